@@ -1,0 +1,31 @@
+package schema
+
+import "time"
+
+// HeartbeatEvery is how often a collector with nothing new to say still speaks.
+const HeartbeatEvery = 30 * time.Second
+
+// Heartbeat says that a run has reported every change up to this reading.
+type Heartbeat struct {
+	SinceNS int64  `col:"since_ns"` // the uptime at the run's first reading
+	Version string `col:"version"`  // of the collector
+	// Messages lost to a full or damaged spool, in this run and in the gap before it.
+	DroppedFacts  int64 `col:"dropped_facts"`
+	DroppedDetail int64 `col:"dropped_detail"`
+	SpoolBytes    int64 `col:"spool_bytes"` // waiting for the broker
+}
+
+// Kind implements Record.
+func (Heartbeat) Kind() string { return "heartbeat" }
+
+// Failure is a stretch in which a collector could not read one of its sources.
+// It is sent when it begins, and again when it ends.
+type Failure struct {
+	Source  string `col:"source"`
+	SinceNS int64  `col:"since_ns"` // the uptime at which it began
+	Error   string `col:"error"`
+	Over    bool   `col:"is_over"`
+}
+
+// Kind implements Record.
+func (Failure) Kind() string { return "failure" }
