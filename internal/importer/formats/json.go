@@ -1,0 +1,122 @@
+package formats
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// lenient accepts what profilers write: they copy names and metadata into their output unchecked.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// document walks a JSON file, holding one small value at a time.
+type document struct {
+	*jsontext.Decoder
+	in       *bounded
+	newlines int
+}
+
+func (d *document) Read(p []byte) (int, error) {
+	n, err := d.in.Read(p)
+	d.newlines += bytes.Count(p[:n], []byte("\n"))
+	return n, err
+}
+
+// readJSON tells the two JSON formats apart by their top-level keys, which come in any order.
+func (f *File) readJSON(text io.Reader) error {
+	d := &document{in: &bounded{Reader: text}}
+	d.Decoder = jsontext.NewDecoder(d, lenient)
+	d.in.parsed = d.InputOffset
+	torch := newTorchReader(f)
+	err := d.object(func(key string) error {
+		if key == "rocprofiler-sdk-tool" {
+			return f.readRocprofJSON(d)
+		}
+		return torch.member(d, key)
+	})
+	if err == nil {
+		if _, err = d.ReadToken(); errors.Is(err, io.EOF) {
+			err = nil
+		} else if err == nil {
+			err = errors.New("more follows the end of the document")
+		}
+	}
+	switch {
+	case err != nil && f.Format == "" && !torch.announced:
+		return fmt.Errorf("%w: %w", ErrUnknown, d.locate(err))
+	case err != nil:
+		return d.locate(err)
+	case f.Format == "":
+		return ErrUnknown
+	case f.Format == PyTorch:
+		return torch.end()
+	}
+	return nil
+}
+
+// locate adds the position to an error. Some writers use no line breaks, so it gives the byte too.
+func (d *document) locate(err error) error {
+	offset, unread := d.InputOffset(), d.UnreadBuffer()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && syntax.ByteOffset >= offset {
+		unread = unread[min(syntax.ByteOffset-offset, int64(len(unread))):]
+		offset, err = syntax.ByteOffset, syntax.Err
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the file ends in the middle of the trace: it is cut short, or still being written")
+	}
+	if meaning, ok := errors.AsType[*json.SemanticError](err); ok {
+		err = fmt.Errorf("%s: unexpected value %.40s", meaning.JSONPointer.LastToken(), meaning.JSONValue)
+	}
+	return fmt.Errorf("line %d, byte %d: %w", 1+d.newlines-bytes.Count(unread, []byte("\n")), offset, err)
+}
+
+// object calls member for each key. member must consume the value.
+func (d *document) object(member func(key string) error) error {
+	return d.between('{', '}', func() error {
+		key, err := d.ReadToken()
+		if err != nil {
+			return err
+		}
+		return member(key.String())
+	})
+}
+
+// array calls element with each element's text, which is good only during the call.
+func (d *document) array(element func(jsontext.Value) error) error {
+	return d.between('[', ']', func() error {
+		value, err := d.ReadValue()
+		if err != nil {
+			return err
+		}
+		return element(value)
+	})
+}
+
+func (d *document) between(opening, closing jsontext.Kind, item func() error) error {
+	token, err := d.ReadToken()
+	if err != nil {
+		return err
+	}
+	if token.Kind() != opening {
+		return fmt.Errorf("expected %v, found %v", opening, token.Kind())
+	}
+	for d.PeekKind() != closing {
+		if err := item(); err != nil {
+			return err
+		}
+	}
+	_, err = d.ReadToken()
+	return err
+}
+
+func (d *document) decode(into any) error {
+	value, err := d.ReadValue()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(value, into, lenient)
+}

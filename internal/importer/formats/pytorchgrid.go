@@ -1,0 +1,90 @@
+package formats
+
+import "strings"
+
+// torchGrids finds a PyTorch kernel's grid in work-items. Kineto copies it from
+// the launch call, whose unit depends on the call, and some versions on
+// rocprofiler-sdk write the grid as "block" and the workgroup as "grid".
+type torchGrids struct {
+	calls  map[int64]uint32 // correlation id → index in shapes, until the kernel is seen
+	shapes []shape
+	index  map[shape]uint32
+
+	maySwap    bool // the trace came from rocprofiler-sdk
+	hugeBlock  bool // some "block" is too large for a workgroup
+	hugeGrid   bool // some "grid" is
+	notInItems bool // some "block" of a call that counts workgroups is no multiple of its "grid"
+}
+
+type shape struct {
+	grid, block Dim
+	inItems     bool
+}
+
+const (
+	maxWorkgroup = 1024
+	// Past these, further kernels that do not carry their own grid have none.
+	maxWaitingCalls = 1 << 20
+	maxShapes       = 1 << 16
+)
+
+func (e *torchEvent) shape() (shape, bool) {
+	if len(e.Args.Grid) != 3 || len(e.Args.Block) != 3 {
+		return shape{}, false
+	}
+	return shape{grid: Dim(e.Args.Grid), block: Dim(e.Args.Block)}, true
+}
+
+func (g *torchGrids) called(e *torchEvent) {
+	s, ok := e.shape()
+	if !ok || e.Args.Correlation == nil || len(g.calls) == maxWaitingCalls {
+		return
+	}
+	if g.calls == nil {
+		g.calls, g.index = map[int64]uint32{}, map[shape]uint32{}
+	}
+	s.inItems = strings.Contains(e.Name, "ExtModuleLaunch") || strings.Contains(e.Name, "HccModuleLaunch")
+	i, known := g.index[s]
+	if !known {
+		if len(g.shapes) == maxShapes {
+			return
+		}
+		i = uint32(len(g.shapes))
+		g.index[s], g.shapes = i, append(g.shapes, s)
+	}
+	g.calls[*e.Args.Correlation] = i
+}
+
+// ran gives a launch its sizes as the file has them.
+func (g *torchGrids) ran(e *torchEvent, l *Launch) {
+	s, _ := e.shape()
+	if id := e.Args.Correlation; id != nil {
+		if i, ok := g.calls[*id]; ok {
+			s = g.shapes[i]
+			delete(g.calls, *id)
+		}
+	}
+	l.Grid, l.Block, l.callCountsItems = s.grid, s.block, s.inItems
+	g.hugeBlock = g.hugeBlock || s.block.volume() > maxWorkgroup
+	g.hugeGrid = g.hugeGrid || s.grid.volume() > maxWorkgroup
+	for i, size := range s.grid {
+		g.notInItems = g.notInItems || !s.inItems && size > 0 && s.block[i]%size != 0
+	}
+}
+
+// settle converts the sizes once the whole file has shown what they mean.
+func (g *torchGrids) settle(l *Launch) {
+	inItems := l.callCountsItems
+	switch {
+	case g.hugeBlock && !g.hugeGrid:
+		l.Grid, l.Block = l.Block, l.Grid
+		inItems = inItems || !g.notInItems
+	case g.maySwap && g.hugeBlock == g.hugeGrid:
+		l.Grid, l.Block = Dim{}, Dim{}
+	}
+	if !inItems {
+		for i := range l.Grid {
+			l.Grid[i] *= l.Block[i]
+		}
+	}
+}

@@ -1,0 +1,216 @@
+package formats
+
+import (
+	"context"
+	"database/sql"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	_ "modernc.org/sqlite" // the driver
+)
+
+//go:embed rocpd_kernels.sql
+var rocpdKernels string
+
+// readRocpd reads rocprofv3's SQLite database through the views that it ships.
+func (f *File) readRocpd(ctx context.Context, content io.Reader, path string) error {
+	if path == "" { // SQLite needs a file that it can seek in.
+		copied, err := os.CreateTemp("", "gpuledger-import-")
+		if err != nil {
+			return err
+		}
+		path = copied.Name()
+		defer os.Remove(path)
+		_, err = io.Copy(copied, content)
+		if err := errors.Join(err, copied.Close()); err != nil {
+			return fmt.Errorf("unpack the database into %s: %w", path, err)
+		}
+	}
+	db, err := openReadOnly(path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	r := rocpdReader{File: f, db: db, has: map[string]bool{}}
+	if err := r.each(ctx, "sqlite_master", func(row record) error { r.has[row["name"]] = true; return nil }); err != nil {
+		return fmt.Errorf("%w: the database is damaged, cut short or still being written", err)
+	}
+	switch {
+	case r.has["KERN"] || r.has["A"]:
+		return fmt.Errorf("%w: it is rocprof's working database; import the CSV file beside it", ErrNoLaunches)
+	case r.has["rocpd_op"]:
+		return fmt.Errorf("%w that can be imported: it is an .rpd file of rocmProfileData", ErrUnknown)
+	case !r.has["kernels"]:
+		return fmt.Errorf("%w: the database has no view named kernels", ErrUnknown)
+	}
+	f.Format = Rocpd
+	return r.launches(ctx)
+}
+
+// openReadOnly leaves no file beside the database, unless a log there holds part of it.
+func openReadOnly(path string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	options := "mode=ro&immutable=1"
+	for _, log := range []string{"-wal", "-journal"} {
+		if info, err := os.Stat(path + log); err == nil && info.Size() > 0 {
+			options = "mode=ro"
+		}
+	}
+	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
+}
+
+type rocpdReader struct {
+	*File
+	db  *sql.DB
+	has map[string]bool // the tables and views
+}
+
+// A database can hold several runs, each with a GUID of its own.
+type rocpdProcess struct {
+	guid string
+	pid  int32
+}
+
+func (r *rocpdReader) launches(ctx context.Context) error {
+	rows, err := r.db.QueryContext(ctx, rocpdKernels)
+	if err != nil {
+		return fmt.Errorf("view kernels: %w", err)
+	}
+	defer rows.Close()
+	processes := map[rocpdProcess]int{}
+	for rows.Next() {
+		if err := r.launch(rows, processes); err != nil {
+			return fmt.Errorf("view kernels, row %d: %w", r.Launches+1, err)
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return fmt.Errorf("view kernels, row %d: %w", r.Launches+1, err)
+	}
+	if r.has["rocpd_kernel_dispatch"] { // The view's joins drop a dispatch whose kernel, agent or thread is lost.
+		var stored int64
+		if err := r.db.QueryRowContext(ctx, "SELECT count(*) FROM rocpd_kernel_dispatch").Scan(&stored); err != nil {
+			return fmt.Errorf("table rocpd_kernel_dispatch: %w", err)
+		}
+		if stored != r.Launches {
+			return fmt.Errorf("the view kernels has %d of the %d dispatches: rows that they refer to are missing", r.Launches, stored)
+		}
+	}
+	return r.describe(ctx, processes)
+}
+
+func (r *rocpdReader) launch(rows *sql.Rows, processes map[rocpdProcess]int) error {
+	var (
+		l          Launch
+		key        rocpdProcess
+		name       string
+		start, end uint64
+		queue      int64
+	)
+	err := rows.Scan(&key.guid, &key.pid, &name, &l.Device, &queue, &start, &end,
+		&l.Grid[0], &l.Grid[1], &l.Grid[2], &l.Block[0], &l.Block[1], &l.Block[2])
+	if err != nil {
+		return err
+	}
+	l.Queue = uint64(queue)
+	var known bool
+	if l.Process, known = processes[key]; !known {
+		if l.Process, err = r.addProcess(&Process{PID: int(key.pid), numbering: kfdNode}); err != nil {
+			return err
+		}
+		processes[key] = l.Process
+	}
+	if l.Kernel, err = r.kernel(name); err != nil {
+		return err
+	}
+	if err := l.span(start, end); err != nil {
+		return err
+	}
+	return r.add(&l)
+}
+
+// describe adds the host, environment and agents of each process.
+func (r *rocpdReader) describe(ctx context.Context, processes map[rocpdProcess]int) error {
+	runs := map[string][]*Process{}
+	for key, index := range processes {
+		runs[key.guid] = append(runs[key.guid], r.Processes[index])
+	}
+	agents := map[*Process]agentList{}
+	for _, table := range []string{"rocpd_info_node", "rocpd_info_process", "rocpd_info_agent"} {
+		take := func(p *Process, row record) error {
+			switch {
+			case table == "rocpd_info_node":
+				p.Host = row["hostname"]
+			case table == "rocpd_info_process" && row["pid"] == strconv.Itoa(p.PID) && row["environment"] != "":
+				// The decoder's own message could quote a secret.
+				if json.Unmarshal([]byte(row["environment"]), &p.Env, lenient) != nil {
+					return fmt.Errorf("the environment of process %d is not a JSON object of strings", p.PID)
+				}
+			case table == "rocpd_info_agent" && len(row["extdata"]) > len("{}"):
+				agent, _, err := jsonAgent([]byte(row["extdata"]))
+				list := agents[p]
+				err = errors.Join(err, list.add(agent))
+				agents[p] = list
+				return err
+			}
+			return nil
+		}
+		if !r.has[table] {
+			continue
+		}
+		err := r.each(ctx, table, func(row record) (err error) {
+			for _, p := range runs[row["guid"]] {
+				err = errors.Join(err, take(p, row))
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("table %s: %w", table, err)
+		}
+	}
+	for _, p := range r.Processes {
+		p.Topology = r.topology(agents[p])
+	}
+	return nil
+}
+
+// record is a row by column name. The small tables are read this way because their columns vary by release.
+type record map[string]string
+
+func (r *rocpdReader) each(ctx context.Context, table string, yield func(record) error) error {
+	rows, err := r.db.QueryContext(ctx, "SELECT * FROM "+table)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	values := make([]any, len(columns))
+	for i := range values {
+		values[i] = new(sql.NullString)
+	}
+	for rows.Next() {
+		if err := rows.Scan(values...); err != nil {
+			return err
+		}
+		row := record{}
+		for i, column := range columns {
+			row[column] = values[i].(*sql.NullString).String
+		}
+		if err := yield(row); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

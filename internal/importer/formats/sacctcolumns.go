@@ -1,0 +1,187 @@
+package formats
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// sacctColumns turns the cells of a row into a job.
+type sacctColumns struct {
+	*header
+	zone *time.Location
+}
+
+var (
+	// 12, an array's 12_3 or 12_[4-9%2], a heterogeneous job's 12+1; then perhaps a step.
+	jobID    = regexp.MustCompile(`^(\d+)(?:_(\d+|\[[\d,:%.\-]*\]?)|\+(\d+))?(?:\.([\w+]+))?$`)
+	jobState = regexp.MustCompile(`^([A-Z]+(?:_[A-Z]+)*)(?: BY \d+)?$`)
+	exitCode = regexp.MustCompile(`^(\d{1,3}):(\d{1,3})$`)
+	dayFirst = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b`)
+	gresGPUs = regexp.MustCompile(`^gpu(?::[^:]+)?:(\d{1,7})$`)
+)
+
+func (c sacctColumns) parse(row []string) (Job, error) {
+	job := Job{Restarts: Unknown, ExitCode: Unknown, Signal: Unknown, GPUs: Unknown}
+	for i, value := range row {
+		if err := c.set(&job, c.keys[i], value); err != nil {
+			return Job{}, fmt.Errorf("%s: %w", c.titles[i], err)
+		}
+	}
+	switch job.State {
+	case "PENDING", "RUNNING", "SUSPENDED": // sacct prints 0:0 before there is an exit code.
+		job.ExitCode, job.Signal = Unknown, Unknown
+	}
+	return job, nil
+}
+
+func (c sacctColumns) fits(column int, value string) bool {
+	return c.set(&Job{}, c.keys[column], value) == nil
+}
+
+func (c sacctColumns) set(job *Job, key, value string) (err error) {
+	if strings.Contains(value, "\n") && !slices.Contains(freeText, key) {
+		return errors.New("the row breaks off here: it is damaged")
+	}
+	value = strings.TrimSpace(value)
+	if value == "" && key != "jobidraw" && key != "jobid" {
+		return nil
+	}
+	switch key {
+	case "jobidraw", "jobid":
+		err = job.setID(value, key == "jobidraw" || !c.has("jobidraw"))
+	case "cluster":
+		job.Cluster = value
+	case "jobname":
+		job.Name = value
+	case "user":
+		job.User = value
+	case "account":
+		job.Account = value
+	case "partition":
+		job.Partition = value
+	case "nodelist":
+		if value != "None assigned" {
+			job.Nodes = value
+		}
+	case "state":
+		state := jobState.FindStringSubmatch(strings.ToUpper(value))
+		if state == nil {
+			return fmt.Errorf("%.40q is not a job's state", value)
+		}
+		job.State = state[1]
+	case "exitcode":
+		code := exitCode.FindStringSubmatch(value)
+		if code == nil {
+			return fmt.Errorf("%.40q is not CODE:SIGNAL", value)
+		}
+		job.ExitCode, _ = strconv.Atoi(code[1])
+		job.Signal, _ = strconv.Atoi(code[2])
+	case "submit":
+		job.Submit, err = c.time(value)
+	case "start":
+		job.Start, err = c.time(value)
+	case "end":
+		job.End, err = c.time(value)
+	case "restarts":
+		job.Restarts, err = count(value)
+	case "alloctres":
+		job.GPUs, err = trackedGPUs(value, job.GPUs)
+	case "allocgres": // Before Slurm 20.11, and per node in some releases, so AllocTRES wins.
+		if gpus := gresGPUs.FindStringSubmatch(value); gpus != nil && job.GPUs <= 0 {
+			job.GPUs, err = count(gpus[1])
+		}
+	case "alloccpus", "allocnodes", "ncpus", "nnodes", "elapsed", "elapsedraw", "cputime", "uid", "gid", "associd", "dbindex":
+		// These are not kept, but they show where free text ends.
+		if (value[0] < '0' || value[0] > '9') && !strings.EqualFold(value, "INVALID") {
+			return fmt.Errorf("%.40q is not a number", value)
+		}
+	}
+	return err
+}
+
+// setID reads JobID or JobIDRaw. Collectors know a job by its raw id.
+func (j *Job) setID(value string, identifies bool) error {
+	id := jobID.FindStringSubmatch(value)
+	if id == nil {
+		return fmt.Errorf("%.40q is not a job id", value)
+	}
+	if id[2] != "" {
+		j.ArrayJob, j.ArrayTask = id[1], id[2]
+	}
+	if !identifies {
+		return nil
+	}
+	j.ID, j.Step = strings.TrimSuffix(value, "."+id[4]), id[4]
+	if id[3] != "" { // The components of a heterogeneous job have consecutive ids.
+		leader, err := count(id[1])
+		offset, err2 := count(id[3])
+		j.ID = strconv.Itoa(leader + offset)
+		return errors.Join(err, err2)
+	}
+	return nil
+}
+
+func count(value string) (int, error) {
+	n, err := wholeNumber(value)
+	if err == nil && n >= 1<<31 {
+		err = fmt.Errorf("%d is too large", n)
+	}
+	return int(n), err
+}
+
+// trackedGPUs counts the GPUs in a TRES list, which can name them both with
+// their type and without. It keeps an earlier count if the list has none.
+func trackedGPUs(tres string, earlier int) (int, error) {
+	typed := 0
+	for entry := range strings.SplitSeq(strings.ToLower(tres), ",") {
+		name, amount, ok := strings.Cut(strings.TrimSpace(entry), "=")
+		if !ok {
+			return 0, fmt.Errorf("%.40q is not NAME=COUNT", entry)
+		}
+		if name != "gres/gpu" && !strings.HasPrefix(name, "gres/gpu:") {
+			continue
+		}
+		digits, kilo := strings.CutSuffix(amount, "k")
+		n, err := count(digits)
+		if kilo {
+			n = min(n, 1<<20) * 1024
+		}
+		if name == "gres/gpu" || err != nil {
+			return n, err
+		}
+		typed = min(typed+n, 1<<30)
+	}
+	if typed == 0 {
+		return max(earlier, 0), nil
+	}
+	return typed, nil
+}
+
+var timeLayouts = []string{
+	"2006-01-02T15:04:05", "2006-01-02T15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04",
+}
+
+func (c sacctColumns) time(value string) (time.Time, error) {
+	if strings.EqualFold(value, "Unknown") || strings.EqualFold(value, "None") {
+		return time.Time{}, nil
+	}
+	if seconds, ok := shortNumber(value); ok && len(value) == 10 {
+		return time.Unix(int64(seconds), 0).UTC(), nil
+	}
+	standard := strings.Replace(strings.ReplaceAll(strings.ToUpper(value), "/", "-"), " ", "T", 1)
+	for _, layout := range timeLayouts {
+		if t, err := time.ParseInLocation(layout, standard, c.zone); err == nil && t.Year() >= 1970 && t.Year() < 2200 {
+			return t.UTC(), nil
+		}
+	}
+	cause := "is not a time like 2025-01-31T09:30:00"
+	if dayFirst.MatchString(value) {
+		cause = "may have the day or the month first"
+	}
+	return time.Time{}, fmt.Errorf("%.40q %s: run sacct with SLURM_TIME_FORMAT=%%s or =standard", value, cause)
+}
