@@ -1,0 +1,90 @@
+package probewire
+
+import (
+	"fmt"
+
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+const (
+	launchSize = 80
+	maxNS      = 1 << 54 // 200 days
+	maxWallNS  = 1 << 62
+)
+
+// A batch is an array of launches that is still growing. Only OpenCL has submit times, so each API has its own.
+type batch struct {
+	schema.Launches
+	shapes map[wireShape]int16
+}
+
+// wireShape is the second part of a launch, as it is on the wire: grid, block, counter and stream.
+type wireShape [48]byte
+
+// By hand, as it runs for every launch.
+func (s *Session) launch(body []byte) error {
+	if len(body) != launchSize {
+		return fmt.Errorf("it has %d bytes, not %d", len(body), launchSize)
+	}
+	number := func(i int) int64 { return int64(order.Uint64(body[8*i:])) }
+	start, duration, queued, submit := number(0), number(1), number(2), number(3)
+	if min(start, duration, queued, submit+1) < 0 || max(duration, queued, submit) > maxNS || start > maxWallNS {
+		return fmt.Errorf("start %d, duration %d, queued %d and submitted %d are impossible", start, duration, queued, submit)
+	}
+	api := 0
+	if submit >= 0 {
+		api = 1
+	}
+	b, key := &s.open[api], wireShape(body[32:])
+	shape, seen := b.shapes[key]
+	if !seen {
+		described, err := s.shape(key)
+		if err != nil {
+			return err
+		}
+		if b.shapes == nil {
+			*b = batch{schema.Launches{ProcessID: s.Process, OriginNS: start, WallClock: true}, map[wireShape]int16{}}
+		}
+		shape = int16(len(b.Shapes))
+		b.shapes[key], b.Shapes = shape, append(b.Shapes, described)
+	}
+	b.Shape, b.StartNS = append(b.Shape, shape), append(b.StartNS, start-b.OriginNS)
+	b.DurationNS, b.QueuedNS = append(b.DurationNS, duration), append(b.QueuedNS, queued)
+	if submit >= 0 {
+		b.SubmitNS = append(b.SubmitNS, submit)
+	}
+	if len(b.Shape) == schema.MaxLaunches || len(b.Shapes) == schema.MaxShapes {
+		s.closeBatch(api)
+	}
+	return nil
+}
+
+type wireShapeFields struct {
+	Grid    [3]int64
+	Block   [3]uint32
+	Counter uint32
+	Stream  uint64
+}
+
+func (s *Session) shape(key wireShape) (schema.Shape, error) {
+	w, _, _ := decode[wireShapeFields](key[:])
+	if w.Counter >= uint32(len(s.counters)) {
+		return schema.Shape{}, fmt.Errorf("counter %d is unknown", w.Counter)
+	}
+	c := s.counters[w.Counter]
+	shape := schema.Shape{Kernel: c.total.Kernel, NodeID: s.devices[c.device].NodeID, Stream: new(w.Stream), EngineID: c.total.EngineID}
+	if w.Grid[0] > 0 {
+		shape.Grid = w.Grid[:]
+	}
+	if w.Block[0] > 0 {
+		shape.Block = []int64{int64(w.Block[0]), int64(w.Block[1]), int64(w.Block[2])}
+	}
+	return shape, nil
+}
+
+func (s *Session) closeBatch(api int) {
+	if b := s.open[api]; len(b.Shape) > 0 {
+		s.ready.Launches = append(s.ready.Launches, b.Launches)
+	}
+	s.open[api] = batch{}
+}

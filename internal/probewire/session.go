@@ -1,0 +1,152 @@
+package probewire
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// Records is what a session has to publish. Kernels come before the records that refer to them.
+type Records struct {
+	Kernels  []schema.Kernel
+	Runtimes []schema.Runtime
+	Devices  []schema.Device
+	Masks    []schema.StreamMask
+	Launches []schema.Launches
+	Totals   []schema.KernelTotals
+	Engines  []schema.EngineUse
+	Sessions []schema.ProbeSession
+}
+
+// A Session is the state of one connection. Its memory is bounded by the limits of the wire.
+type Session struct {
+	Process schema.ProcessID // the sender, as the kernel names it
+	Allow   schema.AllowList
+	Agents  []schema.Agent // the host's, to resolve devices
+
+	greeted  bool
+	status   schema.ProbeSession
+	complete bool   // a status has come, so no part of the totals is still on its way
+	changed  bool   // the status is not the one last taken
+	sync     uint32 // the number that the probe waits to see acknowledged
+	launches uint64 // how many were taken
+
+	devices  map[uint32]schema.Device
+	counters []counter
+	buckets  int
+	dirty    [maxCounters / schema.TotalsPerPart]bool
+	engines  map[engineOnDevice]engineCount
+	masks    uint32
+	open     [len(apis)]batch
+	ready    Records
+	names    int // bytes of ready.Kernels
+}
+
+// Apply takes in a frame. After an error the session is still whole, but the connection is of no more use.
+func (s *Session) Apply(f Frame) error {
+	if s.greeted == (f.kind == frameHello) {
+		return errors.New("a greeting must come first, and only once")
+	}
+	if f.kind < frameHello || f.kind > frameStatus {
+		return fmt.Errorf("frame type %d is unknown", f.kind)
+	}
+	handler := handlers[f.kind]
+	if err := handler.apply(s, f.body); err != nil {
+		return fmt.Errorf("%s frame: %w", handler.name, err)
+	}
+	return nil
+}
+
+var handlers = [...]struct {
+	name  string
+	apply func(*Session, []byte) error
+}{
+	frameHello:   {"hello", (*Session).hello},
+	frameDevice:  {"device", (*Session).device},
+	frameRuntime: {"runtime", (*Session).runtime},
+	frameCounter: {"counter", (*Session).counter},
+	frameTotal:   {"total", (*Session).total},
+	frameLaunch:  {"launch", (*Session).launch},
+	frameMask:    {"mask", (*Session).mask},
+	frameEngine:  {"engine", (*Session).engine},
+	frameStatus:  {"status", (*Session).setStatus},
+}
+
+type wireHello struct {
+	Version, All uint32
+	Session      int64
+}
+
+func (s *Session) hello(body []byte) error {
+	hello, _, err := decode[wireHello](body)
+	if err != nil {
+		return err
+	}
+	if hello.Version != version {
+		return fmt.Errorf("the probe speaks version %d and this collector %d: build the probe with this gpuledger", hello.Version, version)
+	}
+	s.greeted, s.status = true, schema.ProbeSession{ProcessID: s.Process, Session: hello.Session, All: hello.All != 0}
+	s.devices, s.engines = map[uint32]schema.Device{}, map[engineOnDevice]engineCount{}
+	return nil
+}
+
+type wireStatus struct {
+	LostTimings, DroppedLaunches, DroppedMasks int64
+	Sync, _                                    uint32
+}
+
+func (s *Session) setStatus(body []byte) error {
+	w, _, err := decode[wireStatus](body)
+	if err != nil {
+		return err
+	}
+	if min(w.LostTimings, w.DroppedLaunches, w.DroppedMasks) < 0 {
+		return errors.New("a count is negative")
+	}
+	before := s.status
+	s.status.LostTimings, s.status.DroppedLaunches, s.status.DroppedMasks = w.LostTimings, w.DroppedLaunches, w.DroppedMasks
+	s.status.Finished, s.sync = w.Sync != 0, w.Sync
+	s.changed = s.changed || !s.complete || s.status != before
+	s.complete = true
+	return nil
+}
+
+// Ending tells whether the process is leaving, and waits for TakeAll and an acknowledgement.
+func (s *Session) Ending() bool { return s.sync != 0 }
+
+// Full tells whether so much is ready that Take should not wait.
+func (s *Session) Full() bool {
+	return len(s.ready.Launches) > 0 || s.names > 256<<10
+}
+
+// Take returns what is ready: names, observations and full arrays of launches.
+func (s *Session) Take() Records {
+	records := s.ready
+	s.ready, s.names = Records{}, 0
+	for _, launches := range records.Launches {
+		s.launches += uint64(len(launches.Shape))
+	}
+	return records
+}
+
+// TakeAll also returns the other launches, and the totals that have changed.
+func (s *Session) TakeAll() Records {
+	for api := range s.open {
+		s.closeBatch(api)
+	}
+	if s.complete {
+		s.ready.Totals, s.ready.Engines = s.takeTotals(), s.takeEngines()
+	}
+	if s.changed {
+		s.ready.Sessions, s.changed = []schema.ProbeSession{s.status}, false
+	}
+	return s.Take()
+}
+
+// Acknowledgement tells the probe that all that was taken is saved.
+func (s *Session) Acknowledgement() []byte {
+	ack := order.AppendUint64(order.AppendUint64(nil, s.launches), uint64(s.sync))
+	s.sync = 0
+	return ack
+}

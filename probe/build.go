@@ -1,0 +1,79 @@
+// Package probe builds the library that times kernel launches inside a job, and
+// gives the environment that loads it. docs/probe.md describes what it does.
+package probe
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// LibraryName is the file name of the built probe.
+const LibraryName = "libgpuledger-probe.so"
+
+//go:embed src
+var source embed.FS
+
+// The wrapper of dlsym needs -O2 for its tail call. -Bsymbolic makes the address of a
+// wrapper the probe's own, whatever else is preloaded.
+var flags = strings.Fields(`-std=gnu11 -O2 -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden
+	-Wl,-Bsymbolic -Wl,-z,nodelete -Wl,--as-needed -pthread`)
+
+// Build compiles the probe with $CC, or cc, and puts it at path in one step,
+// so that ranks which start together never load half a library.
+func Build(ctx context.Context, path string) error {
+	if err := build(ctx, path); err != nil {
+		return fmt.Errorf("build the probe as %s: %w", path, err)
+	}
+	return nil
+}
+
+func build(ctx context.Context, path string) error {
+	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
+	if _, err := exec.LookPath(compiler[0]); err != nil {
+		return fmt.Errorf("%w: install gcc or clang, or name a C compiler in CC", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(filepath.Dir(path), ".probe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.CopyFS(dir, source); err != nil {
+		return err
+	}
+	files, _ := fs.Glob(source, "src/*.c")
+	cc := exec.CommandContext(ctx, compiler[0], slices.Concat(compiler[1:], flags, files, []string{"-ldl", "-o", LibraryName})...)
+	cc.Dir = dir
+	if output, err := cc.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", compiler[0], err, output)
+	}
+	return os.Rename(filepath.Join(dir, LibraryName), path)
+}
+
+// Cached returns the path of a build of this very source under dir, making it if there is none.
+func Cached(ctx context.Context, dir string) (string, error) {
+	sum := sha256.New()
+	fmt.Fprintln(sum, flags)
+	files, _ := fs.Glob(source, "src/*")
+	for _, name := range files {
+		text, _ := source.ReadFile(name)
+		sum.Write(text)
+	}
+	path := filepath.Join(dir, fmt.Sprintf("probe-%s-%x", runtime.GOARCH, sum.Sum(nil)[:6]), LibraryName)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	return path, Build(ctx, path)
+}

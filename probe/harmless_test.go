@@ -1,0 +1,121 @@
+package probe_test
+
+import (
+	"debug/elf"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/gpuledger/gpuledger/internal/probetest"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+const steady = "_Z6steadyPfi@4"
+
+func TestTheProbeLinksOnlyTheCLibrary(t *testing.T) {
+	file, err := elf.Open(probetest.Library(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	needed, _ := file.ImportedLibraries()
+	for _, library := range needed {
+		if !slices.Contains([]string{"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}, library) {
+			t.Errorf("it needs %s", library)
+		}
+	}
+}
+
+func TestAProgramWithoutAGPUStartsNoSession(t *testing.T) {
+	l := newListener(t, false).start()
+	equal(t, "output", l.run(nil, "sh", "-c", "ls /proc/$$/task | wc -l"), "1\n")
+	l.stop()
+	equal(t, "connections", len(l.conns), 0)
+}
+
+func TestNoCollector(t *testing.T) {
+	equal(t, "output", newListener(t, true).run(nil, probetest.Job(t), "flood"), "")
+}
+
+func TestACollectorThatNeverReads(t *testing.T) {
+	t.Parallel()
+	l := newListener(t, true)
+	l.bind()
+	cmd := l.command(nil, probetest.Job(t), "paced_flood")
+	if err := cmd.Run(); err != nil {
+		t.Fatal(err, cmd.Stderr)
+	}
+}
+
+func TestEveryLaunchOfAFloodIsKeptOrCountedAsDropped(t *testing.T) {
+	t.Parallel()
+	l := watch(t, "flood", true)
+	total, session := l.totals()["flood@4"], l.Sessions[0]
+	equal(t, "calls", total.Calls, 300_000)
+	equal(t, "timed and lost", total.Timed+session.LostTimings, total.Calls)
+	equal(t, "kept and dropped", int64(len(l.launches()["flood@4"]))+session.DroppedLaunches, total.Timed)
+}
+
+func TestACollectorThatStartsLateMissesNoCount(t *testing.T) {
+	l := newListener(t, true)
+	_, resume := l.paused("twice")
+	l.start()
+	equal(t, "exit status", resume(), 0)
+	l.stop()
+	equal(t, "calls", l.calls(), counts{steady: 200})
+	equal(t, "kept and dropped", int64(len(l.launches()[steady]))+l.Sessions[0].DroppedLaunches, 200)
+}
+
+func TestARestartedCollectorIsToldEverythingAgain(t *testing.T) {
+	t.Parallel()
+	first := newListener(t, false).start()
+	_, resume := first.paused("twice")
+	first.awaitCalls(steady, 100)
+	first.stop()
+	second := (&listener{t: t, config: first.config, agents: twoGPUs}).start()
+	second.awaitCalls(steady, 100)
+	equal(t, "exit status", resume(), 0)
+	second.stop()
+	equal(t, "calls", second.calls(), counts{steady: 200})
+	equal(t, "session", second.Sessions[0].Session, first.Sessions[0].Session)
+	equal(t, "finished", []bool{first.Sessions[0].Finished, second.Sessions[0].Finished}, "[false true]")
+	equal(t, "nodes", second.Runtimes[0].NodeIDs, "[4 7]")
+}
+
+func TestAJobThatClosesTheSocketKeepsItsFiles(t *testing.T) {
+	t.Parallel()
+	l := newListener(t, true).start()
+	_, resume := l.paused("closes")
+	l.awaitCalls(steady, 100)
+	equal(t, "exit status", resume(), 0)
+	equal(t, "calls", l.calls(), counts{steady: 200})
+}
+
+func TestForkedChildrenCountOnlyTheirOwn(t *testing.T) {
+	equal(t, "calls", watch(t, "forks", true).calls(), counts{"parent@4": 100, "early child@4": 3})
+}
+
+func TestExecEndsOneSessionAndStartsAnother(t *testing.T) {
+	l := watch(t, "execs", false)
+	equal(t, "calls", l.calls(), counts{"before exec@4": 8, steady: 100})
+	equal(t, "sessions", len(l.Sessions), 2)
+}
+
+func TestExitDoesNotWaitForKernels(t *testing.T) {
+	l := newListener(t, false).start()
+	cmd := l.command(nil, probetest.Job(t), "exits_busy")
+	_ = cmd.Run()
+	l.stop()
+	equal(t, "exit status and output", []any{cmd.ProcessState.ExitCode(), cmd.Stderr}, "[7 ]")
+	equal(t, "calls", l.calls(), counts{"unfinished@4": 1, "in an exit handler@4": 2})
+	equal(t, "total of an untimed kernel", l.totals()["unfinished@4"].TotalNS, "<nil>")
+	equal(t, "session", l.Sessions[0], schema.ProbeSession{Session: l.Sessions[0].Session, Finished: true, LostTimings: 1})
+}
+
+func TestSignalsAreTheJobs(t *testing.T) {
+	l := newListener(t, false).start()
+	job, resume := l.paused("signals")
+	_ = job.Signal(syscall.SIGTERM)
+	equal(t, "exit status", resume(), int(syscall.SIGTERM))
+	equal(t, "calls", l.calls(), counts{steady: 100})
+}

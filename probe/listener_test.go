@@ -1,0 +1,248 @@
+package probe_test
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gpuledger/gpuledger/internal/probetest"
+	"github.com/gpuledger/gpuledger/internal/probewire"
+	"github.com/gpuledger/gpuledger/probe"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// The stand-in's two devices are nodes 4 and 7.
+var twoGPUs = []schema.Agent{
+	{Type: "GPU", NodeID: 7, LocationID: new(uint32(0x0b00))},
+	{Type: "GPU", NodeID: 4, LocationID: new(uint32(0x0a00))},
+}
+
+// A listener stands in for the collector, and keeps what the real parser makes of each connection.
+type listener struct {
+	t      testing.TB
+	config probe.Config
+	agents []schema.Agent
+	socket net.Listener
+	serves sync.WaitGroup
+
+	mu sync.Mutex
+	probewire.Records
+	conns []net.Conn
+}
+
+func newListener(t testing.TB, all bool) *listener {
+	dir, err := os.MkdirTemp("", "probe") // short, for the socket's sake
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	config := probe.Config{Library: probetest.Library(t), Socket: filepath.Join(dir, "s"), All: all, Budget: probe.DefaultBudget, Keep: probe.DefaultKeep}
+	return &listener{t: t, config: config, agents: twoGPUs}
+}
+
+func (l *listener) bind() {
+	var err error
+	if l.socket, err = net.Listen("unix", l.config.Socket); err != nil {
+		l.t.Fatal(err)
+	}
+	l.t.Cleanup(l.stop)
+}
+
+func (l *listener) start() *listener {
+	l.bind()
+	socket := l.socket
+	l.serves.Go(func() {
+		for conn, err := socket.Accept(); err == nil; conn, err = socket.Accept() {
+			l.mu.Lock()
+			l.conns = append(l.conns, conn)
+			l.mu.Unlock()
+			l.serves.Go(func() { l.serve(conn) })
+		}
+	})
+	return l
+}
+
+func (l *listener) stop() {
+	l.socket.Close()
+	l.mu.Lock()
+	for _, conn := range l.conns {
+		conn.Close()
+	}
+	l.mu.Unlock()
+	l.serves.Wait()
+}
+
+func (l *listener) serve(conn net.Conn) {
+	session, reader := probewire.Session{Agents: l.agents}, bufio.NewReaderSize(conn, 64<<10)
+	for {
+		frame, err := probewire.ReadFrame(reader)
+		if err == nil {
+			err = session.Apply(frame)
+		}
+		if err != nil {
+			if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) && !errors.Is(err, syscall.ECONNRESET) {
+				l.t.Error(err)
+			}
+			return
+		}
+		if reader.Buffered() == 0 || session.Ending() {
+			l.keep(session.TakeAll())
+			_, _ = conn.Write(session.Acknowledgement())
+		}
+	}
+}
+
+func (l *listener) keep(r probewire.Records) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.Kernels, l.Runtimes = append(l.Kernels, r.Kernels...), append(l.Runtimes, r.Runtimes...)
+	l.Devices, l.Masks, l.Launches = append(l.Devices, r.Devices...), append(l.Masks, r.Masks...), append(l.Launches, r.Launches...)
+	l.Totals = replace(l.Totals, r.Totals, func(t schema.KernelTotals) any { return [2]int64{t.Session, int64(t.Part)} })
+	l.Engines = replace(l.Engines, r.Engines, func(e schema.EngineUse) any { e.Executions = 0; return e })
+	l.Sessions = replace(l.Sessions, r.Sessions, func(s schema.ProbeSession) any { return s.Session })
+}
+
+func replace[T any](old, fresh []T, key func(T) any) []T {
+	for _, record := range fresh {
+		old = append(slices.DeleteFunc(old, func(other T) bool { return key(other) == key(record) }), record)
+	}
+	return old
+}
+
+func (l *listener) command(env []string, argv ...string) *exec.Cmd {
+	cmd := exec.CommandContext(l.t.Context(), argv[0], argv[1:]...)
+	var err error
+	if cmd.Env, err = l.config.Environment(append([]string{"PATH=" + os.Getenv("PATH")}, env...)); err != nil {
+		l.t.Fatal(err)
+	}
+	cmd.Stderr = new(bytes.Buffer)
+	return cmd
+}
+
+// run returns what a program printed. It must succeed, and the probe must print nothing.
+func (l *listener) run(env []string, argv ...string) string {
+	l.t.Helper()
+	cmd := l.command(env, argv...)
+	output, err := cmd.Output()
+	if stderr := fmt.Sprint(cmd.Stderr); err != nil || stderr != "" {
+		l.t.Fatalf("%v: %v\n%s", argv, err, stderr)
+	}
+	return string(output)
+}
+
+// watch runs one of job.c's scenarios to its end.
+func watch(t *testing.T, scenario string, all bool, env ...string) *listener {
+	t.Helper()
+	l := newListener(t, all).start()
+	l.run(env, probetest.Job(t), scenario)
+	l.stop()
+	return l
+}
+
+// paused runs a scenario up to its pause. resume lets it finish, and returns its exit status.
+func (l *listener) paused(scenario string) (job *os.Process, resume func() int) {
+	cmd := l.command(nil, probetest.Job(l.t), scenario)
+	stdin, _ := cmd.StdinPipe()
+	stdout, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		l.t.Fatal(err)
+	}
+	if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
+		l.t.Fatal(cmd.Wait(), cmd.Stderr)
+	}
+	return cmd.Process, func() int {
+		stdin.Close()
+		if err := cmd.Wait(); err != nil {
+			l.t.Log(err, cmd.Stderr)
+		}
+		return cmd.ProcessState.ExitCode()
+	}
+}
+
+func (l *listener) awaitCalls(key string, calls int64) {
+	for deadline := time.Now().Add(10 * time.Second); l.totals()[key].Calls != calls; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			l.t.Fatalf("%s never reached %d calls: %v", key, calls, l.calls())
+		}
+	}
+}
+
+// label is NAME@NODE, and /ENGINE under one.
+func label(names map[int64]string, kernel int64, node *int32, engine *int64) string {
+	key := names[kernel]
+	if node != nil {
+		key += fmt.Sprint("@", *node)
+	}
+	if engine != nil {
+		key += fmt.Sprint("/", *engine)
+	}
+	return key
+}
+
+func (l *listener) names() map[int64]string {
+	names := map[int64]string{}
+	for _, kernel := range l.Kernels {
+		names[kernel.Key()] = kernel.Name
+	}
+	return names
+}
+
+func (l *listener) totals() map[string]schema.KernelTotal {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	totals, names := map[string]schema.KernelTotal{}, l.names()
+	for _, part := range l.Totals {
+		for _, total := range part.Totals {
+			key := label(names, total.Kernel, total.NodeID, total.EngineID)
+			total.Calls += totals[key].Calls
+			totals[key] = total
+		}
+	}
+	return totals
+}
+
+func (l *listener) calls() map[string]int64 {
+	calls := map[string]int64{}
+	for key, total := range l.totals() {
+		calls[key] = total.Calls
+	}
+	return calls
+}
+
+type launch struct {
+	schema.Shape
+	start, duration, queued, submit int64
+}
+
+func (l *listener) launches() map[string][]launch {
+	launches, names := map[string][]launch{}, l.names()
+	for _, record := range l.Launches {
+		for i, index := range record.Shape {
+			one := launch{record.Shapes[index], record.OriginNS + record.StartNS[i], record.DurationNS[i], record.QueuedNS[i], -1}
+			if record.SubmitNS != nil {
+				one.submit = record.SubmitNS[i]
+			}
+			key := label(names, one.Kernel, one.NodeID, one.EngineID)
+			launches[key] = append(launches[key], one)
+		}
+	}
+	return launches
+}
+
+func equal(t testing.TB, what string, got, want any) {
+	t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}

@@ -1,0 +1,89 @@
+package probe_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/gpuledger/gpuledger/internal/probetest"
+	"github.com/gpuledger/gpuledger/internal/testenv"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// The real HIP runtime runs over a mock of the kernel driver, on a captured host of partitioned MI308X cards.
+// The mock marks GPU work as done without running it, so nothing here checks a duration.
+func TestRealHIP(t *testing.T) {
+	t.Parallel()
+	rocm := os.Getenv("GPULEDGER_TEST_ROCM")
+	if rocm == "" {
+		testenv.Missing(t, "GPULEDGER_TEST_ROCM does not name a directory with conda-forge's hip-runtime-amd 6.3.3")
+	}
+	dir := t.TempDir()
+	must := func(stdin string, argv ...string) {
+		cmd := exec.Command(argv[0], argv[1:]...)
+		cmd.Stdin, cmd.Dir = strings.NewReader(stdin), dir
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %v\n%s", argv, err, output)
+		}
+	}
+	must("", "tar", "xzf", testenv.Shared(t, "data/machines/mi308x.tar.gz"), "--wildcards", "*sys/class/kfd*")
+	must("kernel void empty(void) {}", testenv.Program(t, "clang-19"), "-xcl", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-o", "empty.co", "-")
+	must("", "ln", "-s", rocm+"/include/libdrm", "drm")
+	mock := probetest.CompileFile(t, testenv.Shared(t, "oracle/mock_kfd.c"), []string{"-O1", "-shared", "-fPIC", "-pthread", "-I" + dir, "-I" + rocm + "/include", "-I" + rocm + "/include/libdrm"})
+	program := probetest.Compile(t, "real_hip", rocm+"/lib/libamdhip64.so.6", "-Wl,--allow-shlib-undefined")
+	topology := filepath.Join(dir, "sys/class/kfd/kfd/topology")
+
+	run := func(env ...string) (*listener, []string) {
+		l := newListener(t, true)
+		l.agents = readAgents(t, topology)
+		env = append(env, "MOCK_TOPOLOGY="+topology, "LD_PRELOAD="+mock, "LD_LIBRARY_PATH="+rocm+"/lib", "TMPDIR="+dir)
+		printed := l.start().run(env, program, filepath.Join(dir, "empty.co"))
+		l.stop()
+		return l, strings.Fields(printed)
+	}
+
+	l, nodes := run("ROCR_VISIBLE_DEVICES=9,2,3,0", "HIP_VISIBLE_DEVICES=2,0,1")
+	equal(t, "devices that the driver saw", len(nodes), 3)
+	runtime := l.Runtimes[len(l.Runtimes)-1]
+	equal(t, "device order", runtime.NodeIDs, nodes)
+	equal(t, "the moment of the environment", runtime.Env["HSA_TEST_MOMENT"], "before")
+	for i, node := range nodes {
+		equal(t, "calls and timed", []int64{l.totals()["empty@"+node].Calls, l.totals()["empty@"+node].Timed + l.Sessions[0].LostTimings}, "[3 3]")
+		equal(t, "mask", []any{*l.Masks[i].NodeID, l.Masks[i].Words}, []any{node, []int{0xf0 + i}})
+		for _, one := range l.launches()["empty@"+node] {
+			equal(t, "grid and stream", []any{one.Grid, *one.Stream}, []any{[]int{256, 6, 2}, *l.Masks[i].Stream})
+		}
+	}
+	d := l.Devices[0]
+	equal(t, "properties", []any{*d.Name, *d.Arch, *d.Multiprocessors, *d.WarpSize, *d.ThreadsPerBlock, d.MaxBlock, d.MaxGrid, *d.SharedPerBlock, *d.SharedPerMultiprocessor, *d.ClockKHz, *d.GlobalMemory},
+		"[mock GPU gfx942:sramecc+:xnack- 20 64 1024 [1024 1024 1024] [2147483647 65536 65536] 65536 65536 1420000 51522830336]")
+
+	l, _ = run("HIP_VISIBLE_DEVICES=99")
+	if nodes := l.Runtimes[len(l.Runtimes)-1].NodeIDs; nodes == nil || len(nodes) > 0 {
+		t.Errorf("a process that sees no GPU reported %#v", nodes)
+	}
+}
+
+func readAgents(t *testing.T, topology string) (agents []schema.Agent) {
+	for node := int32(0); ; node++ {
+		text, err := os.ReadFile(fmt.Sprintf("%s/nodes/%d/properties", topology, node))
+		if os.IsNotExist(err) {
+			return agents
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		properties := map[string]*uint32{}
+		for line := range strings.Lines(string(text)) {
+			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+			number, _ := strconv.ParseUint(value, 10, 32)
+			properties[name] = new(uint32(number))
+		}
+		if *properties["simd_count"] > 0 {
+			agents = append(agents, schema.Agent{Type: "GPU", NodeID: node, Domain: properties["domain"], LocationID: properties["location_id"]})
+		}
+	}
+}

@@ -1,0 +1,38 @@
+// HIP as the test programs see it. Behind it is standin_hip.c, or cuda_hip.c on an NVIDIA GPU.
+#pragma once
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "../src/symbols.h"
+
+CALLED(DECLARE_WRAPPER)
+int hipStreamCreate(void **stream);
+int hipDeviceSynchronize(void);
+int hipGetLastError(void);
+int hipEventQuery(void *event);
+
+// A kernel that runs for `ns`, good as a host function and as a module's. If a
+// launch has arguments, the first points to a duration that replaces `ns`.
+void *test_kernel(const char *name, int64_t ns);
+// How long all kernels so far have truly run.
+int64_t test_busy_ns(void);
+
+#define CHECK(condition) \
+  ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition), abort()))
+#define OK(call) CHECK((call) == 0)
+
+static inline int64_t clock_ns(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static const dim3 GRID = {4, 3, 2}, BLOCK = {64, 2, 1};
+
+static inline void launch(void *kernel, void *stream, int times) {
+  while (times--) OK(hipLaunchKernel(kernel, GRID, BLOCK, NULL, 0, stream));
+}
