@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"strings"
@@ -32,15 +33,16 @@ func (s Subject) String() string { return s.tokens(version, "") }
 // Pattern matches s in every version of the format. An empty field matches anything.
 func (s Subject) Pattern() string { return s.tokens("*", "*") }
 
+// Origin is the part of the subject that names the sender: CLUSTER.HOST, escaped.
+func (s Subject) Origin() string { return escape(s.Cluster) + "." + escape(s.Host) }
+
+// Query escaping leaves no wildcard, space or slash, and only the dot to deal with.
+func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), ".", "%2E") }
+
 func (s Subject) tokens(version, blank string) string {
 	tokens := []string{"gpuledger", version}
 	for _, name := range []string{string(s.Lane), s.Cluster, s.Host, s.Kind} {
-		// Query escaping leaves no wildcard or space, and only the dot to deal with.
-		token := strings.ReplaceAll(url.QueryEscape(name), ".", "%2E")
-		if token == "" {
-			token = blank
-		}
-		tokens = append(tokens, token)
+		tokens = append(tokens, cmp.Or(escape(name), blank))
 	}
 	return strings.Join(tokens, ".")
 }
