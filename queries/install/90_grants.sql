@@ -1,0 +1,27 @@
+-- Gives the roles of roles.sql their rights, where a site has made them.
+REVOKE EXECUTE ON PROCEDURE rules.describe FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION ledger.keep_days FROM PUBLIC;
+
+-- Views call functions in this schema with the reader's own rights.
+GRANT USAGE ON SCHEMA rules TO PUBLIC;
+
+DO $$
+DECLARE
+    name regclass;
+BEGIN
+    IF to_regrole('gpuledger_ingest') IS NULL OR to_regrole('gpuledger_reader') IS NULL THEN
+        RETURN;
+    END IF;
+    GRANT USAGE ON SCHEMA ledger, cache TO gpuledger_ingest;
+    GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA ledger, cache TO gpuledger_ingest;
+    GRANT SELECT ON ALL TABLES IN SCHEMA rules TO gpuledger_ingest;
+    GRANT SELECT ON gpuledger_migrations TO gpuledger_ingest;
+    GRANT EXECUTE ON FUNCTION ledger.keep_days TO gpuledger_ingest;
+    FOR name IN
+        SELECT oid FROM pg_class
+        WHERE relnamespace = 'public'::regnamespace AND relkind = 'v'
+          AND relowner = (SELECT nspowner FROM pg_namespace WHERE nspname = 'ledger')
+    LOOP
+        EXECUTE format('GRANT SELECT ON %s TO gpuledger_reader, gpuledger_ingest', name);
+    END LOOP;
+END $$;

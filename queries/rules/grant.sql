@@ -1,0 +1,25 @@
+-- Whether a job's kind of scheduler hands out GPUs at all.
+CREATE OR REPLACE FUNCTION rules.is_scheduled(scheduler text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT scheduler NOT IN ('user', 'container', 'import')
+$$;
+
+-- The KFD nodes behind a set of Slurm GRES indexes; NULL unless every index names one.
+CREATE OR REPLACE FUNCTION rules.gres_nodes(topology uuid, indexes int4multirange) RETURNS integer[]
+LANGUAGE sql STABLE STRICT AS $$
+    SELECT array_agg(node_id ORDER BY node_id)
+    FROM cache.gpu
+    WHERE topology_key = topology AND gres_index <@ indexes
+    HAVING range_agg(int4range(gres_index, gres_index, '[]')) = indexes
+$$;
+
+-- The union of sets of nodes, sorted; NULL if every one of them is.
+CREATE OR REPLACE FUNCTION rules.union_with(these integer[], those integer[]) RETURNS integer[]
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    IF these @> those THEN
+        RETURN these;
+    END IF;
+    RETURN ARRAY(SELECT DISTINCT unnest(these || those) ORDER BY 1);
+END $$;
+CREATE OR REPLACE AGGREGATE rules.union_of(integer[]) (sfunc = rules.union_with, stype = integer[]);

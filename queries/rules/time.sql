@@ -1,0 +1,17 @@
+-- The wall time of a moment on the boot-time clock, given one reading of both clocks.
+CREATE OR REPLACE FUNCTION rules.wall_time(moment_ns bigint, uptime_ns bigint, read_at timestamptz) RETURNS timestamptz
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT read_at + (moment_ns - uptime_ns) / 1000 * interval '1 microsecond'
+$$;
+
+-- A host is silent when six heartbeats in a row are missing.
+CREATE OR REPLACE FUNCTION rules.is_silent(heard_at timestamptz) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT heard_at < now() - interval '3 minutes'
+$$;
+
+-- How long a job id must rest before its next use counts as another job.
+CREATE OR REPLACE FUNCTION rules.id_reuse_gap(scheduler text) RETURNS interval
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN scheduler = 'user' THEN interval '1 hour' ELSE interval '168 hours' END
+$$;

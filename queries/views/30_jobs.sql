@@ -1,0 +1,63 @@
+CREATE OR REPLACE VIEW jobs AS
+SELECT j.job_id, j.job_key, j.cluster, j.scheduler, j.attempt, j.array_id, j.job_name, j.user_name, j.account, j.partition,
+    j.state, j.submitted_at, j.started_at, j.ended_at, j.last_seen_at, j.scheduler_state, j.exit_code,
+    ARRAY(SELECT host FROM cache.job_host JOIN ledger.host USING (host_key) WHERE job_key = j.job_key ORDER BY host) AS hosts,
+    coalesce(j.booked_gpus, (SELECT sum(cardinality(granted))::integer FROM cache.job_host WHERE job_key = j.job_key HAVING count(granted) = count(*))) AS gpu_count,
+    (SELECT sum(cardinality(used))::integer FROM cache.job_host WHERE job_key = j.job_key) AS gpus_used,
+    j.process_count, j.rank_count
+FROM rules.job j;
+
+CALL rules.describe('jobs', 'One row for each attempt of a job. Work outside a scheduler appears under its container or user.', $$
+    scheduler: slurm, kubernetes or the site's own; else container, user or import.
+    attempt: How often it had been requeued.
+    array_id: ARRAY_TASK, for a task of a Slurm array.
+    job_name: The job's or the pod's name.
+    partition: Slurm's partition.
+    state: running, ended, or unknown if its end was not seen and its collectors no longer report it.
+    submitted_at: From imported accounting.
+    started_at: When its first known process started.
+    ended_at: When its last process was last seen, once all have ended.
+    last_seen_at: The latest time at which it is known to have run.
+    scheduler_state, exit_code: From imported accounting.
+    hosts: The hosts on which it was seen.
+    gpu_count: GPUs or partitions granted, by accounting or else by job_hosts; NULL if any host's grant is unknown.
+    gpus_used: GPUs or partitions on which it was seen with a queue or memory.
+    process_count: Its rows in processes.
+    rank_count: Its distinct ranks.
+$$);
+
+CREATE OR REPLACE VIEW job_hosts AS
+SELECT j.job_id, s.job_key, h.cluster, h.host, s.host_key, s.topology_key, s.granted, s.grant_source, s.used, s.started_at, s.ended_at
+FROM cache.job_host s JOIN cache.job j USING (job_key) JOIN ledger.host h USING (host_key);
+
+CALL rules.describe('job_hosts', 'What each job was given and used on each of its hosts.', $$
+    granted: The KFD nodes that the scheduler gave it; NULL if unknown.
+    grant_source: The evidence: kubelet or cgroup (observed), SLURM_JOB_GPUS or SLURM_STEP_GPUS (inferred).
+    used: The KFD nodes on which it was seen with a queue or memory.
+    started_at, ended_at: As in jobs.
+$$);
+
+CREATE OR REPLACE VIEW processes AS
+SELECT cluster, host, host_key, pid, process_key, job_id, job_key, step, rank, container, command, parent_pid, uid, user_name,
+    state, started_at, ended_at, last_seen_at, env, env_observed, env_cut, cpus, rocm_release, topology_key, opened_kfd, accessible, used
+FROM rules.process;
+
+CALL rules.describe('processes', 'Each process that opened the GPU driver or ran under the probe, and the first process of each Slurm task and GPU container.', $$
+    step: Slurm's step: a number, batch, extern or interactive.
+    container: Its container's name, or else its id.
+    command: The kernel's short name for it. Arguments are never collected.
+    parent_pid: Its parent's process id.
+    uid: Its real user id.
+    state: running, ended, or unknown if its end was not seen and its collector no longer reports it.
+    started_at: When it started.
+    ended_at: When it was last seen, once it is gone.
+    last_seen_at: The latest time at which it is known to have run.
+    env: Its allow-listed variables. An unset one is absent, an empty one is "". NULL if they could not be read.
+    env_observed: Whether env is what the probe saw when the runtime started. Otherwise it is the environment at exec.
+    env_cut: Variables whose values were cut to 4 KiB; * if there were more than 128.
+    cpus: The CPUs that it may run on.
+    rocm_release: From the libraries that it has mapped.
+    opened_kfd: Whether it was seen to open the GPU driver.
+    accessible: The KFD nodes that its cgroup let it open; known only once it has opened the driver.
+    used: The KFD nodes on which it was seen with a queue or memory.
+$$);

@@ -1,0 +1,43 @@
+CREATE OR REPLACE VIEW process_visibility AS
+SELECT cluster, host, host_key, pid, process_key, job_id, job_key, step, rank, topology_key, node_id,
+    granted, accessible, hsa_index, hip_index, opencl_index, used, hidden_by, opencl_hidden_by, basis, isa,
+    sdk_hsa, sdk_hip, sdk_hip AS sdk_rccl, sdk_hip AS sdk_rocdecode
+FROM rules.chain;
+
+CALL rules.describe('process_visibility', 'The chain from grant to use, for each process and each GPU of its host. With no index and no hidden_by, the answer is unknown.', $$
+    granted: Whether the scheduler gave the job this GPU.
+    accessible: Whether the device cgroup let the process open it.
+    hsa_index: Its number among HSA's GPUs, after ROCR_VISIBLE_DEVICES.
+    hip_index: Its HIP device number, after HIP_ or else CUDA_VISIBLE_DEVICES.
+    opencl_index: Its OpenCL device number, after GPU_DEVICE_ORDINAL.
+    used: Whether the process was seen with a queue or memory on it.
+    hidden_by: The first link of the chain that hides it from HIP, in plain words.
+    opencl_hidden_by: The same for OpenCL.
+    basis: inferred from the environment; observed by the probe; or overruled, when the process used a GPU that its environment hides.
+    isa: The target id that the runtime gives it in this process.
+    sdk_hsa, sdk_hip, sdk_rccl, sdk_rocdecode: rocprofiler-sdk's runtime_visibility bit, from its own parser, which the runtimes do not always agree with.
+$$);
+
+CREATE OR REPLACE VIEW job_visibility AS
+SELECT job_id, job_key, cluster, host, host_key, topology_key, node_id,
+    bool_or(granted) AS granted, bool_or(accessible) AS accessible,
+    min(hsa_index) AS hsa_index, min(hip_index) AS hip_index, min(opencl_index) AS opencl_index, bool_or(used) AS used,
+    -- The reason from furthest along the chain says most.
+    CASE WHEN count(hidden_by) = count(*) THEN (array_agg(hidden_by ORDER BY hsa_index, accessible DESC, rank, pid))[1] END AS hidden_by,
+    min(isa) AS isa, bool_or(sdk_hsa) AS sdk_hsa, bool_or(sdk_hip) AS sdk_hip, bool_or(sdk_hip) AS sdk_rccl, bool_or(sdk_hip) AS sdk_rocdecode,
+    count(hip_index) AS seen_by, number_list(array_agg(rank) FILTER (WHERE used)) AS used_by_ranks
+FROM rules.chain
+WHERE speaks_for_job
+GROUP BY job_id, job_key, cluster, host, host_key, topology_key, node_id;
+
+CALL rules.describe('job_visibility', 'The same chain for each job and GPU, over the processes that opened the driver, or over all on a host where none did.', $$
+    granted: Whether the scheduler gave the job this GPU.
+    accessible: Whether any process could open it.
+    hsa_index, hip_index, opencl_index: The lowest number that any process has for it.
+    used: Whether any process was seen with a queue or memory on it.
+    hidden_by: Why HIP does not list it, if it is hidden from every process.
+    isa: The target id that the runtime gives it; the first in order if processes differ.
+    sdk_hsa, sdk_hip, sdk_rccl, sdk_rocdecode: Whether rocprofiler-sdk sets that bit in any process.
+    seen_by: The processes in which HIP lists it.
+    used_by_ranks: The ranks that used it.
+$$);

@@ -1,0 +1,102 @@
+CREATE OR REPLACE VIEW kernel_launches AS
+SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, l.node_id, k.demangled AS kernel, l.duration_ns,
+    CASE WHEN chunk.wall_clock THEN 'epoch'::timestamptz + (chunk.origin_ns + l.start_ns) / 1000 * interval '1 microsecond' END AS started_at,
+    chunk.origin_ns + l.start_ns - l.queued_ns AS queued_ns,
+    chunk.origin_ns + l.start_ns - l.submit_ns AS submit_ns,
+    chunk.origin_ns + l.start_ns AS start_ns,
+    chunk.origin_ns + l.start_ns + l.duration_ns AS end_ns,
+    l.queued_ns - l.submit_ns AS queue_time_ns, l.submit_ns AS submit_time_ns, l.queued_ns + l.duration_ns AS total_time_ns,
+    l.stream, l.grid, l.block, l.engine_id, k.name AS symbol, p.topology_key
+FROM rules.process p
+JOIN ledger.launches chunk USING (process_key)
+CROSS JOIN LATERAL (
+    SELECT shape.*,
+        (coalesce(t.start_high, 0)::bigint << 32) + t.start_low AS start_ns,
+        (coalesce(t.duration_high, 0)::bigint << 32) + t.duration_low AS duration_ns,
+        (coalesce(t.queued_high, 0)::bigint << 32) + t.queued_low AS queued_ns,
+        (coalesce(t.submit_high, 0)::bigint << 32) + t.submit_low AS submit_ns
+    FROM (
+        SELECT unnest(chunk.shape) AS shape,
+            unnest(chunk.start_low) AS start_low, unnest(chunk.start_high) AS start_high,
+            unnest(chunk.duration_low) AS duration_low, unnest(chunk.duration_high) AS duration_high,
+            unnest(chunk.queued_low) AS queued_low, unnest(chunk.queued_high) AS queued_high,
+            unnest(chunk.submit_low) AS submit_low, unnest(chunk.submit_high) AS submit_high
+    ) t
+    JOIN unnest(chunk.shapes) WITH ORDINALITY shape ON shape.ordinality = t.shape + 1
+    OFFSET 0
+) l
+LEFT JOIN ledger.kernel k USING (kernel_key);
+
+CALL rules.describe('kernel_launches', 'The timed launches that were kept one by one: a few a second by default, and all with run --all or from a trace. Filter it by job.', $$
+    duration_ns: From start to end on the GPU.
+    started_at: Its start; NULL where a trace's wall time is unknown.
+    queued_ns: When the program launched it, on the clock of start_ns.
+    submit_ns: When the runtime gave it to the device; OpenCL only.
+    start_ns, end_ns: Nanoseconds of Unix time, or of the trace's own clock where started_at is NULL.
+    queue_time_ns: From queued to submitted; OpenCL only.
+    submit_time_ns: From submitted to started; OpenCL only.
+    total_time_ns: From queued to ended.
+    stream: The stream or queue, as a number that means something within its process.
+    grid: x, y and z in work-items, not blocks; one number where a trace gives only their product.
+    block: The same for one workgroup.
+    engine_id: The hipDNN engine that launched it.
+    symbol: The kernel's name as the runtime or the trace has it.
+$$);
+
+CREATE OR REPLACE VIEW rules.kernel_total AS
+SELECT c.job_key, c.process_key, t.*
+FROM cache.process c JOIN ledger.kernel_totals USING (process_key), unnest(totals) t;
+
+CREATE OR REPLACE VIEW process_kernels AS
+SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, p.topology_key, t.node_id, k.demangled AS kernel, t.engine_id,
+    t.calls, t.timed, t.total_ns, t.total_ns / nullif(t.calls, 0) AS mean_ns, t.timed < t.calls AS estimated, k.name AS symbol
+FROM rules.process p
+JOIN ledger.kernel_totals USING (process_key)
+CROSS JOIN unnest(totals) t
+LEFT JOIN ledger.kernel k USING (kernel_key);
+
+-- The percentiles are a join of their own, which Postgres leaves out when they are not asked for.
+CREATE OR REPLACE VIEW job_kernels AS
+SELECT j.job_id, j.job_key, k.demangled AS kernel, t.calls, t.timed, t.total_ns, t.total_ns / nullif(t.calls, 0) AS mean_ns,
+    t.p50_ns, t.p99_ns, t.share, t.timed < t.calls AS estimated, k.name AS symbol
+FROM cache.job j
+CROSS JOIN LATERAL (
+    SELECT sums.*, percentiles.p50_ns, percentiles.p99_ns, (total_ns / nullif(sum(total_ns) OVER (), 0))::float8 AS share
+    FROM (
+        SELECT kernel_key, sum(calls)::bigint AS calls, sum(timed)::bigint AS timed,
+            -- Calls on a GPU where none was timed count at the mean of the rest.
+            (sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))::bigint AS total_ns
+        FROM rules.kernel_total WHERE job_key = j.job_key GROUP BY kernel_key
+    ) sums
+    LEFT JOIN (
+        SELECT kernel_key,
+            (2 ^ ((min(bucket) FILTER (WHERE reached >= 0.5) + 0.5::float8) / 16))::bigint AS p50_ns,
+            (2 ^ ((min(bucket) FILTER (WHERE reached >= 0.99) + 0.5::float8) / 16))::bigint AS p99_ns
+        FROM (
+            SELECT kernel_key, bucket,
+                sum(sum(weight)) OVER (PARTITION BY kernel_key ORDER BY bucket) / nullif(sum(sum(weight)) OVER (PARTITION BY kernel_key), 0) AS reached
+            FROM (SELECT kernel_key, unnest(buckets) AS bucket, unnest(weights)::float8 AS weight FROM rules.kernel_total WHERE job_key = j.job_key) histogram
+            GROUP BY kernel_key, bucket
+        ) cumulative
+        GROUP BY kernel_key
+    ) percentiles USING (kernel_key)
+) t
+LEFT JOIN ledger.kernel k USING (kernel_key);
+
+DO $do$
+DECLARE
+    meanings constant text := $$
+        engine_id: The hipDNN engine that launched it.
+        calls: Launches, counted exactly.
+        timed: How many of them were timed: the size of the sample.
+        total_ns: GPU time of all calls; scaled up from the sample if estimated.
+        mean_ns: total_ns divided by calls.
+        p50_ns, p99_ns: From a histogram of the sample, to within 2.2%.
+        share: Its part of the job's kernel time, from 0 to 1.
+        estimated: Whether fewer launches were timed than counted.
+        symbol: The kernel's name as the runtime or the trace has it.
+    $$;
+BEGIN
+    CALL rules.describe('process_kernels', 'Kernel totals for each process, GPU and engine. Filter it by job.', meanings);
+    CALL rules.describe('job_kernels', 'Kernel totals for each job. They outlive kernel_launches. Filter it by job.', meanings);
+END $do$;

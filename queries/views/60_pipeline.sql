@@ -1,0 +1,82 @@
+CREATE OR REPLACE VIEW collector_runs AS
+SELECT h.cluster, h.host, r.host_key, r.boot_id, r.run_id, r.started_at, r.read_at AS last_heartbeat_at, r.received_at, r.version,
+    r.dropped_facts, r.dropped_detail, r.spool_bytes,
+    (SELECT sum(upper(gap) - lower(gap))::bigint
+     FROM ledger.delivery d, unnest(int8multirange(int8range(1, upper(d.landed))) - d.landed) gap
+     WHERE d.host_key = r.host_key AND d.run_id = r.run_id) AS missing_messages
+FROM rules.run r JOIN ledger.host h USING (host_key);
+
+CALL rules.describe('collector_runs', 'The stretches for which a host''s record is whole. Between them nothing is known.', $$
+    boot_id: The kernel's boot id.
+    run_id: A collector starts a new run when it starts, after it stalled, and after its spool had to drop facts.
+    started_at: The run's first reading.
+    last_heartbeat_at: Its latest reading, by the host's clock.
+    received_at: When the broker got that heartbeat.
+    version: The collector's version.
+    dropped_facts, dropped_detail: Messages lost to a full or damaged spool, in this run and the gap before it.
+    spool_bytes: What was waiting for the broker at the last heartbeat.
+    missing_messages: Messages that later ones have overtaken: still on their way, quarantined or lost. NULL if none.
+$$);
+
+CREATE OR REPLACE VIEW source_failures AS
+SELECT h.cluster, h.host, f.host_key, f.source, f.error,
+    rules.wall_time(f.since_ns, f.uptime_ns, f.read_at) AS started_at,
+    CASE WHEN f.is_over THEN f.read_at END AS ended_at,
+    NOT f.is_over AND coalesce(f.run_id = latest.run_id, false) AS is_open
+FROM ledger.failure f JOIN ledger.host h USING (host_key) LEFT JOIN cache.host latest USING (host_key);
+
+CALL rules.describe('source_failures', 'Each stretch in which a collector could not read one of its sources.', $$
+    source: What it was reading.
+    error: What went wrong.
+    started_at: The first failed reading.
+    ended_at: The first good reading after it; NULL if its run saw none.
+    is_open: Whether it was still failing at the host's last report.
+$$);
+
+CREATE OR REPLACE VIEW hosts AS
+SELECT h.cluster, h.host, h.host_key,
+    CASE WHEN run.is_alive THEN 'reporting' WHEN run.run_id IS NULL THEN 'no collector' ELSE 'silent' END AS state,
+    run.read_at AS last_heartbeat_at, run.received_at - run.read_at AS lag, run.version,
+    CASE WHEN latest.topology_key IS NOT NULL THEN (SELECT count(*) FROM cache.card WHERE topology_key = latest.topology_key) END AS cards,
+    CASE WHEN latest.topology_key IS NOT NULL THEN (SELECT count(*) FROM cache.gpu WHERE topology_key = latest.topology_key) END AS gpu_nodes,
+    totals.dropped_facts, totals.dropped_detail, run.spool_bytes,
+    ARRAY(SELECT source FROM ledger.failure WHERE host_key = h.host_key AND run_id = latest.run_id AND NOT is_over ORDER BY 1) AS failing_sources,
+    latest.topology_key
+FROM ledger.host h
+JOIN cache.host latest USING (host_key)
+LEFT JOIN rules.run run USING (host_key, run_id)
+CROSS JOIN LATERAL (
+    SELECT sum(dropped_facts)::bigint AS dropped_facts, sum(dropped_detail)::bigint AS dropped_detail FROM ledger.run WHERE host_key = h.host_key
+) totals;
+
+CALL rules.describe('hosts', 'Each host, and the health of its collector.', $$
+    state: reporting; silent after three minutes with no fresh heartbeat; or no collector, if only traces name it.
+    last_heartbeat_at: Its latest reading, by its own clock.
+    lag: From that reading to the broker. It includes any error of the host's clock.
+    version: Its collector's version.
+    cards: Its GPUs as PCI devices.
+    gpu_nodes: Its GPUs as KFD nodes, which counts partitions.
+    dropped_facts, dropped_detail: Messages ever lost to a full or damaged spool.
+    spool_bytes: What was waiting for the broker at the last heartbeat.
+    failing_sources: See source_failures.
+$$);
+
+CREATE OR REPLACE VIEW quarantine AS
+SELECT message_key, received_at, subject, reason, octet_length(payload) AS bytes FROM ledger.quarantine;
+
+CALL rules.describe('quarantine', 'Messages that could not be stored. They are kept whole until they are replayed or discarded.', $$
+    message_key: A hash of the subject and the payload.
+    received_at: When the broker got it.
+    subject: Its NATS subject, which names the sender.
+    reason: Why it was refused.
+    bytes: Its size.
+$$);
+
+CREATE OR REPLACE VIEW refresh_backlog AS
+SELECT count(*) AS items, min(since) AS oldest_at
+FROM (SELECT since FROM cache.mark UNION ALL SELECT since FROM cache.stale_job UNION ALL SELECT since FROM cache.stale_host) queued;
+
+CALL rules.describe('refresh_backlog', 'One row: how far the views are behind what has landed.', $$
+    items: Records, jobs and hosts that wait to be derived again.
+    oldest_at: The views reflect all that landed before this; NULL if they are up to date.
+$$);
