@@ -1,0 +1,111 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// What goes into one transaction. Together with the read-ahead, these bound memory whatever the backlog.
+const (
+	groupMessages  = 256
+	groupBytes     = 2 << 20
+	readAheadBytes = bus.MaxStoredBytes + 1<<20
+)
+
+// consume lands one lane's messages, and acknowledges each after its commit.
+func (in *ingester) consume(ctx context.Context, conn *nats.Conn, lane schema.Lane) {
+	queue := bus.Queue{Replicas: in.Replicas, MaxBytes: in.StreamBytes, RedeliverAfter: in.RedeliverAfter}
+	receiving := outage.Log{Logger: in.Logger, Activity: "receive " + string(lane)}
+	storing := outage.Log{Logger: in.Logger, Activity: "store " + string(lane)}
+	_ = receiving.Retry(ctx, func() error { // fails only when ctx ends
+		consumer, err := queue.Open(ctx, conn, lane)
+		if err != nil {
+			return err
+		}
+		inbox, err := consumer.Messages(jetstream.PullMaxBytes(readAheadBytes), jetstream.PullExpiry(4*time.Second), jetstream.PullHeartbeat(2*time.Second))
+		if err != nil {
+			return err
+		}
+		receiving.Note(nil)
+		defer handBack(inbox)
+		for {
+			group, err := nextGroup(ctx, inbox)
+			if err != nil {
+				return err
+			}
+			if err := in.landGroup(ctx, group, &storing); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// nextGroup waits for one message, and adds those that are right behind it.
+func nextGroup(ctx context.Context, inbox jetstream.MessagesContext) ([]jetstream.Msg, error) {
+	first, err := inbox.Next(jetstream.NextContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	group, bytes := []jetstream.Msg{first}, len(first.Data())
+	for until := time.Now().Add(25 * time.Millisecond); len(group) < groupMessages && bytes < groupBytes; {
+		next, err := inbox.Next(jetstream.NextMaxWait(max(time.Until(until), time.Millisecond)))
+		if err != nil {
+			break
+		}
+		group, bytes = append(group, next), bytes+len(next.Data())
+	}
+	return group, nil
+}
+
+// A lost acknowledgement only brings the message again, so their errors are ignored.
+func (in *ingester) landGroup(ctx context.Context, group []jetstream.Msg, log *outage.Log) error {
+	parcels := make([]parcel, len(group))
+	for i, msg := range group {
+		parcels[i] = parcel{msg.Subject(), msg.Data(), time.Now()}
+		if metadata, err := msg.Metadata(); err == nil {
+			parcels[i].receivedAt = metadata.Timestamp
+		}
+	}
+	err := log.Retry(ctx, func() error {
+		err := in.land(ctx, parcels)
+		if err != nil {
+			in.metrics.failures.WithLabelValues("store").Inc()
+		}
+		return err
+	})
+	for _, msg := range group {
+		if err == nil {
+			_ = msg.Ack()
+		} else {
+			_ = msg.Nak()
+		}
+	}
+	if err == nil {
+		in.metrics.lag.Observe(time.Since(parcels[0].receivedAt).Seconds())
+		select {
+		case in.landed <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+// handBack returns the messages that were read ahead, so that another ingester gets them at once.
+func handBack(inbox jetstream.MessagesContext) {
+	inbox.Drain()
+	defer inbox.Stop()
+	for {
+		msg, err := inbox.Next(jetstream.NextMaxWait(100 * time.Millisecond))
+		if err != nil || errors.Is(msg.Nak(), nats.ErrConnectionClosed) {
+			return
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// storedOn is the partition that a lane's detail goes to: today's, or the one that is never dropped.
+func storedOn(lane schema.Lane) pgtype.Date {
+	if lane == schema.Import {
+		return pgtype.Date{InfinityModifier: pgtype.Infinity, Valid: true}
+	}
+	return pgtype.Date{Time: time.Now().UTC(), Valid: true}
+}
+
+func (in *ingester) keepHouse(ctx context.Context) {
+	log := outage.Log{Logger: in.Logger, Activity: "make and drop partitions"}
+	for outage.Sleep(ctx, 10*time.Minute) {
+		_ = log.Retry(ctx, func() error { return in.keepDays(ctx) }) // fails only when ctx ends
+	}
+}
+
+func (in *ingester) keepDays(ctx context.Context) error {
+	for name, days := range map[string]int{"ledger.launches": in.LaunchDays, "ledger.samples": in.SampleDays} {
+		if _, err := in.pool.Exec(ctx, "SELECT ledger.keep_days($1::text::regclass, $2)", name, days); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+// Package ingest moves messages from NATS into Postgres, each exactly once, and
+// keeps the derived tables up to date. Any number of ingesters may run together.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/migrations"
+)
+
+// Config holds an ingester's settings. A zero value takes its default.
+type Config struct {
+	DatabaseURL    string
+	Replicas       int           // of each stream; 1
+	StreamBytes    int64         // the most that each stream holds; 4 GiB
+	RedeliverAfter time.Duration // how long a dead ingester keeps its messages from the others; 30 s
+	LaunchDays     int           // how long single launches are kept; 7
+	SampleDays     int           // how long samples are kept; 30
+	Logger         *slog.Logger
+	Metrics        prometheus.Registerer // nil for none
+}
+
+// Defaults returns c with every zero value replaced.
+func (c Config) Defaults() Config {
+	c.Replicas = cmp.Or(c.Replicas, 1)
+	c.StreamBytes = cmp.Or(c.StreamBytes, 4<<30)
+	c.RedeliverAfter = cmp.Or(c.RedeliverAfter, 30*time.Second)
+	c.LaunchDays = cmp.Or(c.LaunchDays, 7)
+	c.SampleDays = cmp.Or(c.SampleDays, 30)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	return c
+}
+
+type ingester struct {
+	Config
+	pool       *pgxpool.Pool
+	statements map[string]statement // by table
+	landed     chan struct{}        // wakes the refresh
+	metrics    metrics
+}
+
+// Run ingests until ctx ends. Once started, it waits out any outage of NATS or Postgres.
+func Run(ctx context.Context, conn *nats.Conn, config Config) error {
+	in, err := open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer in.pool.Close()
+	if err := in.keepDays(ctx); err != nil {
+		return fmt.Errorf("make today's partitions: %w", err)
+	}
+	var parts sync.WaitGroup
+	for _, lane := range bus.Lanes {
+		parts.Go(func() { in.consume(ctx, conn, lane) })
+	}
+	parts.Go(func() { in.refresh(ctx) })
+	parts.Go(func() { in.keepHouse(ctx) })
+	parts.Wait()
+	return nil
+}
+
+func open(ctx context.Context, config Config) (*ingester, error) {
+	if config.LaunchDays < 0 || config.SampleDays < 0 {
+		return nil, fmt.Errorf("retention must be at least one day, not %d", min(config.LaunchDays, config.SampleDays))
+	}
+	settings, err := pgxpool.ParseConfig(config.DatabaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("read the database URL: %w", err)
+	}
+	settings.MaxConns = int32(len(bus.Lanes) + 2)
+	settings.ConnConfig.ConnectTimeout = cmp.Or(settings.ConnConfig.ConnectTimeout, 10*time.Second)
+	settings.AfterConnect = prepareConnection
+	// Compiling a query takes longer than any of these run. An acknowledged message must survive
+	// a crash. And an ingester that vanishes in mid-transaction must not keep its locks.
+	for name, value := range map[string]string{"jit": "off", "synchronous_commit": "on", "idle_in_transaction_session_timeout": "60s", "timezone": "UTC"} {
+		settings.ConnConfig.RuntimeParams[name] = cmp.Or(settings.ConnConfig.RuntimeParams[name], value)
+	}
+	in := &ingester{Config: config.Defaults(), landed: make(chan struct{}, 1), metrics: newMetrics(config.Metrics)}
+	if in.pool, err = pgxpool.NewWithConfig(ctx, settings); err != nil {
+		return nil, err
+	}
+	if in.statements, err = loadStatements(ctx, in.pool); err != nil {
+		in.pool.Close()
+		return nil, fmt.Errorf("start the ingester: %w", err)
+	}
+	return in, nil
+}
+
+// prepareConnection refuses another release's schema, and teaches pgx the ledger's composite types.
+func prepareConnection(ctx context.Context, conn *pgx.Conn) error {
+	if err := migrations.Check(ctx, conn); err != nil {
+		return err
+	}
+	var names []string
+	if err := conn.QueryRow(ctx, sql("composite_types")).Scan(&names); err != nil {
+		return err
+	}
+	types, err := conn.LoadTypes(ctx, names)
+	conn.TypeMap().RegisterTypes(types)
+	return err
+}

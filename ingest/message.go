@@ -1,0 +1,113 @@
+package ingest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// A kind says how the records of one kind are read, and where they go.
+type kind struct {
+	decode func(payload []byte, m *message) error
+	tables []table
+}
+
+var kinds = map[string]kind{}
+
+// register stores records of type T in the tables. adapt, if given, checks a record
+// and sets the columns that are not simply its fields.
+func register[T schema.Record](adapt func(T, row) error, tables ...table) {
+	var zero T
+	kinds[zero.Kind()] = kind{tables: tables, decode: func(payload []byte, m *message) (err error) {
+		var records []T
+		if m.batch, records, err = schema.Decode[T](payload); err != nil {
+			return err
+		}
+		envelope := m.envelope()
+		for _, record := range records {
+			r := row(schema.Columns(record))
+			maps.Copy(r, envelope)
+			m.addKeys(r)
+			if adapt != nil {
+				if err := adapt(record, r); err != nil {
+					return fmt.Errorf("malformed: %w", err)
+				}
+			}
+			m.rows = append(m.rows, r)
+		}
+		return nil
+	}}
+}
+
+// A parcel is a message as the broker delivered it.
+type parcel struct {
+	subject    string
+	payload    []byte
+	receivedAt time.Time
+}
+
+// A message is a parcel that has been read.
+type message struct {
+	parcel
+	from    schema.Subject
+	hostKey uuid.UUID
+	batch   schema.Batch
+	rows    []row
+}
+
+func (p parcel) open() (*message, error) {
+	from, err := schema.ParseSubject(p.subject)
+	if err != nil {
+		return nil, err
+	}
+	kind, known := kinds[from.Kind]
+	if !known {
+		return nil, fmt.Errorf("records of kind %q are unknown: upgrade the ingester", from.Kind)
+	}
+	m := &message{parcel: p, from: from, hostKey: key(from.Cluster, from.Host)}
+	return m, kind.decode(p.payload, m)
+}
+
+// envelope is the columns that every row of the message has.
+func (m *message) envelope() row {
+	r := row{
+		"kind": m.from.Kind, "lane": string(m.from.Lane), "cluster": m.from.Cluster, "host_key": m.hostKey,
+		"boot_id": m.batch.BootID, "run_id": m.batch.RunID, "seq": m.batch.Seq, "uptime_ns": int64(m.batch.Uptime),
+		"received_at": m.receivedAt, "stored_on": storedOn(m.from.Lane),
+	}
+	if !m.batch.Wall.IsZero() {
+		r["read_at"] = m.batch.Wall
+	}
+	return r
+}
+
+// addKeys names the process and the topology that a row speaks of. Both keys include the
+// host of the subject, so no sender can touch another's records.
+func (m *message) addKeys(r row) {
+	if pid, ok := r["pid"]; ok {
+		r["process_key"] = key(m.hostKey, m.batch.BootID, pid, r["start_ticks"])
+	}
+	switch hash := r["topology_hash"].(type) {
+	case string:
+		r["topology_key"] = key(m.hostKey, hash)
+	case *string:
+		if hash != nil {
+			r["topology_key"] = key(m.hostKey, *hash)
+		}
+	}
+}
+
+// key hashes the parts of a natural id. Stored rows depend on it, so it must never change.
+func key(parts ...any) uuid.UUID {
+	var text []byte
+	for _, part := range parts {
+		text = append(fmt.Append(text, part), 0)
+	}
+	sum := sha256.Sum256(text)
+	return uuid.UUID(sum[:16])
+}

@@ -1,0 +1,31 @@
+package ingest
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+type metrics struct {
+	messages, failures, refresh *prometheus.CounterVec
+	lag                         prometheus.Histogram
+}
+
+func newMetrics(registry prometheus.Registerer) metrics {
+	factory := promauto.With(registry)
+	counter := func(name, help, label string, values ...string) *prometheus.CounterVec {
+		vector := factory.NewCounterVec(prometheus.CounterOpts{Name: "gpuledger_ingest_" + name, Help: help}, []string{label})
+		for _, value := range values {
+			vector.WithLabelValues(value) // an alert sees the first rise only if the series starts at 0
+		}
+		return vector
+	}
+	return metrics{
+		messages: counter("messages_total", "Messages taken from the broker.", "outcome", "stored", "duplicate", "quarantined"),
+		failures: counter("failures_total", "Failed tries to store or refresh, and data that a rule failed on.", "step", "store", "refresh", "rule"),
+		refresh:  counter("refresh_seconds_total", "Time spent deriving the caches.", "script"),
+		lag: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "gpuledger_ingest_lag_seconds", Help: "From the broker to the commit, for the oldest message of each transaction.",
+			Buckets: prometheus.ExponentialBuckets(0.05, 4, 8),
+		}),
+	}
+}

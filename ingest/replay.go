@@ -1,0 +1,44 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+)
+
+// Replay tries again the quarantined messages whose keys start with prefix, as after
+// an upgrade. One that is stored leaves the quarantine; one that is not gets its new reason.
+func Replay(ctx context.Context, config Config, prefix string) (stored, refused int, err error) {
+	in, err := open(ctx, config)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer in.pool.Close()
+	for key := uuid.Nil; ; {
+		var p parcel
+		err := in.pool.QueryRow(ctx, sql("quarantined"), key, prefix).Scan(&key, &p.receivedAt, &p.subject, &p.payload)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return stored, refused, nil
+		} else if err != nil {
+			return stored, refused, err
+		}
+		m, fault := p.open()
+		if fault == nil {
+			if fault = in.store(ctx, []*message{m}); fault != nil && !isBadData(fault) {
+				return stored, refused, fault
+			}
+		}
+		if fault != nil {
+			refused++
+			err = in.quarantine(ctx, p, fault)
+		} else {
+			stored++
+			_, err = in.pool.Exec(ctx, "DELETE FROM ledger.quarantine WHERE message_key = $1", key)
+		}
+		if err != nil {
+			return stored, refused, err
+		}
+	}
+}

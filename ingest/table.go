@@ -1,0 +1,90 @@
+package ingest
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+//go:embed sql
+var sqlFiles embed.FS
+
+func sql(name string) string {
+	text, err := sqlFiles.ReadFile("sql/" + name + ".sql")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+// A row holds values by column name: a record's fields, and what its message adds to them.
+type row map[string]any
+
+// A table takes from each row the columns that it has, so no list of columns is written here.
+type table struct {
+	name string
+	// key makes a row unique; of two with the same key, the greater in order wins.
+	// With no order the first stays, and with no key every row is added.
+	key   []string
+	order []string
+}
+
+// byReading makes the latest reading win. Uptime is read to a hundredth of a second, so ties happen.
+var byReading = []string{"uptime_ns", "run_id", "seq"}
+
+// marks is the table through which a record asks for a refresh of the caches.
+var marks = table{name: "cache.mark"}
+
+type statement struct {
+	sql     string
+	columns []string
+}
+
+func loadStatements(ctx context.Context, pool *pgxpool.Pool) (map[string]statement, error) {
+	statements := map[string]statement{}
+	for _, kind := range kinds {
+		for _, t := range kind.tables {
+			var columns []string
+			if err := pool.QueryRow(ctx, sql("columns"), t.name).Scan(&columns); err != nil {
+				return nil, err
+			}
+			statements[t.name] = statement{t.insert(columns), columns}
+		}
+	}
+	return statements, nil
+}
+
+func (t table) insert(columns []string) string {
+	list := func(prefix string, names []string) string {
+		quoted := make([]string, len(names))
+		for i, name := range names {
+			quoted[i] = prefix + pgx.Identifier{name}.Sanitize()
+		}
+		return strings.Join(quoted, ", ")
+	}
+	parameters := make([]string, len(columns))
+	for i := range parameters {
+		parameters[i] = fmt.Sprint("$", i+1)
+	}
+	insert := fmt.Sprintf("INSERT INTO %s AS old (%s) VALUES (%s)", t.name, list("", columns), strings.Join(parameters, ", "))
+	switch {
+	case t.key == nil:
+		return insert
+	case t.order == nil:
+		return insert + " ON CONFLICT DO NOTHING"
+	}
+	return fmt.Sprintf("%s ON CONFLICT (%s) DO UPDATE SET (%s) = (%s) WHERE (%s) > (%s)", insert,
+		list("", t.key), list("", columns), list("excluded.", columns), list("excluded.", t.order), list("old.", t.order))
+}
+
+func (s statement) queue(batch *pgx.Batch, r row) {
+	values := make([]any, len(s.columns))
+	for i, column := range s.columns {
+		values[i] = r[column]
+	}
+	batch.Queue(s.sql, values...)
+}

@@ -1,0 +1,110 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// Lanes lists every lane. Each has a stream of its own, so that none can fill another's.
+var Lanes = []schema.Lane{schema.Facts, schema.Detail, schema.Import}
+
+// MaxStoredBytes is the largest message that a stream takes, however the broker is set up.
+const MaxStoredBytes = 8 << 20
+
+// StreamName is the name of a lane's stream.
+func StreamName(lane schema.Lane) string { return "GPULEDGER_" + strings.ToUpper(string(lane)) }
+
+// Queue says how a lane's stream and consumer are set up.
+type Queue struct {
+	Replicas       int
+	MaxBytes       int64
+	RedeliverAfter time.Duration
+}
+
+// Open creates or updates a lane's stream, and returns the consumer that all ingesters share.
+func (q Queue) Open(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jetstream.Consumer, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+		Name:       StreamName(lane),
+		Subjects:   []string{schema.Subject{Lane: lane}.Pattern()},
+		Retention:  jetstream.WorkQueuePolicy,
+		Discard:    jetstream.DiscardNew, // a full stream refuses, and the sender keeps the message
+		MaxBytes:   q.MaxBytes,
+		MaxMsgSize: MaxStoredBytes,
+		Replicas:   q.Replicas,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("set up stream %s: %w", StreamName(lane), explain(conn, err))
+	}
+	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		Durable: "ingest", AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.RedeliverAfter, MaxAckPending: 4096,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("set up the consumer of %s: %w", StreamName(lane), err)
+	}
+	return consumer, nil
+}
+
+const requestTimeout = 5 * time.Second
+
+// Publish returns when the broker has stored the message.
+func Publish(ctx context.Context, conn *nats.Conn, subject string, message []byte) error {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	switch _, err = js.Publish(ctx, subject, message); {
+	case err == nil:
+		return nil
+	case errors.Is(err, jetstream.ErrNoStreamResponse):
+		err = fmt.Errorf("%w: has `gpuledger ingest` been started?", err)
+	case errors.Is(err, nats.ErrMaxPayload):
+		err = fmt.Errorf("%w: raise the broker's max_payload to 1MB", err)
+	case errors.Is(err, nats.ErrReconnectBufExceeded):
+		err = errors.New("the broker cannot be reached")
+	}
+	return fmt.Errorf("publish %s: %w", subject, explain(conn, err))
+}
+
+// Backlog returns the state of a lane's stream, which holds only what is not yet in Postgres.
+func Backlog(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jetstream.StreamState, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := js.Stream(ctx, StreamName(lane))
+	if err != nil {
+		return jetstream.StreamState{}, fmt.Errorf("look up stream %s: %w", StreamName(lane), explain(conn, err))
+	}
+	return stream.CachedInfo().State, nil
+}
+
+// AwaitStreams returns when an ingester has set up every stream.
+func AwaitStreams(ctx context.Context, conn *nats.Conn) error {
+	for _, lane := range Lanes {
+		for _, err := Backlog(ctx, conn, lane); err != nil; _, err = Backlog(ctx, conn, lane) {
+			if !outage.Sleep(ctx, 10*time.Millisecond) {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+// Package outage retries what fails for a while, and logs that without flooding.
+package outage
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+)
+
+const remindEvery = 5 * time.Minute
+
+// A Log tells of a failing activity when it starts to fail, every few minutes, and when it recovers.
+type Log struct {
+	Logger   *slog.Logger
+	Activity string
+
+	failures        int
+	since, toldOfAt time.Time
+}
+
+// Note records the outcome of one try.
+func (l *Log) Note(err error) {
+	if err == nil {
+		if l.failures > 0 {
+			l.Logger.Info("recovered", "activity", l.Activity, "failures", l.failures, "after", time.Since(l.since).Round(time.Second))
+		}
+		l.failures = 0
+		return
+	}
+	if l.failures++; l.failures == 1 {
+		l.since = time.Now()
+	}
+	if l.failures == 1 || time.Since(l.toldOfAt) > remindEvery {
+		l.toldOfAt = time.Now()
+		l.Logger.Warn("failing", "activity", l.Activity, "failures", l.failures, "error", err)
+	}
+}
+
+// Retry calls try until it succeeds or ctx ends. The pauses grow to a few seconds,
+// and are uneven, so that a thousand nodes do not come back at once.
+func (l *Log) Retry(ctx context.Context, try func() error) error {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		err := try()
+		if err != nil && ctx.Err() != nil {
+			return err
+		}
+		if l.Note(err); err == nil {
+			return nil
+		}
+		if !Sleep(ctx, pause+rand.N(pause)) {
+			return err
+		}
+	}
+}
+
+// Sleep waits, and reports whether ctx is still alive.
+func Sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
