@@ -1,0 +1,129 @@
+package collector
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/gpuledger/gpuledger/collector/internal/kfd"
+	"github.com/gpuledger/gpuledger/collector/internal/kube"
+	"github.com/gpuledger/gpuledger/collector/internal/process"
+	"github.com/gpuledger/gpuledger/collector/internal/slurm"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// facts is what has been read of a process so far.
+type facts struct {
+	schema.Process
+	topology            *kfd.Snapshot // in force when it was first seen
+	usedIDs             []int32       // Used, as gpu_ids
+	slurm               slurm.Place
+	podUID, containerID string
+	mappings            []process.Mapping
+	unreadable          error
+}
+
+// read returns f brought up to date. It runs behind a gate, so it uses only c's settings.
+func (c *collector) read(f facts, topology *kfd.Snapshot, isClient bool, depth depth) (facts, error) {
+	stat, err := c.proc.Stat(f.PID)
+	if err == nil && f.Command != nil && stat.StartTicks != f.StartTicks {
+		err = process.ErrGone // the pid has been reused
+	}
+	if err != nil {
+		return f, err
+	}
+	// The environment is read again only after a likely exec. A GPU process that renames
+	// itself, as Ray's workers do, overwrites what /proc shows of it.
+	isNew := f.Env == nil || !f.OpenedKFD && (isClient || *f.Command != stat.Command)
+	if f.Command == nil {
+		f.ParentPID = &stat.Parent
+	}
+	if f.topology == nil || isClient && !f.OpenedKFD {
+		f.topology = topology
+	}
+	f.ProcessID, f.Command, f.OpenedKFD = stat.ProcessID, &stat.Command, f.OpenedKFD || isClient
+	if f.topology != nil {
+		f.TopologyHash = &f.topology.Topology.Hash
+	}
+	if isNew || depth >= memory {
+		c.readOwner(&f)
+	}
+	if isNew {
+		c.readEnvironment(&f)
+	}
+	if isClient && f.topology != nil {
+		c.readGPUs(&f, depth)
+	}
+	if depth == mappings {
+		if f.mappings, _ = c.proc.Mappings(f.PID); f.ROCmRelease == nil { // readEnvironment reports a refusal
+			f.ROCmRelease = process.ROCmRelease(f.mappings)
+		}
+	}
+	return f, nil
+}
+
+func (c *collector) readOwner(f *facts) {
+	uid, cpus := c.proc.Status(f.PID)
+	if cpus != nil {
+		f.CPUs = cpus
+	}
+	if uid != nil && (f.UID == nil || *f.UID != *uid) {
+		f.UID, f.User = uid, c.proc.UserName(*uid)
+	}
+	// An exiting process is moved out of its cgroups, so a place once known is kept.
+	cgroups := c.proc.Cgroups(f.PID)
+	if place, found := slurm.Locate(cgroups); found {
+		f.slurm = place
+	}
+	if pod, container := kube.Locate(cgroups); pod != "" || container != "" {
+		f.podUID, f.containerID = pod, container
+	}
+}
+
+func (c *collector) readEnvironment(f *facts) {
+	env, cut, err := c.proc.Environment(f.PID, c.AllowEnv)
+	if f.unreadable = nil; errors.Is(err, fs.ErrPermission) {
+		f.unreadable = fmt.Errorf("%w: the collector needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", err)
+	}
+	// An exiting process shows an empty environment, which must not pass for one with nothing set.
+	if after, gone := c.proc.Stat(f.PID); err == nil && gone == nil && !after.Exiting && after.ProcessID == f.ProcessID {
+		f.Env, f.EnvCut = env, cut
+	}
+}
+
+// readGPUs only ever adds: the driver removes a client's files one by one as it exits.
+func (c *collector) readGPUs(f *facts, depth depth) {
+	used := c.kfd.Queued(f.PID)
+	if depth >= memory || f.Accessible == nil {
+		accessible := c.kfd.Accessible(f.PID)
+		for _, id := range accessible {
+			if !slices.Contains(f.usedIDs, id) {
+				if bytes := c.kfd.VRAM(f.PID, id); bytes != nil && *bytes > 0 {
+					used = append(used, id)
+				}
+			}
+		}
+		if nodes := nodesOf(f.topology, accessible); accessible != nil && nodes != nil && len(nodes) >= len(f.Accessible) {
+			f.Accessible = nodes
+		}
+	}
+	if used = union(used, f.usedIDs); f.Used == nil || len(used) > len(f.usedIDs) {
+		f.usedIDs, f.Used = used, nodesOf(f.topology, used)
+	}
+}
+
+// nodesOf turns gpu_ids into KFD nodes. It is nil, unknown, if the topology lacks one of them.
+func nodesOf(topology *kfd.Snapshot, ids []int32) []int32 {
+	nodes := topology.NodesWhere(func(a *schema.Agent) bool { return a.GPUID != nil && slices.Contains(ids, int32(*a.GPUID)) })
+	if len(nodes) < len(ids) {
+		return nil
+	}
+	return nodes
+}
+
+func union(these, those []int32) []int32 {
+	all := append(append([]int32{}, these...), those...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

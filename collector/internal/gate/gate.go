@@ -1,0 +1,54 @@
+// Package gate keeps a read that hangs from stalling its caller. A read of sysfs, of
+// /proc or of a network file system can block in the kernel, where nothing cancels it.
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ErrHung means that a read has not returned yet.
+var ErrHung = errors.New("the read hangs")
+
+// A Gate lets one read be under way at a time, so a hung source costs one thread for good.
+// The zero value is ready. It is not for concurrent use.
+type Gate[T any] struct {
+	pending chan result[T]
+}
+
+type result[T any] struct {
+	value T
+	err   error
+}
+
+// Do runs read and waits for it, at most for patience. After ErrHung, later calls
+// start nothing and do not wait: they return ErrHung until that read's result is there.
+// Since read may outlive the call, it must not touch the caller's state.
+func (g *Gate[T]) Do(patience time.Duration, read func() (T, error)) (value T, err error) {
+	if g.pending == nil {
+		done := make(chan result[T], 1)
+		g.pending = done
+		go func() {
+			var r result[T]
+			defer func() {
+				if fault := recover(); fault != nil {
+					r.err = fmt.Errorf("the reader failed: %v", fault)
+				}
+				done <- r
+			}()
+			r.value, r.err = read()
+		}()
+	} else if len(g.pending) == 0 {
+		return value, ErrHung
+	}
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	select {
+	case r := <-g.pending:
+		g.pending = nil
+		return r.value, r.err
+	case <-timer.C:
+		return value, ErrHung
+	}
+}

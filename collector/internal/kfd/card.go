@@ -1,0 +1,93 @@
+package kfd
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// addCards describes the PCI device of each GPU node, and the AMD GPUs that KFD does not list.
+func (root FS) addCards(s *Snapshot) {
+	dirs := root.gpusOnBus()
+	for i := range s.Agents {
+		if agent := &s.Agents[i]; isSet(agent.SIMDCount) && agent.LocationID != nil {
+			for _, dir := range []string{root.path("sys/bus/pci/devices/%s", cardOf(agent)), root.path("sys/class/drm/renderD%d/device", orZero(agent.DRMRenderMinor))} {
+				if _, err := os.Stat(dir); err == nil && dirs[cardOf(agent)] == "" {
+					dirs[cardOf(agent)] = dir
+				}
+			}
+		}
+	}
+	for _, slot := range slices.Sorted(maps.Keys(dirs)) {
+		var domain, bus, device uint32
+		if _, err := fmt.Sscanf(slot, "%x:%x:%x.0", &domain, &bus, &device); err != nil {
+			continue // another function of the card
+		}
+		card := readCard(dirs[slot])
+		card.Domain, card.LocationID = domain, bus<<8|device<<3
+		s.Topology.Cards, s.CardDirs = append(s.Topology.Cards, card), append(s.CardDirs, dirs[slot])
+		for i := range s.Agents {
+			if agent := &s.Agents[i]; agent.Type == "GPU" && agent.LocationID != nil && cardOf(agent) == slot {
+				agent.ProductName = card.ProductName
+			}
+		}
+	}
+}
+
+func cardOf(agent *schema.Agent) string { return address(orZero(agent.Domain), *agent.LocationID&^7) }
+
+// gpusOnBus maps the addresses of AMD's display and accelerator devices to their directories.
+func (root FS) gpusOnBus() map[string]string {
+	dirs := map[string]string{}
+	for _, pattern := range []string{"sys/class/drm/*/device", "sys/bus/pci/devices/*"} {
+		found, _ := filepath.Glob(root.path("%s", pattern))
+		for _, dir := range found {
+			event, _ := sysfile.Read(dir + "/uevent")
+			var class int
+			_, _ = fmt.Sscanf(sysfile.Field(event, "PCI_CLASS="), "%x", &class)
+			if strings.HasPrefix(sysfile.Field(event, "PCI_ID="), "1002:") && (class>>16 == 0x03 || class>>16 == 0x12) {
+				dirs[sysfile.Field(event, "PCI_SLOT_NAME=")] = dir
+			}
+		}
+	}
+	return dirs
+}
+
+func readCard(dir string) schema.Card {
+	text := func(name string) *string {
+		if value := sysfile.Text(dir + "/" + name); value != nil && *value != "" {
+			return value
+		}
+		return nil
+	}
+	card := schema.Card{
+		ProductName: text("product_name"), VBIOSVersion: text("vbios_version"),
+		ComputePartition: text("current_compute_partition"), MemoryPartition: text("current_memory_partition"),
+	}
+	if id := sysfile.Number(dir + "/device"); id != nil {
+		card.DeviceID = new(uint32(*id))
+	}
+	if node := sysfile.Number(dir + "/numa_node"); node != nil && *node >= 0 {
+		card.NUMANode = new(int32(*node))
+	}
+	event, _ := sysfile.Read(dir + "/uevent")
+	if driver := sysfile.Field(event, "DRIVER="); driver != "" {
+		card.Driver = &driver
+	}
+	return card
+}
+
+// RenderMinor returns the render node of the device at a path under sys/.
+func (root FS) RenderMinor(device string) (minor uint32, found bool) {
+	minors, _ := sysfile.Numbered(root.path("sys/%s/drm", device), "renderD")
+	if len(minors) == 0 {
+		return 0, false
+	}
+	return uint32(minors[0]), true
+}

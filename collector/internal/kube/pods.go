@@ -1,0 +1,71 @@
+// Package kube finds pods on a node and asks the kubelet which GPUs it gave them.
+package kube
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+)
+
+var (
+	podPattern       = regexp.MustCompile(`kubepods.*pod([0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12})`)
+	containerPattern = regexp.MustCompile(`[/-]([0-9a-f]{64})(?:\.scope|/|$)`)
+)
+
+// Locate reads a process's cgroup paths. A container outside Kubernetes has no pod.
+func Locate(cgroups []string) (podUID, containerID string) {
+	for _, path := range cgroups {
+		if match := podPattern.FindStringSubmatch(path); match != nil && !strings.HasPrefix(path, "/user.slice/") {
+			podUID = strings.ReplaceAll(match[1], "_", "-") // the systemd driver turns dashes into underscores
+		}
+		if match := containerPattern.FindStringSubmatch(path); match != nil {
+			containerID = match[1]
+		}
+	}
+	return podUID, containerID
+}
+
+// A Name is how people, and the kubelet's pod-resources API, know a pod.
+type Name struct{ Namespace, Pod string }
+
+// Names maps pods' UIDs to their names. The kubelet keeps both in the names of its log
+// directories, which spares a credential for the API server.
+func Names(root string) map[string]Name {
+	names := map[string]Name{}
+	dirs, _ := sysfile.Names(filepath.Join(root, "var/log/pods")) // most hosts have no kubelet
+	for _, dir := range dirs {
+		if parts := strings.Split(dir, "_"); len(parts) == 3 {
+			names[parts[2]] = Name{parts[0], parts[1]}
+		}
+	}
+	return names
+}
+
+// ContainerNames maps containers' ids to their names, from the names of their logs.
+func ContainerNames(root string) map[string]string {
+	names := map[string]string{}
+	logs, _ := sysfile.Names(filepath.Join(root, "var/log/containers"))
+	for _, log := range logs {
+		nameAndID := strings.TrimSuffix(log[strings.LastIndexByte(log, '_')+1:], ".log")
+		if dash := strings.LastIndexByte(nameAndID, '-'); dash > 0 {
+			names[nameAndID[dash+1:]] = nameAndID[:dash]
+		}
+	}
+	return names
+}
+
+// PodDirs maps pods' UIDs to their cgroups, under v2 or v1 and either driver.
+func PodDirs(root string) map[string]string {
+	dirs := map[string]string{}
+	for _, pattern := range []string{"kubepods*/*pod*", "kubepods*/*/*pod*", "devices/kubepods*/*pod*", "devices/kubepods*/*/*pod*"} {
+		found, _ := filepath.Glob(filepath.Join(root, "sys/fs/cgroup", pattern))
+		for _, dir := range found {
+			if uid, _ := Locate([]string{dir}); uid != "" && dirs[uid] == "" {
+				dirs[uid] = dir
+			}
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,54 @@
+package process
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+)
+
+// Bounds on a walk, since a job may make cgroups of its own.
+const (
+	maxCgroups    = 1024
+	maxCandidates = 64
+)
+
+// Leaders returns the oldest process of each cgroup in and under dir that has none of
+// the known leaders yet. Slurm's and Kubernetes' own placeholders do not count.
+func (root FS) Leaders(dir string, known map[int32]bool) []int32 {
+	var leaders []int32
+	visited := 0
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // cgroups vanish in mid-walk
+		if err == nil && entry.IsDir() {
+			if visited++; visited > maxCgroups {
+				return fs.SkipAll
+			}
+			if leader := root.leader(path, known); leader.PID != 0 {
+				leaders = append(leaders, leader.PID)
+			}
+		}
+		return nil
+	})
+	return leaders
+}
+
+func (root FS) leader(cgroup string, known map[int32]bool) (oldest Stat) {
+	text, _ := sysfile.Read(cgroup + "/cgroup.procs")
+	var pids []int32
+	for word := range strings.FieldsSeq(text) {
+		pid, _ := strconv.ParseInt(word, 10, 32)
+		if known[int32(pid)] {
+			return Stat{}
+		}
+		pids = append(pids, int32(pid))
+	}
+	for _, pid := range pids[:min(len(pids), maxCandidates)] {
+		stat, err := root.Stat(pid)
+		if err == nil && stat.Command != "slurmstepd" && stat.Command != "pause" && (oldest.PID == 0 || stat.StartTicks < oldest.StartTicks) {
+			oldest = stat
+		}
+	}
+	return oldest
+}

@@ -1,0 +1,75 @@
+package process
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A Mapping is a file whose code a process has mapped.
+type Mapping struct {
+	Path    string // in the process's own root
+	Deleted bool   // Path no longer names it
+	Range   string // of addresses, which names it in /proc/PID/map_files
+	Device  string // MAJOR:MINOR in hex
+	Inode   uint64
+}
+
+const maxMappings = 4096
+
+// Mappings lists a process's executable and libraries, each once.
+func (root FS) Mappings(pid int32) ([]Mapping, error) {
+	file, err := os.Open(root.Path(pid, "maps"))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	mappings, seen := []Mapping{}, map[string]bool{}
+	lines := bufio.NewScanner(file)
+	for len(mappings) < maxMappings && lines.Scan() {
+		// Most of the tens of thousands of lines are not code, and are passed over without a copy.
+		if _, rest, _ := bytes.Cut(lines.Bytes(), []byte(" ")); len(rest) < 3 || rest[2] != 'x' {
+			continue
+		}
+		fields := strings.SplitN(lines.Text(), " ", 6)
+		if len(fields) < 6 {
+			continue
+		}
+		path, deleted := strings.CutSuffix(strings.TrimLeft(fields[5], " "), " (deleted)")
+		if strings.HasPrefix(path, "/") && !seen[path] {
+			inode, _ := strconv.ParseUint(fields[4], 10, 64)
+			seen[path], mappings = true, append(mappings, Mapping{path, deleted, fields[0], fields[3], inode})
+		}
+	}
+	return mappings, lines.Err()
+}
+
+// Where a release shows in a library's path, best first. AMD's packages end a library's
+// version in the release as MMmmpp; other builds keep at least HIP's major and minor.
+var releaseMarks = []*regexp.Regexp{
+	regexp.MustCompile(`/lib(?:hsa-runtime64|rocm-core)\.so\.1\.\d+\.([1-9]\d?)(\d\d)(\d\d)$`),
+	regexp.MustCompile(`/rocm[-/](\d\d?)\.(\d\d?)(?:\.(\d\d?))?/.*lib(?:hsa-runtime64|amdhip64|amdocl64)\.so`),
+	regexp.MustCompile(`/libamdhip64\.so\.(\d\d?)\.(\d\d?)(?:\.|$)`),
+}
+
+// ROCmRelease tells the release from the names of the mapped runtime libraries.
+func ROCmRelease(mappings []Mapping) *string {
+	for _, mark := range releaseMarks {
+		for _, mapping := range mappings {
+			if match := mark.FindStringSubmatch(mapping.Path); match != nil {
+				var parts []string
+				for _, part := range match[1:] {
+					if number, err := strconv.Atoi(part); err == nil {
+						parts = append(parts, fmt.Sprint(number))
+					}
+				}
+				return new(strings.Join(parts, "."))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+// Package process reads /proc.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// FS is a root directory that holds proc/ and etc/.
+type FS string
+
+// Path is the path of a file in a process's directory.
+func (root FS) Path(pid int32, name string) string {
+	return filepath.Join(string(root), "proc", strconv.Itoa(int(pid)), name)
+}
+
+// BootID returns the kernel's id for this boot.
+func (root FS) BootID() (uuid.UUID, error) {
+	text, err := sysfile.Read(filepath.Join(string(root), "proc/sys/kernel/random/boot_id"))
+	if err != nil {
+		return uuid.Nil, err
+	}
+	return uuid.Parse(strings.TrimSpace(text))
+}
+
+// Uptime returns CLOCK_BOOTTIME, to a hundredth of a second.
+func (root FS) Uptime() (time.Duration, error) {
+	text, err := sysfile.Read(filepath.Join(string(root), "proc/uptime"))
+	if err != nil {
+		return 0, err
+	}
+	seconds, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+	return time.ParseDuration(seconds + "s")
+}
+
+// ErrGone means that a process has ended.
+var ErrGone = errors.New("the process is gone")
+
+// Stat is what /proc/PID/stat says.
+type Stat struct {
+	schema.ProcessID
+	Command string
+	Parent  int32
+	Exiting bool // it has given up its memory, and its environment with it
+}
+
+// Stat reads a process's identity.
+func (root FS) Stat(pid int32) (Stat, error) {
+	text, err := sysfile.Read(root.Path(pid, "stat"))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) {
+		return Stat{}, ErrGone
+	} else if err != nil {
+		return Stat{}, err
+	}
+	// The command may hold spaces and brackets, so the fields are counted from its end.
+	const state, parent, threads, start, memory = 0, 1, 17, 19, 20
+	from, to := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+	fields := strings.Fields(text[to+1:])
+	if from < 0 || to < from || len(fields) <= memory {
+		return Stat{}, fmt.Errorf("%s is not in the kernel's format", root.Path(pid, "stat"))
+	}
+	// A zombie with other threads is a live process whose first thread has exited.
+	if strings.Contains("ZX", fields[state]) && (fields[threads] == "0" || fields[threads] == "1") {
+		return Stat{}, ErrGone
+	}
+	parentPID, _ := strconv.ParseInt(fields[parent], 10, 32)
+	ticks, err := strconv.ParseInt(fields[start], 10, 64)
+	return Stat{schema.ProcessID{PID: pid, StartTicks: ticks}, strings.Clone(text[from+1 : to]), int32(parentPID), fields[memory] == "0"}, err
+}
+
+// Status returns a process's real user id and the CPUs that it may run on.
+func (root FS) Status(pid int32) (uid *uint32, cpus *string) {
+	text, _ := sysfile.Read(root.Path(pid, "status"))
+	first, _, _ := strings.Cut(sysfile.Field(text, "Uid:"), "\t")
+	if number, err := strconv.ParseUint(first, 10, 32); err == nil {
+		uid = new(uint32(number))
+	}
+	if list := sysfile.Field(text, "Cpus_allowed_list:"); list != "" {
+		cpus = new(strings.Clone(list))
+	}
+	return uid, cpus
+}
+
+// Environment returns the allowed variables that a process was started with.
+func (root FS) Environment(pid int32, allowed schema.AllowList) (env map[string]string, cut []string, err error) {
+	text, err := sysfile.Read(root.Path(pid, "environ"))
+	if err != nil {
+		return nil, nil, err
+	}
+	env, cut = allowed.Filter(strings.SplitSeq(text, "\x00"))
+	return env, cut, nil
+}
+
+// Cgroups returns a process's path in each cgroup hierarchy.
+func (root FS) Cgroups(pid int32) []string {
+	var paths []string
+	text, _ := sysfile.Read(root.Path(pid, "cgroup"))
+	for line := range strings.Lines(text) {
+		if parts := strings.SplitN(strings.TrimSpace(line), ":", 3); len(parts) == 3 {
+			paths = append(paths, parts[2])
+		}
+	}
+	return paths
+}
+
+// UserName looks a user up in etc/passwd. Asking a directory service could hang.
+func (root FS) UserName(uid uint32) *string {
+	text, _ := sysfile.Read(filepath.Join(string(root), "etc/passwd"))
+	for line := range strings.Lines(text) {
+		if fields := strings.SplitN(line, ":", 4); len(fields) == 4 && fields[2] == fmt.Sprint(uid) {
+			return new(strings.Clone(fields[0]))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package slurm
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	maxNames    = 1 << 17
+	maxIncludes = 4
+)
+
+// GresFiles returns the device files of each of a host's GPUs, in the order of their GRES
+// indexes. It is nil if gres.conf names none, as with AutoDetect. Paths start at root.
+func GresFiles(root, path, host string) ([][]string, error) {
+	short, _, _ := strings.Cut(host, ".")
+	return gresFiles(root, path, []string{host, short}, 0)
+}
+
+var (
+	comment      = regexp.MustCompile(`(?m)#.*$`)
+	continuation = regexp.MustCompile(`\\[ \t\r]*\n`)
+	setting      = regexp.MustCompile(`(\w+)\s*=\s*("[^"]*"|\S+)`)
+)
+
+func gresFiles(root, path string, hostNames []string, depth int) (gpus [][]string, err error) {
+	content, err := os.ReadFile(filepath.Join(root, path))
+	if err != nil {
+		return nil, err
+	}
+	for line := range strings.Lines(continuation.ReplaceAllString(comment.ReplaceAllString(string(content), ""), "")) {
+		var more [][]string
+		if words := strings.Fields(line); len(words) == 2 && strings.EqualFold(words[0], "include") {
+			if depth == maxIncludes {
+				return nil, fmt.Errorf("%s: Include is nested more than %d deep", path, maxIncludes)
+			}
+			if !filepath.IsAbs(words[1]) {
+				words[1] = filepath.Join(filepath.Dir(path), words[1])
+			}
+			more, err = gresFiles(root, words[1], hostNames, depth+1)
+		} else {
+			more, err = gresLine(line, hostNames)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %q: %s", path, strings.TrimSpace(line), err.Error())
+		}
+		gpus = append(gpus, more...)
+	}
+	return gpus, nil
+}
+
+func gresLine(line string, hostNames []string) (gpus [][]string, err error) {
+	values := map[string]string{}
+	for _, match := range setting.FindAllStringSubmatch(line, -1) {
+		values[strings.ToLower(match[1])] = strings.Trim(match[2], `"`)
+	}
+	if !strings.EqualFold(values["name"], "gpu") {
+		return nil, nil
+	}
+	hosts, err := expand(values["nodename"])
+	if err != nil || len(hosts) > 0 && !slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(hostNames, host) }) {
+		return nil, err
+	}
+	if together, err := expand(values["multiplefiles"]); err != nil || len(together) > 0 {
+		return [][]string{together}, err
+	}
+	files, err := expand(values["file"] + values["files"])
+	for _, file := range files {
+		gpus = append(gpus, []string{file})
+	}
+	return gpus, err
+}
+
+var listItem = regexp.MustCompile(`(?:[^,\[]|\[[^\]]*\]?)+`)
+
+// expand spells out one of Slurm's lists, such as gpu[01-03,07],login1.
+func expand(list string) (names []string, err error) {
+	for todo := listItem.FindAllString(list, -1); len(todo) > 0; {
+		prefix, rest, ranged := strings.Cut(todo[0], "[")
+		if todo = todo[1:]; !ranged {
+			names = append(names, prefix)
+			continue
+		}
+		ranges, suffix, closed := strings.Cut(rest, "]")
+		var spelled []string
+		for stretch := range strings.SplitSeq(ranges, ",") {
+			ends := strings.Split(stretch, "-")
+			first, firstErr := strconv.ParseUint(ends[0], 10, 31)
+			last, lastErr := strconv.ParseUint(ends[len(ends)-1], 10, 31)
+			if !closed || len(ends) > 2 || errors.Join(firstErr, lastErr) != nil || last < first {
+				return nil, fmt.Errorf("[%s is not a list of numbers and ranges", rest)
+			}
+			if len(names)+len(todo)+len(spelled)+int(last-first) >= maxNames {
+				return nil, fmt.Errorf("it names more than %d hosts or files", maxNames)
+			}
+			for n := first; n <= last; n++ {
+				spelled = append(spelled, fmt.Sprintf("%s%0*d%s", prefix, len(ends[0]), n, suffix))
+			}
+		}
+		todo = append(spelled, todo...)
+	}
+	return names, nil
+}

@@ -1,0 +1,111 @@
+package collector
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/gpuledger/gpuledger/collector/internal/gate"
+	"github.com/gpuledger/gpuledger/collector/internal/kfd"
+	"github.com/gpuledger/gpuledger/collector/internal/kube"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// The kubelet is asked at every scan for a while after the pods change, and otherwise at this period.
+const askKubeletScans = 10
+
+// kubeSource knows the node's pods, and finds the first process of each container of those with GPUs.
+type kubeSource struct {
+	*collector
+	gate gate.Gate[pods]
+	pods
+}
+
+type pods struct {
+	names      map[string]kube.Name // by UID
+	containers map[string]string    // names by id
+	grants     map[kube.Name][]int32
+	changedAt  int64
+	leaders    []int32
+	problem    error
+}
+
+func (k *kubeSource) scan(s *scan) error {
+	before, leaders, topology := k.pods, k.processes.leaders(), k.topology.current
+	now, err := k.gate.Do(2*s.patience, func() (pods, error) {
+		now := before
+		if now.names, now.leaders = kube.Names(k.Root), nil; !maps.Equal(now.names, before.names) {
+			now.changedAt = s.number
+		}
+		if len(now.names) == 0 {
+			return pods{}, nil
+		}
+		if topology == nil || s.number-now.changedAt >= askKubeletScans && !s.every(askKubeletScans) {
+			return now, nil
+		}
+		now.containers = kube.ContainerNames(k.Root)
+		ctx, cancel := context.WithTimeout(context.Background(), s.patience)
+		defer cancel()
+		now.grants, now.problem = k.askKubelet(ctx, topology)
+		for uid, dir := range kube.PodDirs(k.Root) {
+			if len(now.grants[now.names[uid]]) > 0 {
+				now.leaders = append(now.leaders, k.proc.Leaders(dir, leaders)...)
+			}
+		}
+		return now, nil
+	})
+	if err != nil {
+		return err
+	}
+	k.pods = now
+	k.processes.lead(now.leaders)
+	return now.problem
+}
+
+// askKubelet leaves out a pod that has a device it cannot place: half a grant would raise false alarms.
+func (k *kubeSource) askKubelet(ctx context.Context, topology *kfd.Snapshot) (map[kube.Name][]int32, error) {
+	devices, problem := kube.Grants(ctx, filepath.Join(k.Root, k.KubeletSocket))
+	grants := map[kube.Name][]int32{}
+	for pod, ids := range devices {
+		grants[pod] = []int32{}
+		for _, id := range ids {
+			nodes := k.nodesOfDevice(topology, id)
+			if len(nodes) == 0 {
+				problem = fmt.Errorf("the kubelet's device %.60q is no GPU that KFD lists", id)
+				delete(grants, pod)
+				break
+			}
+			grants[pod] = union(grants[pod], nodes)
+		}
+	}
+	return grants, problem
+}
+
+// nodesOfDevice knows the device plugin's PCI addresses, of which a divided card's stands for its first
+// partition; its amdgpu_xcp_N for the other partitions; and the DRA driver's gpu-CARD-RENDER.
+func (k *kubeSource) nodesOfDevice(topology *kfd.Snapshot, id string) []int32 {
+	var card, minor uint32
+	if _, err := fmt.Sscanf(id, "gpu-%d-%d", &card, &minor); err != nil && strings.HasPrefix(id, "amdgpu_xcp") {
+		for _, separator := range []string{"_", "."} {
+			if found, ok := k.kfd.RenderMinor("devices/platform/amdgpu_xcp" + separator + strings.TrimLeft(id[len("amdgpu_xcp"):], "_.")); ok {
+				minor = found
+			}
+		}
+	}
+	return topology.NodesWhere(func(a *schema.Agent) bool {
+		return strings.EqualFold(kfd.Address(a), id) || minor != 0 && a.DRMRenderMinor != nil && *a.DRMRenderMinor == minor
+	})
+}
+
+// attribute keeps what it knew of a pod that the kubelet has already forgotten.
+func (k *kubeSource) attribute(t *tracked) {
+	t.Scheduler, t.JobID = "kubernetes", t.podUID
+	if name, known := k.names[t.podUID]; known {
+		t.JobName, t.Account = &name.Pod, &name.Namespace
+		if nodes, known := k.grants[name]; known && len(t.Granted) == 0 {
+			t.Granted = nodes
+		}
+	}
+}

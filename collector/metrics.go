@@ -1,0 +1,39 @@
+package collector
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/gpuledger/gpuledger/internal/bus"
+)
+
+type metrics struct {
+	scanned prometheus.Gauge
+	failing *prometheus.GaugeVec
+}
+
+func newMetrics(registry prometheus.Registerer, spool *bus.Spool) metrics {
+	factory := promauto.With(registry)
+	options := func(name, help string) prometheus.GaugeOpts {
+		return prometheus.GaugeOpts{Name: "gpuledger_collector_" + name, Help: help}
+	}
+	factory.NewGaugeFunc(options("spool_bytes", "What waits on disk for the broker."), func() float64 {
+		bytes, _ := spool.State()
+		return float64(bytes)
+	})
+	factory.NewCounterFunc(prometheus.CounterOpts(options("dropped_messages_total", "Messages lost to a full or damaged spool.")), func() float64 {
+		return float64(spool.DroppedSinceOpen())
+	})
+	return metrics{
+		scanned: factory.NewGauge(options("last_scan_timestamp_seconds", "When the last scan ended.")),
+		failing: factory.NewGaugeVec(options("source_failing", "1 while a source cannot be read."), []string{"source"}),
+	}
+}
+
+func (m metrics) noteSource(name string, err error) {
+	failing := 0.0
+	if err != nil {
+		failing = 1
+	}
+	m.failing.WithLabelValues(name).Set(failing)
+}

@@ -1,0 +1,150 @@
+package collector
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/gpuledger/gpuledger/collector/internal/gate"
+	"github.com/gpuledger/gpuledger/collector/internal/process"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// maxProcesses is far above what a GPU node runs, and bounds the collector's memory.
+const maxProcesses = 4096
+
+// processSource follows every process that has the driver open or that another source asks for.
+type processSource struct {
+	*collector
+	slurm   *slurmSource
+	kube    *kubeSource
+	listing gate.Gate[[]int32]
+	clients []int32
+	byPID   map[int32]*tracked
+	// live is the processes that have been read, oldest first, with those that ended in this scan.
+	live []*tracked
+}
+
+// A tracked process. Its slices, maps and pointers are replaced and never changed in place.
+type tracked struct {
+	facts
+	mapped   []process.Mapping // set only during a scan in which they were read
+	isLeader bool
+	touched  bool // it was read in this scan
+	sent     *schema.Process
+	seenAt   time.Duration
+	schedule schedule
+	gate     gate.Gate[facts]
+	problem  error
+}
+
+// watch follows a process from this scan on, even if it never opens the driver. It returns
+// nil if there are too many. The process is known once its StartTicks and Command are set.
+func (p *processSource) watch(pid int32) *tracked {
+	if p.byPID[pid] == nil && len(p.byPID) < maxProcesses {
+		p.byPID[pid] = &tracked{facts: facts{Process: schema.Process{ProcessID: schema.ProcessID{PID: pid}}}}
+	}
+	return p.byPID[pid]
+}
+
+// leaders returns the processes that already stand for a task or a container.
+func (p *processSource) leaders() map[int32]bool {
+	leaders := map[int32]bool{}
+	for pid, t := range p.byPID {
+		leaders[pid] = t.isLeader
+	}
+	return leaders
+}
+
+func (p *processSource) lead(pids []int32) {
+	for _, pid := range pids {
+		if t := p.watch(pid); t != nil {
+			t.isLeader = true
+		}
+	}
+}
+
+func (p *processSource) scan(s *scan) error {
+	clients, problem := p.listing.Do(s.patience, p.kfd.Clients)
+	if problem == nil {
+		p.clients = clients
+	}
+	for _, pid := range p.clients {
+		if p.watch(pid) == nil {
+			problem = fmt.Errorf("more than %d processes: the rest are not recorded", maxProcesses)
+		}
+	}
+	reread, patience := s.fresh, s.patience
+	p.live = p.live[:0]
+	for _, pid := range slices.Sorted(maps.Keys(p.byPID)) {
+		t := p.byPID[pid]
+		wasHung := errors.Is(t.problem, gate.ErrHung)
+		reread = p.update(s, t, patience) || reread
+		if errors.Is(t.problem, gate.ErrHung) && !wasHung {
+			patience = s.patience / 20 // many hang together, as when a file server does
+		}
+		if t.problem != nil {
+			problem = fmt.Errorf("process %d: %w", pid, t.problem)
+		}
+		if t.Command != nil {
+			p.live = append(p.live, t)
+		}
+	}
+	slices.SortStableFunc(p.live, func(a, b *tracked) int { return cmp.Compare(a.StartTicks, b.StartTicks) })
+	if reread {
+		p.sendChanges(s)
+	}
+	return problem
+}
+
+// update rereads a process if that is due, and reports whether anything may have changed.
+func (p *processSource) update(s *scan, t *tracked, patience time.Duration) bool {
+	_, isClient := slices.BinarySearch(p.clients, t.PID)
+	t.mapped, t.touched = nil, false
+	depth := t.schedule.due(s, t.PID, isClient)
+	if depth == none && !errors.Is(t.problem, gate.ErrHung) && (isClient || exists(p.proc.Path(t.PID, ""))) {
+		t.seenAt = s.uptime
+		return false
+	}
+	known, topology := t.facts, p.topology.current
+	read, err := t.gate.Do(patience, func() (facts, error) { return p.read(known, topology, isClient, depth) })
+	switch t.problem = err; {
+	case errors.Is(err, process.ErrGone):
+		delete(p.byPID, t.PID)
+		t.EndedNS, t.problem, t.touched = new(int64(t.seenAt)), nil, true
+		return true
+	case err != nil:
+		return false
+	}
+	if known.Command == nil {
+		t.schedule.born(s, s.uptime-time.Duration(read.StartTicks)*10*time.Millisecond, p.Interval)
+	}
+	t.facts, t.mapped, t.seenAt, t.problem, t.touched = read, read.mappings, s.uptime, read.unreadable, true
+	t.mappings = nil
+	return true
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (p *processSource) sendChanges(s *scan) {
+	var changes []schema.Process
+	siblings := p.slurm.identify(p.live)
+	for _, t := range p.live {
+		if !t.touched && !s.fresh && !siblings.changes(t) {
+			continue
+		}
+		p.attribute(t, siblings)
+		if s.fresh || t.sent == nil || !reflect.DeepEqual(*t.sent, t.Process) {
+			changes, t.sent = append(changes, t.Process), new(t.Process)
+		}
+	}
+	emit(p.collector, schema.Facts, changes...)
+}
