@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/monitor"
+	"github.com/gpuledger/gpuledger/internal/settings"
+)
+
+func init() { commands = append(commands, collectCommand) }
+
+func collectCommand(s *shared) *cobra.Command {
+	var config collector.Config
+	var endpoint monitor.Endpoint
+	cmd := &cobra.Command{
+		Use:   "collect",
+		Short: "Report this node's GPUs and GPU processes",
+		Example: "  gpuledger collect --nats-url tls://nats.example.org:4222 --nats-credential /etc/gpuledger/node.nk\n" +
+			"  gpuledger collect --once --root ./capture --host gpu042",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config := s.collectorConfig(config)
+			conn, err := s.connectNATS(nats.RetryOnFailedConnect(true), nats.CustomInboxPrefix(bus.Inbox(config.Cluster, config.Host)))
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			return endpoint.Watch(cmd.Context(), conn, func(ctx context.Context, metrics prometheus.Registerer) error {
+				config.Metrics = metrics
+				return collector.Run(ctx, conn, config)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&config.Once, "once", false, "scan once, and return when the broker has the records")
+	collectorFlags(cmd.Flags(), &config)
+	endpoint.AddFlags(cmd.Flags())
+	return cmd
+}
+
+func collectorFlags(flags *pflag.FlagSet, config *collector.Config) {
+	defaults := collector.Config{}.Defaults()
+	flags.StringVar(&config.Root, "root", defaults.Root, "the `directory` that holds sys/, proc/ and etc/")
+	flags.StringVar(&config.Host, "host", "", "this node's `name` (default: the root's host name)")
+	flags.DurationVar(&config.Interval, "interval", defaults.Interval, "between scans; samples and heartbeats come every 10 and 30 scans")
+	settings.BytesVar(flags, &config.SpoolBytes, "spool-size", defaults.SpoolBytes, "the most that waits on disk for the broker")
+	flags.StringSliceVar((*[]string)(&config.AllowEnv), "allow-env", nil, "`variables` to collect beside the built-in ones; * matches anything")
+	flags.StringVar(&config.JobVariable, "job-variable", "", "the `variable` that holds another scheduler's job id, such as PBS_JOBID")
+	flags.StringVar(&config.GresConf, "gres-conf", "", "Slurm's gres.conf `file` (default: its usual places)")
+	flags.StringVar(&config.KubeletSocket, "kubelet-socket", defaults.KubeletSocket, "the kubelet's pod-resources `socket`")
+}
+
+func (s *shared) collectorConfig(config collector.Config) collector.Config {
+	config.Cluster, config.SpoolDir, config.Version = s.cluster, filepath.Join(s.dataDir(), "spool"), version()
+	return config.Defaults()
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gpuledger/gpuledger/ingest"
+	"github.com/gpuledger/gpuledger/internal/local"
+	"github.com/gpuledger/gpuledger/internal/monitor"
+	"github.com/gpuledger/gpuledger/internal/settings"
+)
+
+func init() { commands = append(commands, ingestCommand) }
+
+func ingestCommand(s *shared) *cobra.Command {
+	var config ingest.Config
+	var endpoint monitor.Endpoint
+	cmd := &cobra.Command{
+		Use:     "ingest",
+		Short:   "Move records from NATS into Postgres",
+		Example: "  gpuledger ingest --nats-url tls://nats.example.org:4222 --database-url postgres://gpuledger_ingest@db/gpuledger",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if config.DatabaseURL, err = s.urlFor(local.Ingester); err != nil {
+				return err
+			}
+			conn, err := s.connectNATS(nats.RetryOnFailedConnect(true))
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			return endpoint.Watch(cmd.Context(), conn, func(ctx context.Context, metrics prometheus.Registerer) error {
+				config.Metrics = metrics
+				return ingest.Run(ctx, conn, config)
+			})
+		},
+	}
+	cmd.Flags().IntVar(&config.Replicas, "replicas", 1, "copies of each stream; 3 on a NATS cluster")
+	ingestFlags(cmd.Flags(), &config)
+	endpoint.AddFlags(cmd.Flags())
+	return cmd
+}
+
+func ingestFlags(flags *pflag.FlagSet, config *ingest.Config) {
+	defaults := ingest.Config{}.Defaults()
+	settings.BytesVar(flags, &config.StreamBytes, "stream-size", defaults.StreamBytes, "the most that each of the three streams holds")
+	flags.DurationVar(&config.RedeliverAfter, "redeliver-after", defaults.RedeliverAfter, "how long a dead ingester keeps its messages from the others")
+	flags.IntVar(&config.LaunchDays, "launch-days", defaults.LaunchDays, "how long single kernel launches are kept")
+	flags.IntVar(&config.SampleDays, "sample-days", defaults.SampleDays, "how long the 10-second samples are kept")
+}

@@ -1,0 +1,69 @@
+// Gpuledger records which AMD GPUs a fleet has, and which of them each job was given, could see and used.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/settings"
+	"github.com/gpuledger/gpuledger/internal/tabular"
+)
+
+// commands holds a constructor for each command. Each file adds its own.
+var commands []func(*shared) *cobra.Command
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	if err := newRoot().ExecuteContext(ctx); err != nil {
+		for line := range strings.Lines(err.Error()) {
+			fmt.Fprintln(os.Stderr, "gpuledger:", tabular.Printable(strings.TrimSpace(line)))
+		}
+		os.Exit(1)
+	}
+}
+
+func newRoot() *cobra.Command {
+	var s shared
+	var logFormat string
+	var logLevel slog.Level
+	root := &cobra.Command{
+		Use:   "gpuledger",
+		Short: "Which AMD GPUs each job was given, could see and used",
+		Long: "gpuledger records which AMD GPUs a fleet has, and which of them each job was given, could see and used.\n\n" +
+			"Every flag is also a variable (--nats-url is GPULEDGER_NATS_URL) and a key of the --config file.",
+		Example:       "  gpuledger demo\n  gpuledger up &\n  gpuledger sql 'SELECT host, model, partitions FROM gpus'",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := settings.Apply(cmd); err != nil {
+				return err
+			}
+			options := &slog.HandlerOptions{Level: logLevel}
+			handler, known := map[string]slog.Handler{
+				"text": slog.NewTextHandler(os.Stderr, options), "json": slog.NewJSONHandler(os.Stderr, options),
+			}[strings.ToLower(logFormat)]
+			if !known {
+				return errors.New("--log-format must be text or json")
+			}
+			slog.SetDefault(slog.New(handler))
+			return nil
+		},
+	}
+	s.addFlags(root.PersistentFlags())
+	root.PersistentFlags().StringVar(&logFormat, "log-format", "text", "text or json")
+	root.PersistentFlags().TextVar(&logLevel, "log-level", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
+	root.SetFlagErrorFunc(settings.ExplainFlag)
+	for _, command := range commands {
+		root.AddCommand(command(&s))
+	}
+	return root
+}

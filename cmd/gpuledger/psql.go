@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/local"
+)
+
+func init() {
+	commands = append(commands, func(s *shared) *cobra.Command {
+		return &cobra.Command{
+			Use:     "psql-env",
+			Short:   "Print the variables with which psql and others read the local stack",
+			Example: "  eval \"$(gpuledger psql-env)\" && psql",
+			Args:    cobra.NoArgs,
+			RunE: func(cmd *cobra.Command, _ []string) error {
+				stack, err := local.Find(s.dataDir())
+				if err != nil {
+					return err
+				}
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "export PGHOST=127.0.0.1 PGPORT=%d PGDATABASE=gpuledger PGUSER=%s PGPASSWORD=%s\n",
+					stack.PostgresPort, local.Reader, stack.Passwords[local.Reader])
+				return err
+			},
+		}
+	})
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// release is set by the linker when packages are built.
+var release string
+
+// version is the release, or else what Go recorded of the module or the commit.
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(release, build.Main.Version)
+	}
+	return release
+}
+
+func init() {
+	commands = append(commands, func(*shared) *cobra.Command {
+		return &cobra.Command{
+			Use: "version", Short: "Say what was built", Example: "  gpuledger version", Args: cobra.NoArgs,
+			Run: func(cmd *cobra.Command, _ []string) {
+				fmt.Fprintf(cmd.OutOrStdout(), "gpuledger %s, built with %s for %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			},
+		}
+	})
+}
