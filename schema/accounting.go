@@ -3,6 +3,7 @@ package schema
 import "time"
 
 // Accounting is what the scheduler's own books say of one attempt of a job.
+// Attempt is -1 where they do not count requeues.
 type Accounting struct {
 	Job
 	SubmittedAt time.Time  `col:"submitted_at"` // tells jobs with one id apart
@@ -13,6 +14,8 @@ type Accounting struct {
 	State       *string    `col:"state"`
 	ExitCode    *string    `col:"exit_code"` // STATUS:SIGNAL
 	GPUCount    *int32     `col:"gpu_count"`
+	// SubmitUnknown says that SubmittedAt is a stand-in: the start, or else the Unix epoch.
+	SubmitUnknown bool `col:"submit_unknown"`
 }
 
 // Kind implements Record.
