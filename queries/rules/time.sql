@@ -13,5 +13,5 @@ $$;
 -- How long a job id must rest before its next use counts as another job.
 CREATE OR REPLACE FUNCTION rules.id_reuse_gap(scheduler text) RETURNS interval
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN scheduler = 'user' THEN interval '1 hour' ELSE interval '168 hours' END
+    SELECT CASE scheduler WHEN 'user' THEN interval '1 hour' WHEN 'import' THEN interval '1000 years' ELSE interval '168 hours' END
 $$;

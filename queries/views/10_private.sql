@@ -10,14 +10,15 @@ FROM ledger.run r LEFT JOIN cache.host h USING (host_key);
 
 -- A process that was not seen to end is known to have lived until its run's last heartbeat.
 CREATE OR REPLACE VIEW rules.process AS
-SELECT p.process_key, c.job_key, p.host_key, h.cluster, h.host, p.boot_id, p.pid, p.start_ticks, p.parent_pid, p.command,
+SELECT p.process_key, c.job_key, p.host_key, h.cluster, h.host, p.boot_id, nullif(p.pid, 0) AS pid, p.start_ticks, p.parent_pid, p.command,
     p.uid, coalesce(p.user_name, p.uid::text) AS user_name,
     p.scheduler, p.job_id, p.attempt, p.job_name, p.account, p.partition, p.step, p.container, c.rank,
     c.started_at, c.ended_at,
     coalesce(c.ended_at, greatest(c.started_at, rules.wall_time(greatest(p.uptime_ns, run.uptime_ns), p.uptime_ns, p.read_at))) AS last_seen_at,
     CASE WHEN p.ended_ns IS NOT NULL THEN 'ended' WHEN run.is_alive THEN 'running' ELSE 'unknown' END AS state,
     coalesce(c.runtime_env, p.env) AS env, c.runtime_env IS NOT NULL AS env_observed, p.env_cut,
-    p.cpus, p.rocm_release, p.topology_key, p.opened_kfd, p.granted, p.accessible, p.used
+    p.cpus, p.rocm_release, p.topology_key, p.opened_kfd, p.granted, p.accessible, p.used,
+    p.boot_id = p.run_id AS from_trace
 FROM ledger.process p
 JOIN cache.process c USING (process_key)
 JOIN ledger.host h USING (host_key)
@@ -38,7 +39,7 @@ FROM cache.job j;
 -- The chain for one process and GPU. Observation overrules inference: the probe's device list
 -- replaces it, and use of a GPU that should be hidden shows that the program set its own variables.
 CREATE OR REPLACE VIEW rules.chain AS
-SELECT c.process_key, c.job_key, p.host_key, h.cluster, h.host, p.pid, p.job_id, p.step, c.rank, p.topology_key, g.node_id,
+SELECT c.process_key, c.job_key, p.host_key, h.cluster, h.host, nullif(p.pid, 0) AS pid, p.job_id, p.step, c.rank, p.topology_key, g.node_id,
     g.node_id = ANY (share.granted) AS granted,
     v.accessible,
     CASE WHEN NOT c.hsa_overruled THEN v.rocr_index END AS rocr_index,

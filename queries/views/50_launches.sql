@@ -1,6 +1,7 @@
 CREATE OR REPLACE VIEW kernel_launches AS
 SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, l.node_id, k.demangled AS kernel, l.duration_ns,
-    CASE WHEN chunk.wall_clock THEN 'epoch'::timestamptz + (chunk.origin_ns + l.start_ns) / 1000 * interval '1 microsecond' END AS started_at,
+    CASE WHEN chunk.wall_clock THEN 'epoch'::timestamptz + (chunk.origin_ns + l.start_ns) / 1000 * interval '1 microsecond'
+        WHEN p.from_trace THEN rules.wall_time(chunk.origin_ns + l.start_ns, p.start_ticks * 10000000, p.started_at) END AS started_at,
     chunk.origin_ns + l.start_ns - l.queued_ns AS queued_ns,
     chunk.origin_ns + l.start_ns - l.submit_ns AS submit_ns,
     chunk.origin_ns + l.start_ns AS start_ns,
@@ -32,7 +33,7 @@ CALL rules.describe('kernel_launches', 'The timed launches that were kept one by
     started_at: Its start; NULL where a trace's wall time is unknown.
     queued_ns: When the program launched it, on the clock of start_ns.
     submit_ns: When the runtime gave it to the device; OpenCL only.
-    start_ns, end_ns: Nanoseconds of Unix time, or of the trace's own clock where started_at is NULL.
+    start_ns, end_ns: Nanoseconds of Unix time, or of its own clock for a trace that counts from the host's boot.
     queue_time_ns: From queued to submitted; OpenCL only.
     submit_time_ns: From submitted to started; OpenCL only.
     total_time_ns: From queued to ended.

@@ -8,14 +8,17 @@ WITH marked AS (
 )
 SELECT p.process_key, p.job_id, p.topology_key, p.accessible, p.used, p.rocm_release,
     rules.rank(p.env || coalesce(seen.env, '{}'), p.task) AS rank,
-    rules.wall_time(p.start_ticks * 10000000, p.uptime_ns, p.read_at) AS started_at,
-    CASE WHEN p.ended_ns IS NOT NULL THEN rules.wall_time(greatest(p.ended_ns, p.start_ticks * 10000000), p.uptime_ns, p.read_at) END AS ended_at,
+    rules.wall_time(p.start_ticks * 10000000, p.uptime_ns, clock.read_at) AS started_at,
+    CASE WHEN p.ended_ns IS NOT NULL THEN rules.wall_time(greatest(p.ended_ns, p.start_ticks * 10000000), p.uptime_ns, clock.read_at) END AS ended_at,
     seen.env AS runtime_env, hip.node_ids AS hip_seen, opencl.node_ids AS opencl_seen, relevant.env,
     CASE WHEN EXISTS (SELECT FROM cache.gpu WHERE topology_key = p.topology_key) THEN
         md5(ROW(p.topology_key, p.accessible, relevant.env, p.rocm_release, (SELECT hash FROM ledger.rules_version))::text)::uuid
     END AS derivation_key
 FROM marked
-JOIN ledger.process p USING (process_key)
+JOIN ledger.process p ON p.process_key = marked.process_key
+    -- A process from a trace, whose boot id is its import's, counts once that is complete.
+    AND (p.boot_id <> p.run_id OR EXISTS (SELECT FROM ledger.import_completion WHERE import_id = p.run_id AND repeats IS NULL))
+CROSS JOIN LATERAL (SELECT coalesce(p.read_at, rules.traced_until(p)) AS read_at OFFSET 0) clock
 LEFT JOIN ledger.runtime hip ON hip.process_key = p.process_key AND hip.api = 'hip'
 LEFT JOIN ledger.runtime opencl ON opencl.process_key = p.process_key AND opencl.api = 'opencl'
 CROSS JOIN LATERAL (

@@ -8,7 +8,7 @@ WITH process AS (
     FROM rebuilt JOIN rules.process p USING (job_key)
 ), share AS (
     SELECT job_key, host_key, bool_or(opened_kfd) AS opened_kfd,
-        (array_agg(topology_key ORDER BY topology_key IS NULL, opened_kfd DESC, started_at DESC, process_key))[1] AS topology_key,
+        (array_agg(topology_key ORDER BY topology_key IS NULL, from_trace, opened_kfd DESC, started_at DESC, process_key))[1] AS topology_key,
         rules.union_of(granted) AS kubelet, rules.union_of(accessible) AS accessible, rules.union_of(used) AS used,
         -- srun copies the batch script's SLURM_JOB_GPUS to every host, and it holds only for the script's own.
         (array_agg(rules.number_set(env ->> 'SLURM_JOB_GPUS') ORDER BY started_at, process_key) FILTER (
