@@ -17,7 +17,7 @@ import (
 // A format writes rows whose values are in Postgres's text form.
 type format func(out io.Writer, rows pgx.Rows) error
 
-var formats = map[string]format{"table": writeTable, "csv": writeCSV, "json": writeJSON}
+var formats = map[string]format{"table": writeTable, "csv": writeCSV, "json": writeJSON, "parquet": writeParquet}
 
 // Formats lists the formats' names.
 func Formats() string { return strings.Join(slices.Sorted(maps.Keys(formats)), ", ") }
