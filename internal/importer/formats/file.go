@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -128,6 +129,18 @@ func (f *File) add(l *Launch) error {
 	f.Launches++
 	_, err := f.stage.Write(b)
 	return err
+}
+
+// Sum is a hash of what was parsed of the launches or jobs. It is the same
+// however the file was compressed, or saved again by a spreadsheet.
+func (f *File) Sum() ([]byte, error) {
+	hash := sha256.New()
+	if f.Format == Sacct { // Gob's bytes depend on what else the program has encoded.
+		err := f.EachJob(func(job Job) error { _, err := fmt.Fprintf(hash, "%#v", job); return err })
+		return hash.Sum(nil), err
+	}
+	_, err := f.stage.reader().WriteTo(hash)
+	return hash.Sum(nil), err
 }
 
 // EachLaunch calls yield with every launch in the file's order. It reuses the launch.

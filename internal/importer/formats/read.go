@@ -55,6 +55,8 @@ type Source struct {
 	Path string
 	// Zone is that of sacct's times where they name none.
 	Zone *time.Location
+	// Progress, if set, hears how far a database is read. Other files just drain Reader.
+	Progress func(done, total int64)
 }
 
 // Read parses a whole file. The caller closes the result.
@@ -86,7 +88,7 @@ func (f *File) read(ctx context.Context, src Source) error {
 		in, src.Path = bufio.NewReader(gzipErrors{unzipped}), ""
 	}
 	if begins(in, "SQLite format 3\x00") {
-		return f.readRocpd(ctx, in, src.Path)
+		return f.readRocpd(ctx, in, src.Path, src.Progress)
 	}
 	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), headBytes)
 	head, err := text.Peek(headBytes)

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	_ "embed"
@@ -20,7 +21,7 @@ import (
 var rocpdKernels string
 
 // readRocpd reads rocprofv3's SQLite database through the views that it ships.
-func (f *File) readRocpd(ctx context.Context, content io.Reader, path string) error {
+func (f *File) readRocpd(ctx context.Context, content io.Reader, path string, progress func(done, total int64)) error {
 	if path == "" { // SQLite needs a file that it can seek in.
 		copied, err := os.CreateTemp("", "gpuledger-import-")
 		if err != nil {
@@ -51,7 +52,7 @@ func (f *File) readRocpd(ctx context.Context, content io.Reader, path string) er
 		return fmt.Errorf("%w: the database has no view named kernels", ErrUnknown)
 	}
 	f.Format = Rocpd
-	return r.launches(ctx)
+	return r.launches(ctx, progress)
 }
 
 // openReadOnly leaves no file beside the database, unless a log there holds part of it.
@@ -81,29 +82,29 @@ type rocpdProcess struct {
 	pid  int32
 }
 
-func (r *rocpdReader) launches(ctx context.Context) error {
+func (r *rocpdReader) launches(ctx context.Context, progress func(done, total int64)) error {
+	var stored int64
+	if r.has["rocpd_kernel_dispatch"] {
+		if err := r.db.QueryRowContext(ctx, "SELECT count(*) FROM rocpd_kernel_dispatch").Scan(&stored); err != nil {
+			return fmt.Errorf("table rocpd_kernel_dispatch: %w", err)
+		}
+	}
 	rows, err := r.db.QueryContext(ctx, rocpdKernels)
 	if err != nil {
 		return fmt.Errorf("view kernels: %w", err)
 	}
 	defer rows.Close()
 	processes := map[rocpdProcess]int{}
-	for rows.Next() {
-		if err := r.launch(rows, processes); err != nil {
-			return fmt.Errorf("view kernels, row %d: %w", r.Launches+1, err)
+	for err == nil && rows.Next() {
+		if err = r.launch(rows, processes); progress != nil && r.Launches%4096 == 0 {
+			progress(r.Launches, stored)
 		}
 	}
-	if err := rows.Err(); err != nil {
+	if err := cmp.Or(err, rows.Err()); err != nil {
 		return fmt.Errorf("view kernels, row %d: %w", r.Launches+1, err)
 	}
-	if r.has["rocpd_kernel_dispatch"] { // The view's joins drop a dispatch whose kernel, agent or thread is lost.
-		var stored int64
-		if err := r.db.QueryRowContext(ctx, "SELECT count(*) FROM rocpd_kernel_dispatch").Scan(&stored); err != nil {
-			return fmt.Errorf("table rocpd_kernel_dispatch: %w", err)
-		}
-		if stored != r.Launches {
-			return fmt.Errorf("the view kernels has %d of the %d dispatches: rows that they refer to are missing", r.Launches, stored)
-		}
+	if r.Launches < stored { // The view's joins drop a dispatch whose kernel, agent or thread is lost.
+		return fmt.Errorf("the view kernels has %d of the %d dispatches: rows that they refer to are missing", r.Launches, stored)
 	}
 	return r.describe(ctx, processes)
 }

@@ -12,10 +12,10 @@ import (
 // Job is one run of a job as Slurm's accounting has it. Text and times that it
 // does not give are zero, and numbers are Unknown.
 type Job struct {
-	Cluster, ID, Name, User, Account, Partition, State, Nodes string
-	ArrayJob, ArrayTask                                       string
-	Submit, Start, End                                        time.Time
-	Restarts, ExitCode, Signal, GPUs                          int
+	Cluster, ID, Name, User, Account, Partition, State string
+	ArrayJob, ArrayTask                                string
+	Submit, Start, End                                 time.Time
+	Restarts, ExitCode, Signal, GPUs                   int
 
 	// Step names a job's step. A Job that EachJob gives has one only if the
 	// file lists the job's steps and not the job.
@@ -62,7 +62,7 @@ func (j Job) fromStep() Job {
 		Start: j.Start, Restarts: Unknown, ExitCode: Unknown, Signal: Unknown, GPUs: Unknown,
 	}
 	if strings.EqualFold(j.Step, "extern") {
-		job.GPUs, job.Nodes = j.GPUs, j.Nodes
+		job.GPUs = j.GPUs
 	}
 	return job
 }

@@ -64,10 +64,6 @@ func (c sacctColumns) set(job *Job, key, value string) (err error) {
 		job.Account = value
 	case "partition":
 		job.Partition = value
-	case "nodelist":
-		if value != "None assigned" {
-			job.Nodes = value
-		}
 	case "state":
 		state := jobState.FindStringSubmatch(strings.ToUpper(value))
 		if state == nil {
@@ -170,12 +166,21 @@ func (c sacctColumns) time(value string) (time.Time, error) {
 	if strings.EqualFold(value, "Unknown") || strings.EqualFold(value, "None") {
 		return time.Time{}, nil
 	}
+	t, err := ParseTime(value, c.zone)
+	if err != nil {
+		return t, fmt.Errorf("%w: run sacct with SLURM_TIME_FORMAT=%%s or =standard", err)
+	}
+	return t, nil
+}
+
+// ParseTime reads Unix seconds, or a date with the year first and a time.
+func ParseTime(value string, zone *time.Location) (time.Time, error) {
 	if seconds, ok := shortNumber(value); ok && len(value) == 10 {
 		return time.Unix(int64(seconds), 0).UTC(), nil
 	}
 	standard := strings.Replace(strings.ReplaceAll(strings.ToUpper(value), "/", "-"), " ", "T", 1)
 	for _, layout := range timeLayouts {
-		if t, err := time.ParseInLocation(layout, standard, c.zone); err == nil && t.Year() >= 1970 && t.Year() < 2200 {
+		if t, err := time.ParseInLocation(layout, standard, zone); err == nil && t.Year() >= 1970 && t.Year() < 2200 {
 			return t.UTC(), nil
 		}
 	}
@@ -183,5 +188,5 @@ func (c sacctColumns) time(value string) (time.Time, error) {
 	if dayFirst.MatchString(value) {
 		cause = "may have the day or the month first"
 	}
-	return time.Time{}, fmt.Errorf("%.40q %s: run sacct with SLURM_TIME_FORMAT=%%s or =standard", value, cause)
+	return time.Time{}, fmt.Errorf("%.40q %s", value, cause)
 }

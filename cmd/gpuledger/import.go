@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/importer"
+	"github.com/gpuledger/gpuledger/internal/outage"
+)
+
+func init() { commands = append(commands, importCommand) }
+
+func importCommand(s *shared) *cobra.Command {
+	var config importer.Config
+	var bootTime string
+	cmd := &cobra.Command{
+		Use:   "import FILE...",
+		Short: "Bring in profiler traces and sacct output",
+		Long: "Imports traces of rocprofv3 (CSV, JSON, rocpd), rocprof, rocprof-compute and PyTorch, and the output of sacct --parsable2.\n" +
+			"A FILE may be gzipped, a directory, or - for standard input. Importing it again changes nothing.",
+		Example: "  gpuledger import --job 4211 --host node07 prof/\n" +
+			"  sacct -aXDP -S now-1days -o JobIDRaw,JobID,User,Account,Partition,State,ExitCode,Submit,Start,End,AllocTRES,JobName | gpuledger import -",
+		RunE: func(cmd *cobra.Command, paths []string) (err error) {
+			if len(paths) == 0 {
+				if term.IsTerminal(int(os.Stdin.Fd())) {
+					return errors.New("import: name a file or a directory, or pipe sacct's output in")
+				}
+				paths = []string{"-"}
+			}
+			if bootTime != "" {
+				if config.BootedAt, err = importer.ParseTime(bootTime); err != nil {
+					return fmt.Errorf("--boot-time: %w", err)
+				}
+			}
+			conn, err := s.connectNATS()
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			config.Publish = func(ctx context.Context, subject string, message []byte) error {
+				ctx, cancel := context.WithTimeout(ctx, time.Minute) // long enough for a full stream to drain, or a broker to restart
+				defer cancel()
+				log := outage.Log{Logger: slog.Default(), Activity: "publish"}
+				return log.Retry(ctx, func() error { return bus.Publish(ctx, conn, subject, message) })
+			}
+			config.Cluster, config.Stdin, config.Out, config.Errors = s.cluster, cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+			if term.IsTerminal(int(os.Stderr.Fd())) {
+				config.Terminal = os.Stderr
+			}
+			debug.SetMemoryLimit(importer.MemoryBytes)
+			return importer.Run(cmd.Context(), config, paths)
+		},
+	}
+	cmd.Flags().StringVar(&config.Job, "job", "", "the `id` of the traces' job (default: Slurm's, if a trace has it, or a new one)")
+	cmd.Flags().StringVar(&config.Host, "host", "", "the `name` of the traced host (default: the trace's own, or unknown)")
+	cmd.Flags().StringVar(&bootTime, "boot-time", "", "the `time` at which that host had booted, as uptime -s prints it (default: a boot that its collector recorded)")
+	cmd.Flags().StringSliceVar((*[]string)(&config.AllowList), "allow-env", nil, "`variables` to take beside the built-in ones; * matches anything")
+	return cmd
+}

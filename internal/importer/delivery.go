@@ -1,0 +1,93 @@
+package importer
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// layout is part of every import's id. Raise it whenever the same file would be cut
+// into other messages, so that no import is begun in one way and finished in another.
+const layout = 1
+
+// identify hashes values into an id.
+func identify(parts ...any) uuid.UUID {
+	hash := sha256.New()
+	encoder := json.NewEncoder(hash)
+	for _, part := range parts {
+		_ = encoder.Encode(part) // Neither records nor a hash can fail.
+	}
+	return uuid.UUID(hash.Sum(nil)[:16])
+}
+
+type publishError struct{ error }
+
+func (e publishError) Unwrap() error { return e.error }
+
+// delivery numbers the messages of one run. The same file always gives the same
+// numbers, and the ledger takes each once. The first error sticks.
+type delivery struct {
+	ctx  context.Context
+	im   *importer
+	id   uuid.UUID
+	sent int64
+	err  error
+}
+
+// origin is whom records speak for, and the clocks that go with them.
+type origin struct {
+	cluster, host string
+	uptime        time.Duration
+	wall          time.Time
+}
+
+func send[T schema.Record](d *delivery, from origin, records ...T) {
+	if d.err != nil || len(records) == 0 {
+		return
+	}
+	batch := schema.Batch{BootID: d.id, RunID: d.id, Seq: d.sent + 1, Uptime: from.uptime, Wall: from.wall}
+	subject := schema.Subject{Lane: schema.Import, Cluster: from.cluster, Host: from.host, Kind: records[0].Kind()}
+	var messages [][]byte
+	messages, d.err = schema.Encode(batch, records, schema.MaxMessageBytes) // Never the broker's limit: that can change.
+	for _, message := range messages {
+		if d.err != nil {
+			return
+		}
+		if err := d.im.Publish(d.ctx, subject.String(), message); err != nil {
+			d.err = publishError{err}
+		}
+		d.sent++
+	}
+}
+
+// deliver sends a file's records between the two copies of its manifest. The manifest has
+// a run of its own, so that a later import of the file can still add the time of the boot.
+func (im *importer) deliver(ctx context.Context, id uuid.UUID, host string, manifest schema.Manifest, records func(*delivery) error) error {
+	from := origin{cluster: im.Cluster, host: host}
+	manifest.ID = id.String()
+	notices := &delivery{ctx: ctx, im: im, id: identify(id, manifest.BootedAt)}
+	if send(notices, from, manifest); notices.err != nil {
+		return notices.err
+	}
+	content := &delivery{ctx: ctx, im: im, id: id}
+	if err := records(content); err != nil {
+		return err
+	}
+	manifest.Messages = &content.sent
+	send(notices, from, manifest)
+	return notices.err
+}
+
+// known is nil for a zero value.
+func known[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
