@@ -19,6 +19,14 @@ type Records struct {
 	Sessions []schema.ProbeSession
 }
 
+// Add appends more records.
+func (r *Records) Add(more Records) {
+	r.Kernels, r.Runtimes = append(r.Kernels, more.Kernels...), append(r.Runtimes, more.Runtimes...)
+	r.Devices, r.Masks = append(r.Devices, more.Devices...), append(r.Masks, more.Masks...)
+	r.Launches, r.Totals = append(r.Launches, more.Launches...), append(r.Totals, more.Totals...)
+	r.Engines, r.Sessions = append(r.Engines, more.Engines...), append(r.Sessions, more.Sessions...)
+}
+
 // A Session is the state of one connection. Its memory is bounded by the limits of the wire.
 type Session struct {
 	Process schema.ProcessID // the sender, as the kernel names it
@@ -118,6 +126,15 @@ func (s *Session) Ending() bool { return s.sync != 0 }
 // Full tells whether so much is ready that Take should not wait.
 func (s *Session) Full() bool {
 	return len(s.ready.Launches) > 0 || s.names > 256<<10
+}
+
+// Size is roughly the memory that the session holds, in bytes.
+func (s *Session) Size() int {
+	size := 160*len(s.counters) + 8*s.buckets + s.names + 1024*len(s.devices) + 64*len(s.engines) + 256*len(s.ready.Masks)
+	for i := range s.open {
+		size += 40*len(s.open[i].Shape) + 320*len(s.open[i].Shapes)
+	}
+	return size
 }
 
 // Take returns what is ready: names, observations and full arrays of launches.
