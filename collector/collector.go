@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"sync"
@@ -26,18 +27,19 @@ import (
 
 // Config holds a collector's settings. A zero value takes its default.
 type Config struct {
-	Cluster       string           // default
-	Host          string           // the root's host name
-	Root          string           // the directory that holds sys/, proc/ and etc/; /
-	SpoolDir      string           // required; each host's spool is a folder in it
-	SpoolBytes    int64            // 256 MiB
-	AllowEnv      schema.AllowList // variables to collect beside the built-in ones
-	JobVariable   string           // the variable that holds the job id of a site's own scheduler
-	GresConf      string           // under Root; Slurm's usual places
-	KubeletSocket string           // under Root; the kubelet's usual pod-resources socket
-	Interval      time.Duration    // between scans; 1 s. All slower rhythms are multiples of it
-	Once          bool             // scan once, and return when the broker has the records
-	Version       string           // reported in heartbeats
+	Cluster       string            // default
+	Host          string            // the root's host name
+	Root          string            // the directory that holds sys/, proc/ and etc/; /
+	SpoolDir      string            // required; each host's spool is a folder in it
+	SpoolBytes    int64             // 256 MiB
+	AllowEnv      schema.AllowList  // variables to collect beside the built-in ones
+	JobVariable   string            // the variable that holds the job id of a site's own scheduler
+	GresConf      string            // under Root; Slurm's usual places
+	KubeletSocket string            // under Root; the kubelet's usual pod-resources socket
+	Probes        *net.UnixListener // from ListenForProbes, and closed by Run; nil for none
+	Interval      time.Duration     // between scans; 1 s. All slower rhythms are multiples of it
+	Once          bool              // scan once, and return when the broker has the records
+	Version       string            // reported in heartbeats
 	Logger        *slog.Logger
 	Metrics       prometheus.Registerer // nil for none
 }
@@ -94,6 +96,7 @@ type collector struct {
 	topology  *topologySource
 	processes *processSource
 	wakeUp    chan struct{}
+	chores    chan func() // work for the scanning goroutine, between scans
 }
 
 // Run collects until ctx ends. It needs no broker to start: what cannot be sent waits in the spool.
@@ -144,6 +147,7 @@ func open(conn *nats.Conn, config Config) (*collector, error) {
 		return nil, err
 	}
 	c := &collector{Config: config, kfd: kfd.FS(config.Root), proc: process.FS(config.Root), conn: conn, spool: spool, wakeUp: make(chan struct{}, 1)}
+	c.chores = make(chan func())
 	c.metrics = newMetrics(config.Metrics, spool)
 	return c, nil
 }

@@ -52,11 +52,22 @@ func (c *collector) scanUntil(ctx context.Context, sources []*watched) {
 		if s.last {
 			return
 		}
+		c.doChores(ctx, ticker.C)
+	}
+}
+
+// doChores returns when the next scan is due.
+func (c *collector) doChores(ctx context.Context, tick <-chan time.Time) {
+	for {
 		select {
-		case <-ticker.C:
+		case chore := <-c.chores:
+			chore()
+			continue
+		case <-tick:
 		case <-c.wakeUp:
 		case <-ctx.Done():
 		}
+		return
 	}
 }
 

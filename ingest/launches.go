@@ -14,7 +14,18 @@ import (
 func init() {
 	register(adaptKernel, table{name: "ledger.kernel", key: []string{"kernel_key"}})
 	register(adaptLaunches, table{name: "ledger.launches"})
-	register[schema.KernelTotals](nil, table{name: "ledger.kernel_totals", key: []string{"process_key", "session", "part"}, order: byReading}, marks)
+	register(adaptTotals,
+		table{name: "ledger.kernel_totals", key: []string{"process_key", "session", "part"}, order: append([]string{"progress"}, byReading...)}, marks)
+}
+
+// Totals travel in two lanes, whose sequences say nothing of each other, so the one that has counted more wins.
+func adaptTotals(totals schema.KernelTotals, r row) error {
+	var progress int64
+	for _, total := range totals.Totals {
+		progress += total.Calls + total.Timed
+	}
+	r["progress"] = progress
+	return nil
 }
 
 func adaptKernel(kernel schema.Kernel, r row) error {

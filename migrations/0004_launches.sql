@@ -58,6 +58,7 @@ CREATE TABLE ledger.kernel_totals (
     run_id      uuid NOT NULL,
     seq         bigint NOT NULL,
     uptime_ns   bigint NOT NULL,
+    progress    bigint NOT NULL,
     totals      ledger.kernel_total[] COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (process_key, session, part)
 );

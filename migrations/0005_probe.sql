@@ -29,3 +29,44 @@ CREATE TABLE ledger.engine_use (
     executions  bigint NOT NULL,
     PRIMARY KEY (process_key, session, engine_id, node_id)
 );
+
+CREATE TABLE ledger.probe_session (
+    process_key      uuid,
+    session          bigint,
+    run_id           uuid NOT NULL,
+    seq              bigint NOT NULL,
+    uptime_ns        bigint NOT NULL,
+    times_all        boolean NOT NULL,
+    finished         boolean NOT NULL,
+    lost_timings     bigint NOT NULL,
+    dropped_launches bigint NOT NULL,
+    dropped_masks    bigint NOT NULL,
+    PRIMARY KEY (process_key, session)
+);
+
+CREATE TABLE ledger.device (
+    process_key               uuid,
+    number                    integer,
+    run_id                    uuid NOT NULL,
+    seq                       bigint NOT NULL,
+    uptime_ns                 bigint NOT NULL,
+    api                       text NOT NULL CHECK (api IN ('hip', 'opencl')),
+    ordinal                   integer,
+    node_id                   integer,
+    name                      text,
+    arch                      text,
+    pci_domain                integer,
+    pci_bus                   integer,
+    pci_device                integer,
+    pci_function              integer,
+    global_memory             bigint,
+    shared_per_block          bigint,
+    shared_per_multiprocessor bigint,
+    warp_size                 bigint,
+    threads_per_block         bigint,
+    max_block                 bigint[],
+    max_grid                  bigint[],
+    clock_khz                 bigint,
+    multiprocessors           bigint,
+    PRIMARY KEY (process_key, number)
+);

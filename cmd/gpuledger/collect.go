@@ -1,7 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
+	"net"
+	"os"
 	"path/filepath"
 
 	"github.com/nats-io/nats.go"
@@ -13,6 +17,7 @@ import (
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/monitor"
 	"github.com/gpuledger/gpuledger/internal/settings"
+	"github.com/gpuledger/gpuledger/probe"
 )
 
 func init() { commands = append(commands, collectCommand) }
@@ -20,6 +25,7 @@ func init() { commands = append(commands, collectCommand) }
 func collectCommand(s *shared) *cobra.Command {
 	var config collector.Config
 	var endpoint monitor.Endpoint
+	var socket string
 	cmd := &cobra.Command{
 		Use:   "collect",
 		Short: "Report this node's GPUs and GPU processes",
@@ -33,6 +39,10 @@ func collectCommand(s *shared) *cobra.Command {
 				return err
 			}
 			defer conn.Close()
+			// A capture has no live processes, and so no probes.
+			if _, err := os.Stat(filepath.Join(config.Root, "proc/self")); !config.Once && (err == nil || socket != "") {
+				config.Probes = listenForProbes(cmp.Or(socket, probe.DefaultSocket))
+			}
 			return endpoint.Watch(cmd.Context(), conn, func(ctx context.Context, metrics prometheus.Registerer) error {
 				config.Metrics = metrics
 				return collector.Run(ctx, conn, config)
@@ -41,6 +51,7 @@ func collectCommand(s *shared) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&config.Once, "once", false, "scan once, and return when the broker has the records")
 	collectorFlags(cmd.Flags(), &config)
+	cmd.Flags().StringVar(&socket, "probe-socket", "", "the `socket` for probes (default "+probe.DefaultSocket+")")
 	endpoint.AddFlags(cmd.Flags())
 	return cmd
 }
@@ -60,4 +71,13 @@ func collectorFlags(flags *pflag.FlagSet, config *collector.Config) {
 func (s *shared) collectorConfig(config collector.Config) collector.Config {
 	config.Cluster, config.SpoolDir, config.Version = s.cluster, filepath.Join(s.dataDir(), "spool"), version()
 	return config.Defaults()
+}
+
+// listenForProbes returns nil if it cannot listen, as all else can still be collected.
+func listenForProbes(socket string) *net.UnixListener {
+	listener, err := collector.ListenForProbes(socket)
+	if err != nil {
+		slog.Warn("no kernel timings will be recorded: name another place with --probe-socket", "error", err)
+	}
+	return listener
 }

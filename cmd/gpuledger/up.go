@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ func init() { commands = append(commands, upCommand) }
 func upCommand(s *shared) *cobra.Command {
 	var collecting collector.Config
 	var ingesting ingest.Config
+	var socket string
 	cmd := &cobra.Command{
 		Use:     "up",
 		Short:   "Run the whole stack on this machine, on loopback",
@@ -29,14 +31,20 @@ func upCommand(s *shared) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return s.runStack(cmd.Context(), cmd.OutOrStdout(), ingesting, func(ctx context.Context, conn *nats.Conn, ready func() error) error {
+				config := s.collectorConfig(collecting)
+				if config.Probes = listenForProbes(cmp.Or(socket, s.stackProbeSocket())); config.Probes != nil {
+					defer config.Probes.Close()
+				}
 				if err := ready(); err != nil {
 					return err
 				}
-				config := s.collectorConfig(collecting)
 				if _, err := os.Stat(filepath.Join(config.Root, "sys/class/kfd")); err == nil {
 					return collector.Run(ctx, conn, config)
 				}
-				fmt.Fprintln(cmd.OutOrStdout(), "This machine has no AMD GPU driver, so no collector runs here.")
+				fmt.Fprintln(cmd.OutOrStdout(), "This machine has no AMD GPU driver, so a collector starts only when a job runs under the probe.")
+				if config.Probes != nil && collector.AwaitProbe(ctx, config.Probes) {
+					return collector.Run(ctx, conn, config)
+				}
 				<-ctx.Done()
 				return nil
 			})
@@ -44,6 +52,7 @@ func upCommand(s *shared) *cobra.Command {
 	}
 	collectorFlags(cmd.Flags(), &collecting)
 	ingestFlags(cmd.Flags(), &ingesting)
+	cmd.Flags().StringVar(&socket, "probe-socket", "", "the `socket` for probes (default: probe.sock in the data directory)")
 	return cmd
 }
 

@@ -28,6 +28,7 @@ func (r *Records) Add(more Records) {
 }
 
 // A Session is the state of one connection. Its memory is bounded by the limits of the wire.
+// Its fields may be set as late as just after the greeting.
 type Session struct {
 	Process schema.ProcessID // the sender, as the kernel names it
 	Allow   schema.AllowList
@@ -94,7 +95,7 @@ func (s *Session) hello(body []byte) error {
 	if hello.Version != version {
 		return fmt.Errorf("the probe speaks version %d and this collector %d: build the probe with this gpuledger", hello.Version, version)
 	}
-	s.greeted, s.status = true, schema.ProbeSession{ProcessID: s.Process, Session: hello.Session, All: hello.All != 0}
+	s.greeted, s.status = true, schema.ProbeSession{Session: hello.Session, All: hello.All != 0}
 	s.devices, s.engines = map[uint32]schema.Device{}, map[engineOnDevice]engineCount{}
 	return nil
 }
@@ -156,6 +157,7 @@ func (s *Session) TakeAll() Records {
 		s.ready.Totals, s.ready.Engines = s.takeTotals(), s.takeEngines()
 	}
 	if s.changed {
+		s.status.ProcessID = s.Process
 		s.ready.Sessions, s.changed = []schema.ProbeSession{s.status}, false
 	}
 	return s.Take()

@@ -8,7 +8,9 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: failed: %s\n", __LINE__, #condition), abort()))
 #define OK(call) CHECK((call) == CL_SUCCESS)
-#define KERNEL(name) "kernel void " name "(global float *d, float beta) { d[get_global_id(0)] *= beta; }\n"
+// With a beta of 1 it takes milliseconds, which stand out from the scheduler's noise.
+#define KERNEL(name) \
+  "kernel void " name "(global float *d, float beta) { for (int i = beta == 1 ? 200 : 1; i--;) d[get_global_id(0)] *= beta; }\n"
 
 enum { ITEMS = 1 << 16, GROUP = 10 };
 

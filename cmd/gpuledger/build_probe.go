@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/probe"
+)
+
+func init() { commands = append(commands, buildProbeCommand) }
+
+func buildProbeCommand(*shared) *cobra.Command {
+	return &cobra.Command{
+		Use:   "build-probe [FILE]",
+		Short: "Build the probe from the source in this program",
+		Long: "Builds the probe with $CC, or cc. It needs no ROCm.\n" +
+			"With no FILE it goes beside this program, where run finds it. Build it on the oldest glibc that jobs use.",
+		Example: "  gpuledger build-probe\n  CC=clang gpuledger build-probe /shared/lib/" + probe.LibraryName,
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			path := append(args, filepath.Dir(self))[0]
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				path = filepath.Join(path, probe.LibraryName)
+			}
+			if err := probe.Build(cmd.Context(), path); err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), path)
+			return nil
+		},
+	}
+}

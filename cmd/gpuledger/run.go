@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/tabular"
+	"github.com/gpuledger/gpuledger/probe"
+)
+
+func init() { commands = append(commands, runCommand) }
+
+func runCommand(s *shared) *cobra.Command {
+	var config probe.Config
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
+		Short: "Run a job under the probe, which counts and times its kernels",
+		Long: "Runs a job under the probe, which counts every kernel launch and times a sample.\n" +
+			"The job replaces this process, so its signals and its exit status are its own.",
+		Example: "  gpuledger run -- python train.py\n  srun gpuledger run --all -- ./stencil",
+		RunE: func(cmd *cobra.Command, argv []string) (err error) {
+			if len(argv) == 0 {
+				return errors.New("name the job's command, as in: gpuledger run -- python train.py")
+			}
+			if config.Library, err = probeLibrary(cmd.Context(), config.Library); err != nil {
+				return err
+			}
+			if config.Socket == "" {
+				config.Socket = s.runningProbeSocket()
+			}
+			env, err := config.Environment(os.Environ())
+			if err != nil {
+				return err
+			}
+			if _, err := os.Stat(config.Socket); err != nil {
+				fmt.Fprintf(cmd.ErrOrStderr(), "gpuledger: no collector is at %s, so nothing is recorded until `gpuledger up` or `gpuledger collect` runs\n", config.Socket)
+			}
+			status, err := become(argv, env)
+			fmt.Fprintln(cmd.ErrOrStderr(), "gpuledger:", tabular.Printable(fmt.Sprintf("run %s: %v", argv[0], err)))
+			os.Exit(status)
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // what follows the command is the job's
+	flags.BoolVar(&config.All, "all", false, "time and keep every launch, whatever it costs")
+	flags.Float64Var(&config.Budget, "budget", probe.DefaultBudget, "the `percentage` of the job's time that timing may cost")
+	flags.IntVar(&config.Keep, "keep", probe.DefaultKeep, "timed `launches` to keep one by one, a second and GPU")
+	flags.StringVar(&config.Library, "probe-library", "", "the probe's `file` (default: the installed one, or else one built on first use)")
+	flags.StringVar(&config.Socket, "probe-socket", "", "the collector's `socket` (default: that of gpuledger up, or else "+probe.DefaultSocket+")")
+	return cmd
+}
+
+// become returns only if the command cannot be run, with the status that a shell would give.
+func become(argv, env []string) (status int, err error) {
+	path, err := exec.LookPath(argv[0])
+	if err == nil || errors.Is(err, exec.ErrDot) {
+		err = syscall.Exec(path, argv, env)
+	}
+	if errors.Is(err, syscall.ENOEXEC) { // a script without a #! line
+		err = syscall.Exec("/bin/sh", append([]string{"sh", path}, argv[1:]...), env)
+	}
+	if lookup, ok := errors.AsType[*exec.Error](err); ok {
+		err = lookup.Err
+	}
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return 127, err
+	}
+	return 126, err
+}
+
+// stackProbeSocket is where `up` listens.
+func (s *shared) stackProbeSocket() string { return filepath.Join(s.dataDir(), "probe.sock") }
+
+// runningProbeSocket prefers the local stack's socket, unless only the node's collector has one.
+func (s *shared) runningProbeSocket() string {
+	_, noStack := os.Stat(s.stackProbeSocket())
+	if _, noNode := os.Stat(filepath.Dir(probe.DefaultSocket)); noStack != nil && (noNode == nil || s.nats.URL != "") {
+		return probe.DefaultSocket
+	}
+	return s.stackProbeSocket()
+}
+
+func probeLibrary(ctx context.Context, named string) (string, error) {
+	if named != "" {
+		if _, err := os.Stat(named); err != nil {
+			return "", fmt.Errorf("find the probe: %w: `gpuledger build-probe %s` builds it", err, named)
+		}
+		return named, nil
+	}
+	if self, err := os.Executable(); err == nil {
+		for _, dir := range []string{".", "../lib/gpuledger"} {
+			path := filepath.Join(filepath.Dir(self), dir, probe.LibraryName)
+			if _, err := os.Stat(path); err == nil {
+				return path, nil
+			}
+		}
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("find a place to build the probe: %w: build it with `gpuledger build-probe FILE`, and give --probe-library", err)
+	}
+	return probe.Cached(ctx, filepath.Join(cache, "gpuledger"))
+}

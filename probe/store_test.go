@@ -1,0 +1,202 @@
+package probe_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
+	"os/exec"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/gpuledger/gpuledger/ingest"
+	"github.com/gpuledger/gpuledger/internal/local"
+	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+func TestLongKernelsAndGapsAreStoredExactly(t *testing.T) {
+	t.Parallel()
+	s := stacktest.New(t)
+	h := s.Host("node", simulate.MI210)
+	times := []int64{0, 1, 1<<31 - 1, 1 << 31, 1<<32 + 5, 86_400_000_000_007, 3}
+	simulate.Report(h, schema.Detail, time.Now(), schema.Launches{
+		ProcessID: h.Start(simulate.Process{Job: "1"}), OriginNS: 1e18, WallClock: true, Shapes: make([]schema.Shape, 1),
+		Shape: make([]int16, len(times)+1), StartNS: append(times, -7e9), DurationNS: append(times, 9), QueuedNS: append(times, 9), SubmitNS: append(times, 9),
+	})
+	s.Collect(h)
+	want := []string{"-7000000000|9|9|9"}
+	for _, ns := range slices.Sorted(slices.Values(times)) {
+		want = append(want, fmt.Sprintf("%[1]d|%[1]d|%[1]d|%[1]d", ns))
+	}
+	s.Expect("SELECT start_ns - 1e18::bigint, duration_ns, start_ns - queued_ns, submit_time_ns FROM kernel_launches ORDER BY 1", want...)
+}
+
+const kernelsInJob = 200
+
+// simulatedLaunches is a full record of a training step's kernels, each of 5 to 500 µs with 10% of jitter, on a busy stream.
+func simulatedLaunches(process schema.ProcessID, random *rand.Rand, opencl bool) schema.Launches {
+	l := schema.Launches{ProcessID: process, OriginNS: 1.8e18 + random.Int64N(1e15), WallClock: true}
+	for k := range int64(kernelsInJob) {
+		l.Shapes = append(l.Shapes, schema.Shape{Kernel: kernel(k).Key(), NodeID: new(int32(2)), Stream: new(uint64(1)), Grid: []int64{256 * k, 1, 1}, Block: []int64{256, 1, 1}})
+	}
+	var start int64
+	for i := range schema.MaxLaunches {
+		k := i % kernelsInJob
+		duration, queued := int64(5000*float64(1+k*k*k/80000)*(1+random.Float64()/10)), 2e6+random.Int64N(20e6)
+		l.Shape, l.StartNS = append(l.Shape, int16(k)), append(l.StartNS, start)
+		l.DurationNS, l.QueuedNS = append(l.DurationNS, duration), append(l.QueuedNS, queued)
+		if opencl {
+			l.SubmitNS = append(l.SubmitNS, queued-random.Int64N(50_000))
+		}
+		start += duration + 2000 + random.Int64N(2000)
+	}
+	return l
+}
+
+func kernel(k int64) schema.Kernel {
+	return schema.Kernel{Name: fmt.Sprint("_Z6kernelILi", k, "EEvPf")}
+}
+
+func publishLaunches(s *stacktest.Stack, h *simulate.Host, process schema.ProcessID, records int) {
+	record := simulatedLaunches(process, rand.New(rand.NewPCG(1, 2)), false)
+	for range records {
+		simulate.Report(h, schema.Detail, time.Now(), record)
+		s.Must(h.Publish(s.Context(), s.NATS))
+	}
+}
+
+// BenchmarkLandLaunches compares the path from publish to commit with binary COPY of one indexed row a launch.
+// Both start from bytes that are already encoded.
+func BenchmarkLandLaunches(b *testing.B) {
+	for _, api := range []string{"hip", "opencl"} {
+		b.Run(api, func(b *testing.B) {
+			const records, copied = 600, 120
+			s := stacktest.New(b)
+			h := s.Host("node", simulate.MI300X)
+			process, random := h.Start(simulate.Process{Job: "1"}), rand.New(rand.NewPCG(1, 2))
+			s.Collect(h)
+			rows := []byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00")
+			for i := range records {
+				record := simulatedLaunches(process, random, api == "opencl")
+				simulate.Report(h, schema.Detail, time.Now(), record)
+				if i < copied {
+					rows = appendRows(rows, record, int64(i))
+				}
+			}
+			s.Exec(`CREATE TABLE baseline (process bigint, kernel bigint, start bigint, duration bigint, queued bigint,
+				node int, stream int, grid_x int, grid_y int, grid_z int, block_x int, block_y int, block_z int); CREATE INDEX ON baseline (process, start)`)
+			s.Exec("CHECKPOINT")
+			began := time.Now()
+			_, err := s.Admin.PgConn().CopyFrom(b.Context(), bytes.NewReader(rows), "COPY baseline FROM STDIN (FORMAT binary)")
+			s.Must(err)
+			copyRate := copied * schema.MaxLaunches / time.Since(began).Seconds()
+
+			s.Exec("CHECKPOINT")
+			b.ResetTimer()
+			s.Must(h.Publish(b.Context(), s.NATS))
+			s.Wait()
+			b.StopTimer()
+			rate := records * schema.MaxLaunches / b.Elapsed().Seconds()
+
+			var launches, size float64
+			s.Must(s.Admin.QueryRow(b.Context(), `SELECT (SELECT sum(cardinality(shape)) FROM ledger.launches),
+				sum(pg_total_relation_size(relid)) FROM pg_partition_tree('ledger.launches')`).Scan(&launches, &size))
+			equal(b, "launches stored", int(launches), records*schema.MaxLaunches)
+			b.ReportMetric(rate/1e6, "M-launches/s")
+			b.ReportMetric(copyRate/1e6, "M-COPY-rows/s")
+			b.ReportMetric(rate/copyRate, "x-COPY")
+			b.ReportMetric(size/launches, "bytes/launch")
+		})
+	}
+}
+
+func appendRows(rows []byte, l schema.Launches, process int64) []byte {
+	be := binary.BigEndian
+	for i, index := range l.Shape {
+		shape := l.Shapes[index]
+		rows = be.AppendUint16(rows, 13)
+		for _, n := range []int64{process, shape.Kernel, l.OriginNS + l.StartNS[i], l.DurationNS[i], l.QueuedNS[i]} {
+			rows = be.AppendUint64(be.AppendUint32(rows, 8), uint64(n))
+		}
+		for _, n := range slices.Concat([]int64{2, 1}, shape.Grid, shape.Block) {
+			rows = be.AppendUint32(be.AppendUint32(rows, 4), uint32(n))
+		}
+	}
+	return rows
+}
+
+// BenchmarkIngesterMemory is the peak resident memory of `gpuledger ingest` while it works off a backlog of launches.
+func BenchmarkIngesterMemory(b *testing.B) {
+	for _, records := range []int{300, 3000} {
+		b.Run(fmt.Sprint(records*schema.MaxLaunches/1e6+1, "M-launches"), func(b *testing.B) {
+			s := stacktest.Idle(b)
+			s.Ingest(ingest.Config{})() // makes the streams
+			publishLaunches(s, s.Host("node", simulate.MI300X), schema.ProcessID{PID: 1}, records)
+			cmd := exec.CommandContext(b.Context(), stacktest.Binary(b), "ingest", "--nats-url", s.NATSURL, "--database-url", s.URL(local.Ingester))
+			b.ResetTimer()
+			s.Must(cmd.Start())
+			s.Wait()
+			b.StopTimer()
+			process, err := procfs.NewProc(cmd.Process.Pid)
+			s.Must(err)
+			status, err := process.NewStatus()
+			s.Must(err)
+			s.Must(cmd.Process.Signal(syscall.SIGTERM))
+			s.Must(cmd.Wait())
+			b.ReportMetric(float64(status.VmHWM)/1e6, "peak-MB")
+		})
+	}
+}
+
+// BenchmarkTopKernels asks for one job's top kernels, with 100 million launches of 12 jobs of 8 ranks stored.
+func BenchmarkTopKernels(b *testing.B) {
+	const jobs, ranks, records = 12, 8, 64
+	s := stacktest.New(b)
+	h := s.Host("node", simulate.MI300X)
+	for k := range int64(kernelsInJob) {
+		simulate.Report(h, schema.Facts, time.Now(), kernel(k))
+	}
+	for i := range jobs * ranks {
+		process := h.Start(simulate.Process{Job: fmt.Sprint(i / ranks), Rank: i % ranks})
+		simulate.Report(h, schema.Facts, time.Now(), totalsOf(simulatedLaunches(process, rand.New(rand.NewPCG(1, 2)), false), records))
+		publishLaunches(s, h, process, records)
+		s.Wait()
+	}
+	s.Collect(h)
+	s.Exec("ANALYZE")
+	b.ResetTimer()
+	var times []float64
+	for job := range jobs {
+		began := time.Now()
+		top := s.Rows("SELECT kernel, calls, total_ns, mean_ns, p50_ns, p99_ns, share FROM job_kernels WHERE job_id = $1 ORDER BY total_ns DESC LIMIT 10", fmt.Sprint(job))
+		times = append(times, time.Since(began).Seconds()*1000)
+		equal(b, "rows", len(top), 10)
+	}
+	slices.Sort(times)
+	b.ReportMetric(times[jobs/2], "median-ms")
+	b.ReportMetric(times[jobs-1], "worst-ms")
+	b.ReportMetric(jobs*ranks*records*schema.MaxLaunches/1e6, "M-launches")
+}
+
+// totalsOf is what the probe would report after the launches had been repeated so many times.
+func totalsOf(l schema.Launches, times int64) schema.KernelTotals {
+	totals := make([]schema.KernelTotal, len(l.Shapes))
+	for i, shape := range l.Shapes {
+		totals[i] = schema.KernelTotal{Kernel: shape.Kernel, NodeID: shape.NodeID, TotalNS: new(int64)}
+	}
+	for i, index := range l.Shape {
+		t, bucket := &totals[index], schema.Bucket(l.DurationNS[i])
+		t.Calls, t.Timed, *t.TotalNS = t.Calls+times, t.Timed+times, *t.TotalNS+times*l.DurationNS[i]
+		if !slices.Contains(t.Buckets, bucket) {
+			t.Buckets, t.Weights = append(t.Buckets, bucket), append(t.Weights, 0)
+		}
+		t.Weights[slices.Index(t.Buckets, bucket)] += float32(times)
+	}
+	return schema.KernelTotals{ProcessID: l.ProcessID, Totals: totals}
+}
