@@ -117,6 +117,7 @@ CREATE TABLE cache.job (
 CREATE INDEX ON cache.job (job_id);
 CREATE INDEX ON cache.job (array_id) WHERE array_id IS NOT NULL;
 CREATE INDEX ON cache.job (started_at);
+CREATE INDEX ON cache.job (last_seen_at) WHERE scheduler IN ('user', 'container');
 
 -- A job's share of one host.
 CREATE TABLE cache.job_host (

@@ -48,11 +48,12 @@ CREATE TABLE ledger.error_counts (
 );
 CREATE INDEX ON ledger.error_counts (host_key);
 
--- What the samples say of a job's GPU. It outlives them, so it is never emptied.
-CREATE TABLE cache.job_gpu (
-    job_key           uuid,
-    host_key          uuid,
-    node_id           integer,
-    vram_before_bytes bigint, -- in the last sample before the job started
+-- The last sample of each granted GPU before its job started. It outlives the samples, so it is never emptied.
+CREATE TABLE cache.handover (
+    job_key    uuid,
+    host_key   uuid,
+    node_id    integer,
+    sampled_at timestamptz NOT NULL,
+    vram_bytes bigint NOT NULL,
     PRIMARY KEY (job_key, host_key, node_id)
 );

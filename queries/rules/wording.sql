@@ -33,3 +33,33 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT CASE WHEN this = 'observed' AND that = 'observed' THEN 'observed' ELSE 'inferred' END
 $$;
 CREATE OR REPLACE AGGREGATE rules.weakest(text) (sfunc = rules.weaker, stype = text, initcond = 'observed');
+
+-- The line to paste when a granted GPU is hidden. No fix holds a user's text, since it goes into a shell.
+CREATE OR REPLACE FUNCTION rules.unhide(hidden_by text, env jsonb, is_confined boolean) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE
+        WHEN hidden_by LIKE 'the device cgroup%' THEN 'srun --gpus-per-task=1 ...  # give the step the job''s GPUs'
+        WHEN hidden_by LIKE 'HSA_OVERRIDE%' THEN 'unset ${!HSA_OVERRIDE_GFX_VERSION@}'
+        WHEN hidden_by LIKE 'ROCm %' OR hidden_by LIKE 'the HIP runtime%' THEN 'rocminfo  # in the job''s environment; then load a ROCm that lists these GPUs'
+        WHEN hidden_by NOT LIKE 'ROCR%' AND env ? 'ROCR_VISIBLE_DEVICES'
+            THEN 'unset HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES  # they count from 0 within ROCR_VISIBLE_DEVICES'
+        WHEN is_confined IS NOT false THEN 'unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES  # the cgroup already picks the GPUs'
+        ELSE rules.keep_to_grant()
+    END
+$$;
+
+CREATE OR REPLACE FUNCTION rules.keep_to_grant() RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT 'export ROCR_VISIBLE_DEVICES=${SLURM_STEP_GPUS:-$SLURM_JOB_GPUS}; unset HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES'
+$$;
+
+-- A host's name, safe to paste into a shell.
+CREATE OR REPLACE FUNCTION rules.shell_word(name text) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN name ~ '^[A-Za-z0-9][A-Za-z0-9._-]*$' THEN name ELSE 'HOST' END
+$$;
+
+CREATE OR REPLACE FUNCTION rules.utc(moment timestamptz) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"')
+$$;

@@ -17,5 +17,5 @@ DECLARE
     $$;
 BEGIN
     CALL rules.describe('job_findings', 'What went wrong with each job: at most one row for each code.', meanings);
-    CALL rules.describe('host_findings', 'What is wrong with each host now, or was within the last week.', meanings);
+    CALL rules.describe('host_findings', 'What is wrong with each host now, or lately was.', meanings);
 END $do$;

@@ -17,10 +17,10 @@ SELECT * FROM rules.chain WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken))
 
 -- One row a process. hip_nodes is NULL where HIP's answer is unknown.
 CREATE TEMP TABLE process ON COMMIT DROP AS
-SELECT p.*, seen.hip_nodes, seen.basis
+SELECT p.*, seen.hip_nodes, seen.basis, seen.speaks_for_job, seen.cut_short
 FROM rules.process p
 LEFT JOIN (
-    SELECT process_key, min(basis) AS basis,
+    SELECT process_key, min(basis) AS basis, bool_or(speaks_for_job) AS speaks_for_job, min(cut_short) AS cut_short,
         CASE WHEN bool_and(hip_index IS NOT NULL OR hidden_by IS NOT NULL)
             THEN coalesce(array_agg(node_id ORDER BY hip_index) FILTER (WHERE hip_index IS NOT NULL), '{}') END AS hip_nodes
     FROM chain GROUP BY process_key

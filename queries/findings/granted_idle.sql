@@ -1,0 +1,24 @@
+-- Did a granted GPU stay untouched for the five minutes or more that a collector watched the job?
+WITH idle AS (
+    SELECT h.job_key, h.host, h.grant_basis, ARRAY(SELECT unnest(h.granted) EXCEPT SELECT unnest(h.used)) AS nodes,
+        watched, j.last_seen_at - j.started_at AS lasted
+    FROM job_host h JOIN job j USING (job_key), LATERAL (
+        SELECT sum(upper(stretch) - lower(stretch)) AS watched
+        FROM unnest((
+            SELECT range_agg(tstzrange(greatest(r.started_at, j.started_at), least(r.read_at, j.last_seen_at)))
+            FROM rules.run r WHERE r.host_key = h.host_key AND greatest(r.started_at, j.started_at) < least(r.read_at, j.last_seen_at)
+        )) stretch
+    ) coverage
+    WHERE NOT h.granted <@ h.used AND j.started_at IS NOT NULL AND watched >= interval '5 minutes'
+      AND NOT EXISTS (SELECT FROM process p WHERE (p.job_key, p.host_key) = (h.job_key, h.host_key) AND p.opened_kfd AND p.used IS NULL)
+      -- While a collector cannot list processes, its run says nothing of use.
+      AND NOT EXISTS (
+        SELECT FROM source_failures f WHERE f.host_key = h.host_key AND f.source = 'processes' AND f.error NOT LIKE 'process %'
+          AND f.started_at < j.last_seen_at AND coalesce(f.ended_at > j.started_at, f.is_open))
+)
+SELECT job_key, 'warning', rules.weakest(CASE WHEN watched < 0.99 * lasted THEN 'inferred' ELSE grant_basis END),
+    rules.first_host(array_agg(format('On %s, %s had no queue and no memory in the %s minutes that were watched.',
+        host, rules.gpus(nodes), floor(extract(epoch FROM watched) / 60)) ORDER BY host)),
+    (SELECT format('sbatch --gpus=%s ...  # what it used, unless another finding explains the rest', sum(cardinality(used)))
+     FROM job_host WHERE job_key = idle.job_key)
+FROM idle GROUP BY job_key
