@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,6 +18,9 @@ type header struct {
 	titles    []string // as written
 	keys      []string // as columnKey spells them
 }
+
+// sacctFacts tell sacct's header from a line of a log, such as "Job ID: 7".
+var sacctFacts = []string{"jobname", "state", "account", "user", "partition", "alloctres", "exitcode", "submit", "start", "end"}
 
 // maxTitleLines is how far down a header is looked for.
 const maxTitleLines = 50
@@ -44,10 +46,7 @@ func columnKey(title string) string {
 
 func findHeader(head []byte) (*header, error) {
 	if alignedSacct.Match(head) {
-		return nil, fmt.Errorf("sacct cuts values short to fit these columns: run it with --parsable2")
-	}
-	if bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n') && bytes.IndexByte(head, 0) < 0 {
-		return nil, fmt.Errorf("%w: its lines end in CR alone; save it with LF or CRLF", ErrUnknown)
+		return nil, fmt.Errorf("%w that can be imported: sacct cuts values short to fit these columns, so run it with --parsable2", ErrUnknown)
 	}
 	unknown := ErrUnknown
 	for line, at := 1, 0; line <= maxTitleLines && at < len(head); line++ {
@@ -61,7 +60,7 @@ func findHeader(head []byte) (*header, error) {
 		if h.format != "" {
 			return h, nil
 		}
-		if h.column("jobname", "alloctres", "state") >= 0 && len(h.keys) > 1 {
+		if h.has(sacctFacts...) && len(h.keys) > 1 {
 			unknown = fmt.Errorf("%w: sacct output needs the column JobIDRaw", ErrUnknown)
 		}
 	}
@@ -95,7 +94,7 @@ func (h *header) has(keys ...string) bool { return h.column(keys...) >= 0 }
 
 func (h *header) recognise() error {
 	switch {
-	case h.has("jobid", "jobidraw"):
+	case h.has("jobid", "jobidraw") && h.has(sacctFacts...):
 		h.format = Sacct
 	case h.has("agenttype") && h.has("nodeid"):
 		h.format = AgentInfo

@@ -37,6 +37,8 @@ func TestSpreadsheetsChangeNothing(t *testing.T) {
 	for name, content := range map[string]string{
 		"original":         v3Trace,
 		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(v3Trace, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(v3Trace, "\n", "\r"),
+		"whole exponents":  strings.Replace(v3Trace, "9007199254740993", "9.007199254740993E+15", 1),
 		"semicolons":       separated(";"),
 		"spaces":           separated(", "),
 		"UTF-16 with tabs": utf16,

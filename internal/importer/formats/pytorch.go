@@ -22,9 +22,9 @@ type torchEvent struct {
 	Dur  jsontext.Value `json:"dur"`
 	Args struct {
 		Device      jsontext.Value `json:"device"`
-		Correlation *int64         `json:"correlation"`
-		Grid        []uint64       `json:"grid"`
-		Block       []uint64       `json:"block"`
+		Correlation jsontext.Value `json:"correlation"`
+		Grid        jsontext.Value `json:"grid"`
+		Block       jsontext.Value `json:"block"`
 	} `json:"args"`
 }
 

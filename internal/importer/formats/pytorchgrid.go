@@ -1,12 +1,16 @@
 package formats
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
 
 // torchGrids finds a PyTorch kernel's grid in work-items. Kineto copies it from
 // the launch call, whose unit depends on the call, and some versions on
 // rocprofiler-sdk write the grid as "block" and the workgroup as "grid".
 type torchGrids struct {
-	calls  map[int64]uint32 // correlation id → index in shapes, until the kernel is seen
+	calls  map[uint64]uint32 // correlation id → index in shapes, until the kernel is seen
 	shapes []shape
 	index  map[shape]uint32
 
@@ -28,20 +32,22 @@ const (
 	maxShapes       = 1 << 16
 )
 
-func (e *torchEvent) shape() (shape, bool) {
-	if len(e.Args.Grid) != 3 || len(e.Args.Block) != 3 {
+// shape fails quietly: a launch is worth keeping without its sizes.
+func (e *torchEvent) shape() (s shape, ok bool) {
+	if e.Args.Grid == nil || json.Unmarshal(e.Args.Grid, &s.grid) != nil || json.Unmarshal(e.Args.Block, &s.block) != nil {
 		return shape{}, false
 	}
-	return shape{grid: Dim(e.Args.Grid), block: Dim(e.Args.Block)}, true
+	return s, true
 }
 
 func (g *torchGrids) called(e *torchEvent) {
 	s, ok := e.shape()
-	if !ok || e.Args.Correlation == nil || len(g.calls) == maxWaitingCalls {
+	id, hasID := trailingNumber(e.Args.Correlation)
+	if !ok || !hasID || len(g.calls) == maxWaitingCalls {
 		return
 	}
 	if g.calls == nil {
-		g.calls, g.index = map[int64]uint32{}, map[shape]uint32{}
+		g.calls, g.index = map[uint64]uint32{}, map[shape]uint32{}
 	}
 	s.inItems = strings.Contains(e.Name, "ExtModuleLaunch") || strings.Contains(e.Name, "HccModuleLaunch")
 	i, known := g.index[s]
@@ -52,16 +58,16 @@ func (g *torchGrids) called(e *torchEvent) {
 		i = uint32(len(g.shapes))
 		g.index[s], g.shapes = i, append(g.shapes, s)
 	}
-	g.calls[*e.Args.Correlation] = i
+	g.calls[id] = i
 }
 
 // ran gives a launch its sizes as the file has them.
 func (g *torchGrids) ran(e *torchEvent, l *Launch) {
 	s, _ := e.shape()
-	if id := e.Args.Correlation; id != nil {
-		if i, ok := g.calls[*id]; ok {
+	if id, ok := trailingNumber(e.Args.Correlation); ok {
+		if i, ok := g.calls[id]; ok {
 			s = g.shapes[i]
-			delete(g.calls, *id)
+			delete(g.calls, id)
 		}
 	}
 	l.Grid, l.Block, l.callCountsItems = s.grid, s.block, s.inItems

@@ -101,6 +101,9 @@ func (f *File) read(ctx context.Context, src Source) error {
 	if bytes.TrimSpace(head)[0] == '{' {
 		return f.readJSON(text)
 	}
+	if !bytes.Contains(head, []byte("\n")) { // as Excel saves "CSV (Macintosh)"
+		head, text = bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), bufio.NewReader(lineFeeds{text})
+	}
 	h, err := findHeader(head)
 	if err != nil {
 		return err
@@ -136,6 +139,14 @@ func (c cancellable) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return c.Reader.Read(p)
+}
+
+// lineFeeds turns each CR into LF.
+type lineFeeds struct{ io.Reader }
+
+func (l lineFeeds) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	return copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n"))), err
 }
 
 // gzipErrors keeps a parser from taking a cut archive for the end of its input.

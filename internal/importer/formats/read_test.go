@@ -131,11 +131,12 @@ func TestRealTraces(t *testing.T) {
 
 func TestOtherFiles(t *testing.T) {
 	for content, want := range map[string]error{
-		"":                          ErrUnknown,
-		"a,b\n1,2\n":                ErrUnknown,
-		`{"name": "settings"}`:      ErrUnknown,
-		`{not json`:                 ErrUnknown,
-		"\x7fELF\x02\x01\x00\r\x00": ErrUnknown,
+		"":                           ErrUnknown,
+		"a,b\n1,2\n":                 ErrUnknown,
+		`{"name": "settings"}`:       ErrUnknown,
+		"Job ID: 7\nState: FAILED\n": ErrUnknown,
+		`{not json`:                  ErrUnknown,
+		"\x7fELF\x02\x01\x00\r\x00":  ErrUnknown,
 		`{"traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "a"}]}`:       ErrNoLaunches,
 		"Domain,Function,Start_Timestamp,End_Timestamp\nHIP,hipMalloc,1,2\n": ErrNoLaunches,
 		"Index,KernelName,gpu-id,SQ_WAVES\n0,k,0,12\n":                       ErrNoLaunches,

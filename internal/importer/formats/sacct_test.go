@@ -87,5 +87,7 @@ func TestDamagedSacct(t *testing.T) {
 	wantError(t, strings.Replace(sacctOutput, "7.batch|", "6|6|cut\n7.batch|", 1), "line 3:", "cut short")
 	wantError(t, strings.Replace(sacctOutput, "2025-03-01T10:30:00", "03/01/2025 10:30", 1), "line 4:", "Submit", "day or the month")
 	wantError(t, "JobID           JobName\n------------ ----------\n7                 train\n", "--parsable2")
+	wantError(t, strings.Replace(sacctOutput, "|11|", "|11.0|", 1), "line 4:", "spreadsheet")
+	wantError(t, "JobID|State\n4.211E+03|FAILED\n", "line 2:", "not a job id")
 	wantError(t, "JobName|State\ntrain|FAILED\n", "JobIDRaw")
 }

@@ -18,7 +18,7 @@ type sacctColumns struct {
 
 var (
 	// 12, an array's 12_3 or 12_[4-9%2], a heterogeneous job's 12+1; then perhaps a step.
-	jobID    = regexp.MustCompile(`^(\d+)(?:_(\d+|\[[\d,:%.\-]*\]?)|\+(\d+))?(?:\.([\w+]+))?$`)
+	jobID    = regexp.MustCompile(`^(\d+)(?:_(\d+|\[[\d,:%.\-]*\]?)|\+(\d+))?(?:\.(\d+(?:\+\d+)?|[a-zA-Z_]+))?$`)
 	jobState = regexp.MustCompile(`^([A-Z]+(?:_[A-Z]+)*)(?: BY \d+)?$`)
 	exitCode = regexp.MustCompile(`^(\d{1,3}):(\d{1,3})$`)
 	dayFirst = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b`)
@@ -31,6 +31,9 @@ func (c sacctColumns) parse(row []string) (Job, error) {
 		if err := c.set(&job, c.keys[i], value); err != nil {
 			return Job{}, fmt.Errorf("%s: %w", c.titles[i], err)
 		}
+	}
+	if id, raw := c.column("jobid"), c.column("jobidraw"); id >= 0 && raw >= 0 && strings.Contains(row[id], ".") != strings.Contains(row[raw], ".") {
+		return Job{}, fmt.Errorf("of the ids %q and %q only one names a step: did a spreadsheet format them as numbers?", row[id], row[raw])
 	}
 	switch job.State {
 	case "PENDING", "RUNNING", "SUSPENDED": // sacct prints 0:0 before there is an exit code.

@@ -103,7 +103,7 @@ func (s *sheet) number(column int) uint64 {
 var (
 	grouped    = regexp.MustCompile(`^[1-9]\d{0,2}([,.' \x{a0}\x{202f}]\d{3})+$`)
 	zeroCents  = regexp.MustCompile(`^(\d+)[.,]0+$`)
-	scientific = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+?\d+$`)
+	scientific = regexp.MustCompile(`^(\d)(?:[.,](\d+))?[eE]\+?0*(\d+)$`)
 	notDigit   = regexp.MustCompile(`\D`)
 )
 
@@ -114,14 +114,16 @@ func wholeNumber(cell string) (uint64, error) {
 	}
 	cell = strings.TrimSpace(cell)
 	digits := cell
-	switch isGrouped, cents := grouped.MatchString(cell), zeroCents.FindStringSubmatch(cell); {
+	switch isGrouped, cents, power := grouped.MatchString(cell), zeroCents.FindStringSubmatch(cell), scientific.FindStringSubmatch(cell); {
 	case isGrouped && cents != nil:
 		return 0, fmt.Errorf("%q has two readings: save numbers with no separators", cell)
 	case isGrouped:
 		digits = notDigit.ReplaceAllString(cell, "")
 	case cents != nil:
 		digits = cents[1]
-	case scientific.MatchString(cell):
+	case power != nil && power[3] == strconv.Itoa(len(power[2])):
+		digits = power[1] + power[2]
+	case power != nil:
 		return 0, fmt.Errorf("%q was rounded, probably by a spreadsheet: import the file that the profiler wrote", cell)
 	}
 	n, err := strconv.ParseUint(digits, 10, 64)
