@@ -16,21 +16,26 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 // document walks a JSON file, holding one small value at a time.
 type document struct {
 	*jsontext.Decoder
-	in       *bounded
+	in       io.Reader
+	read     int64
 	newlines int
 }
 
+// Read feeds the decoder, and stops one that reads on and on without finishing a value.
 func (d *document) Read(p []byte) (int, error) {
+	if d.read-d.InputOffset() > maxRecordBytes {
+		return 0, errTooLong
+	}
 	n, err := d.in.Read(p)
+	d.read += int64(n)
 	d.newlines += bytes.Count(p[:n], []byte("\n"))
 	return n, err
 }
 
 // readJSON tells the two JSON formats apart by their top-level keys, which come in any order.
 func (f *File) readJSON(text io.Reader) error {
-	d := &document{in: &bounded{Reader: text}}
+	d := &document{in: text}
 	d.Decoder = jsontext.NewDecoder(d, lenient)
-	d.in.parsed = d.InputOffset
 	torch := newTorchReader(f)
 	err := d.object(func(key string) error {
 		if key == "rocprofiler-sdk-tool" {

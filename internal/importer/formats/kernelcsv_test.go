@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"encoding/csv"
 	"reflect"
 	"strings"
 	"testing"
@@ -99,4 +100,27 @@ func TestRealAgentInfo(t *testing.T) {
 	if len(agents) != 5 || gpu.NodeID != 8 || gpu.LogicalNodeID != 4 || *gpu.CUCount != 110 || *gpu.ProductName != "AMD Instinct MI250X" {
 		t.Errorf("got %d agents, the last %+v", len(agents), gpu)
 	}
+}
+
+func TestQuotesAndBreaksInAName(t *testing.T) {
+	trace := strings.Replace(v3Trace, "=sum", "operator\"\"_x,\ny", 1)
+	if got := mustParse(t, trace).Kernels[1]; got != "operator\"_x,\ny" {
+		t.Errorf("got %q", got)
+	}
+	wantError(t, trace+"KERNEL_DISPATCH,1\n", "line 5:")
+}
+
+func FuzzSplitPlain(f *testing.F) {
+	for _, seed := range []string{strings.TrimSpace(v3Row), `a,"",`, `"a""b",c`, `a"b`, `"`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		s := &sheet{header: &header{separator: ","}}
+		if line == "" || strings.ContainsAny(line, "\r\n") || !s.splitPlain(line) {
+			return
+		}
+		if want, err := csv.NewReader(strings.NewReader(line)).Read(); err != nil || !reflect.DeepEqual(s.row, want) {
+			t.Errorf("got %q, and encoding/csv %q, %v", s.row, want, err)
+		}
+	})
 }

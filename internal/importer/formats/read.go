@@ -161,19 +161,3 @@ func (g gzipErrors) Read(p []byte) (int, error) {
 }
 
 var errTooLong = fmt.Errorf("a row or value is longer than %d MiB: is a closing quote missing?", maxRecordBytes>>20)
-
-// bounded stops a parser that reads on and on without finishing a record.
-type bounded struct {
-	io.Reader
-	read   int64
-	parsed func() int64
-}
-
-func (b *bounded) Read(p []byte) (int, error) {
-	if b.read-b.parsed() > maxRecordBytes {
-		return 0, errTooLong
-	}
-	n, err := b.Reader.Read(p)
-	b.read += int64(n)
-	return n, err
-}

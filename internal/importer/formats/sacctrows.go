@@ -1,8 +1,6 @@
 package formats
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -30,8 +28,7 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 	for _, key := range r.keys {
 		r.free = append(r.free, slices.Contains(freeText, key))
 	}
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, maxRecordBytes)
+	lines := newLines(body)
 	var (
 		row              strings.Builder // the lines of a row not yet passed on
 		fields, rowStart int
@@ -48,7 +45,7 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 		return yield(job)
 	}
 	line := r.line + 1
-	for ; lines.Scan(); line++ {
+	for ; lines.Scan() && lines.Err() == nil; line++ {
 		text := lines.Text()
 		cells := strings.Split(text, r.separator)
 		if fields >= len(r.keys) && r.continuesLastColumn(cells) || 0 < fields && fields < len(r.keys) && !r.whole(cells) {
@@ -67,9 +64,7 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 			fields, rowStart = len(cells), line
 		}
 	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return atLine(line, errTooLong)
-	} else if err != nil {
+	if err := linesErr(lines); err != nil {
 		return atLine(line, err)
 	}
 	return flush()
