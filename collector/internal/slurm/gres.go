@@ -1,20 +1,17 @@
 package slurm
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/gpuledger/gpuledger/internal/hostlist"
 )
 
-const (
-	maxNames    = 1 << 17
-	maxIncludes = 4
-)
+const maxIncludes = 4
 
 // GresFiles returns the device files of each of a host's GPUs, in the order of their GRES
 // indexes. It is nil if gres.conf names none, as with AutoDetect. Paths start at root.
@@ -63,47 +60,16 @@ func gresLine(line string, hostNames []string) (gpus [][]string, err error) {
 	if !strings.EqualFold(values["name"], "gpu") {
 		return nil, nil
 	}
-	hosts, err := expand(values["nodename"])
+	hosts, err := hostlist.Expand(values["nodename"])
 	if err != nil || len(hosts) > 0 && !slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(hostNames, host) }) {
 		return nil, err
 	}
-	if together, err := expand(values["multiplefiles"]); err != nil || len(together) > 0 {
+	if together, err := hostlist.Expand(values["multiplefiles"]); err != nil || len(together) > 0 {
 		return [][]string{together}, err
 	}
-	files, err := expand(values["file"] + values["files"])
+	files, err := hostlist.Expand(values["file"] + values["files"])
 	for _, file := range files {
 		gpus = append(gpus, []string{file})
 	}
 	return gpus, err
-}
-
-var listItem = regexp.MustCompile(`(?:[^,\[]|\[[^\]]*\]?)+`)
-
-// expand spells out one of Slurm's lists, such as gpu[01-03,07],login1.
-func expand(list string) (names []string, err error) {
-	for todo := listItem.FindAllString(list, -1); len(todo) > 0; {
-		prefix, rest, ranged := strings.Cut(todo[0], "[")
-		if todo = todo[1:]; !ranged {
-			names = append(names, prefix)
-			continue
-		}
-		ranges, suffix, closed := strings.Cut(rest, "]")
-		var spelled []string
-		for stretch := range strings.SplitSeq(ranges, ",") {
-			ends := strings.Split(stretch, "-")
-			first, firstErr := strconv.ParseUint(ends[0], 10, 31)
-			last, lastErr := strconv.ParseUint(ends[len(ends)-1], 10, 31)
-			if !closed || len(ends) > 2 || errors.Join(firstErr, lastErr) != nil || last < first {
-				return nil, fmt.Errorf("[%s is not a list of numbers and ranges", rest)
-			}
-			if len(names)+len(todo)+len(spelled)+int(last-first) >= maxNames {
-				return nil, fmt.Errorf("it names more than %d hosts or files", maxNames)
-			}
-			for n := first; n <= last; n++ {
-				spelled = append(spelled, fmt.Sprintf("%s%0*d%s", prefix, len(ends[0]), n, suffix))
-			}
-		}
-		todo = append(spelled, todo...)
-	}
-	return names, nil
 }
