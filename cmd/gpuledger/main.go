@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -20,11 +21,14 @@ import (
 // commands holds a constructor for each command. Each file adds its own.
 var commands []func(*shared) *cobra.Command
 
+// secret matches a URL's login or a key's seed, which an error quotes when it was typed in the wrong place.
+var secret = regexp.MustCompile(`(://)\S*(@)|\bSU[A-Z2-7]{56}\b`)
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	if err := newRoot().ExecuteContext(ctx); err != nil {
-		for line := range strings.Lines(err.Error()) {
+		for line := range strings.Lines(secret.ReplaceAllString(err.Error(), "${1}xxxxx$2")) {
 			fmt.Fprintln(os.Stderr, "gpuledger:", tabular.Printable(strings.TrimSpace(line)))
 		}
 		os.Exit(1)
@@ -65,5 +69,22 @@ func newRoot() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(&s))
 	}
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		addBuiltInExamples(cmd)
+	}
 	return root
+}
+
+func addBuiltInExamples(cmd *cobra.Command) {
+	switch cmd.Name() {
+	case "help":
+		cmd.Example = "  gpuledger help collect"
+	case "completion":
+		cmd.Example = "  source <(gpuledger completion bash)"
+		for _, shell := range cmd.Commands() {
+			shell.Example = fmt.Sprintf("  gpuledger completion %s > gpuledger.%[1]s", shell.Name())
+		}
+	}
 }

@@ -5,16 +5,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agext/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/spf13/viper"
 )
 
 const (
@@ -22,13 +20,14 @@ const (
 	defaultFile = "/etc/gpuledger/gpuledger.yaml"
 )
 
-// Variables with these beginnings are not settings: the first are read by the probe, the second by tests.
-var otherVariables = []string{prefix + "PROBE_", prefix + "TEST_"}
+// otherVariable matches what is no setting: the variables that the probe and tests read,
+// and those that Kubernetes sets in every pod for a Service whose name starts with gpuledger.
+var otherVariable = regexp.MustCompile(`^GPULEDGER_(PROBE_(ALL|BUDGET_PPM|KEEP)=|TEST_|(\w+_)?(SERVICE_(HOST|PORT)|PORT_\d+_|PORT=tcp://))`)
 
 // Apply gives each flag of cmd that is not on the command line its value from the
 // environment or else the file. A name that no command knows is an error.
 func Apply(cmd *cobra.Command) error {
-	known := names(cmd.Root())
+	known := slices.DeleteFunc(names(cmd.Root()), func(name string) bool { return name == "help" })
 	variables, err := fromEnvironment(known)
 	if err != nil {
 		return err
@@ -45,12 +44,23 @@ func Apply(cmd *cobra.Command) error {
 			value, source = file[flag.Name], flag.Name+" in "+cmp.Or(path, defaultFile)
 		}
 		if value != "" && !flag.Changed {
-			if fault := cmd.Flags().Set(flag.Name, value); fault != nil {
+			if fault := cmd.Flags().Set(flag.Name, asTyped(flag, value)); fault != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", source, fault))
 			}
 		}
 	})
 	return err
+}
+
+// asTyped accepts YAML's words for a switch, and spaces after a list's commas.
+func asTyped(flag *pflag.Flag, value string) string {
+	switch flag.Value.Type() {
+	case "bool":
+		return cmp.Or(map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}[strings.ToLower(value)], value)
+	case "stringSlice":
+		return strings.ReplaceAll(value, ", ", ",")
+	}
+	return value
 }
 
 func variable(name string) string {
@@ -76,34 +86,8 @@ func fromEnvironment(known []string) (map[string]string, error) {
 		switch {
 		case ours && slices.Contains(known, flagName(key)):
 			values[flagName(key)] = value
-		case ours && !slices.ContainsFunc(otherVariables, func(other string) bool { return strings.HasPrefix(name, other) }):
+		case ours && !otherVariable.MatchString(entry):
 			return nil, fmt.Errorf("%s is not a setting: did you mean %s?", name, variable(nearest(flagName(key), known)))
-		}
-	}
-	return values, nil
-}
-
-func fromFile(path string, known []string) (map[string]string, error) {
-	file := viper.New()
-	file.SetConfigFile(cmp.Or(path, defaultFile))
-	file.SetConfigType("yaml")
-	// The default file may hold secrets and be closed to users, who can still run their jobs under the probe.
-	if err := file.ReadInConfig(); path == "" && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read the settings in %s: %w", file.ConfigFileUsed(), err)
-	}
-	values := map[string]string{}
-	for _, key := range slices.Sorted(slices.Values(file.AllKeys())) {
-		name := flagName(key)
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%s: %q is not a setting: did you mean %s?", file.ConfigFileUsed(), key, nearest(name, known))
-		}
-		if _, twice := values[name]; twice {
-			return nil, fmt.Errorf("%s: %s is set twice, in two spellings", file.ConfigFileUsed(), name)
-		}
-		if values[name] = file.GetString(key); values[name] == "" {
-			values[name] = strings.Join(file.GetStringSlice(key), ",")
 		}
 	}
 	return values, nil
@@ -115,9 +99,10 @@ func ExplainFlag(cmd *cobra.Command, err error) error {
 	if !errors.As(err, &unknown) {
 		return err
 	}
-	flags := map[string]bool{}
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags[flag.Name] = true })
-	return fmt.Errorf("%w: did you mean --%s?", err, nearest(unknown.GetSpecifiedName(), slices.Sorted(maps.Keys(flags))))
+	var flags []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags = append(flags, flag.Name) })
+	name, _, _ := strings.Cut(cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), "=")
+	return fmt.Errorf("%s has no flag %q: did you mean --%s?", cmd.CommandPath(), name, nearest(flagName(name), flags))
 }
 
 func nearest(name string, known []string) string {
