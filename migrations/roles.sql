@@ -8,6 +8,10 @@ BEGIN
     FOREACH name IN ARRAY '{gpuledger_owner,gpuledger_ingest,gpuledger_reader}'::text[] LOOP
         IF to_regrole(name) IS NULL THEN
             EXECUTE format('CREATE ROLE %I LOGIN', name);
+            -- Where the tables came first, this has the next `gpuledger migrate` grant the new role its rights.
+            IF to_regclass('ledger.rules_version') IS NOT NULL THEN
+                DELETE FROM ledger.rules_version;
+            END IF;
         END IF;
     END LOOP;
     EXECUTE format('ALTER DATABASE %I OWNER TO gpuledger_owner', current_database());

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
-	"os/user"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -41,10 +39,6 @@ const (
 	Reader    = "gpuledger_reader"
 )
 
-// Postgres refuses to run as root, and the user that it runs as instead may not be able
-// to reach its directory by name, as under /root. So it is handed the open directory.
-const home = "/proc/self/fd/3"
-
 // URL is how a role reaches a database.
 func (p *Postgres) URL(role, database string) string {
 	address := url.URL{Scheme: "postgres", User: url.UserPassword(role, p.Passwords[role]),
@@ -54,7 +48,7 @@ func (p *Postgres) URL(role, database string) string {
 
 // Start creates the cluster if it is new, and returns when the server takes connections.
 func (p *Postgres) Start(ctx context.Context) error {
-	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
+	if err := p.awaitLastServer(ctx); err != nil {
 		return err
 	}
 	version, err := os.ReadFile(filepath.Join(p.Dir, "data", "PG_VERSION"))
@@ -66,7 +60,9 @@ func (p *Postgres) Start(ctx context.Context) error {
 	}
 	args := []string{"-D", home + "/data", "-p", strconv.Itoa(p.Port)}
 	for _, setting := range append([]string{"listen_addresses=127.0.0.1", "unix_socket_directories=", "timezone=UTC", "jit=off",
-		"shared_buffers=256MB", "max_wal_size=2GB", "random_page_cost=1.1", "log_checkpoints=off"}, p.Settings...) {
+		"shared_buffers=256MB", "max_wal_size=2GB", "random_page_cost=1.1", "log_checkpoints=off",
+		"log_min_error_statement=panic", // a failed statement may hold a password
+	}, p.Settings...) {
 		args = append(args, "-c", setting)
 	}
 	started := make(chan error, 1)
@@ -90,6 +86,27 @@ func (p *Postgres) Start(ctx context.Context) error {
 	return p.awaitConnections(ctx)
 }
 
+// awaitLastServer returns when no process of an earlier start is left. Each holds the lock that spawn took.
+func (p *Postgres) awaitLastServer(ctx context.Context) error {
+	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
+		return err
+	}
+	dir, err := os.Open(p.Dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		if !outage.Sleep(ctx, 25*time.Millisecond) {
+			return fmt.Errorf("an earlier Postgres still runs in %s: stop it", p.Dir)
+		}
+	}
+	// After a crash or a reboot its pid may be another process's, and Postgres would refuse to start.
+	return errors.Join(os.RemoveAll(filepath.Join(p.Dir, "data", "postmaster.pid")), syscall.Flock(int(dir.Fd()), syscall.LOCK_UN))
+}
+
 func (p *Postgres) awaitConnections(ctx context.Context) error {
 	for {
 		conn, err := pgx.Connect(ctx, p.URL(Superuser, "postgres"))
@@ -101,7 +118,11 @@ func (p *Postgres) awaitConnections(ctx context.Context) error {
 			return fmt.Errorf("start Postgres: %s", p.lastWords())
 		default:
 		}
-		if strings.Contains(err.Error(), "28P01") || !outage.Sleep(ctx, 25*time.Millisecond) { // a wrong password will not pass
+		if strings.Contains(err.Error(), "28P01") { // a wrong password will not pass
+			p.Stop()
+			return fmt.Errorf("start Postgres: %s was made with other passwords: restore the stack.json that belongs to it", p.Dir)
+		}
+		if !outage.Sleep(ctx, 25*time.Millisecond) {
 			p.Stop()
 			return fmt.Errorf("start Postgres: %w", err)
 		}
@@ -130,67 +151,12 @@ func (p *Postgres) create() error {
 	return os.Rename(draft, filepath.Join(p.Dir, "data"))
 }
 
-// spawn starts one of Postgres's programs with its output in the log.
-func (p *Postgres) spawn(version, program string, args ...string) (*exec.Cmd, error) {
-	path, err := PostgresProgram(version, program)
-	if err != nil {
-		return nil, err
-	}
-	dir, err := os.Open(p.Dir)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	log, err := os.OpenFile(p.Dir+".log", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	cmd := exec.Command(path, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = "/", []string{"LC_ALL=C"}, log, log, []*os.File{dir}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGINT}
-	if os.Geteuid() == 0 {
-		account, err := user.Lookup("postgres")
-		if err != nil {
-			return nil, errors.New("as root, Postgres must run as the user postgres, and there is none: add it, or run as another user")
-		}
-		uid, _ := strconv.Atoi(account.Uid)
-		gid, _ := strconv.Atoi(account.Gid)
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-		if err := dir.Chown(uid, gid); err != nil {
-			return nil, err
-		}
-	}
-	return cmd, cmd.Start()
-}
-
-// PostgresProgram finds a program of the given major version, or else of the newest.
-func PostgresProgram(version, program string) (string, error) {
-	if version == "" {
-		version = "[1-9][0-9]"
-	}
-	for _, pattern := range []string{"/usr/lib/postgresql/%s/bin/%s", "/usr/pgsql-%s/bin/%s"} {
-		if found, _ := filepath.Glob(fmt.Sprintf(pattern, version, program)); len(found) > 0 {
-			return found[len(found)-1], nil
-		}
-	}
-	if path, err := exec.LookPath(program); err == nil {
-		return path, nil
-	}
-	return "", fmt.Errorf("%s is not installed: install Postgres 15 or later (on Debian, apt-get install postgresql)", program)
-}
-
-func (p *Postgres) lastWords() string {
-	log, _ := os.ReadFile(p.Dir + ".log")
-	return strings.TrimSpace(string(log[max(0, len(log)-1000):]))
-}
-
 // Provide creates a database if it is new, with its roles, and migrates it.
 func (p *Postgres) Provide(ctx context.Context, database string) error {
 	if err := p.Admin(ctx, "postgres", "CREATE DATABASE "+database); err != nil && !strings.Contains(err.Error(), "42P04") { // it exists
 		return err
 	}
-	setup := migrations.Roles
+	setup := migrations.Roles + "REVOKE ALL ON DATABASE postgres, template1 FROM PUBLIC;" // there a reader could write
 	for _, role := range []string{Owner, Ingester, Reader} {
 		setup += fmt.Sprintf("ALTER ROLE %s PASSWORD '%s';", role, p.Passwords[role])
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/internal/wholefile"
 )
 
 const (
@@ -55,15 +56,24 @@ func NewPasswords() map[string]string {
 
 // FreePort returns the preferred port if it is free on loopback, and otherwise another.
 func FreePort(preferred int) (int, error) {
-	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", preferred))
-	if err != nil {
-		if preferred != 0 {
-			return FreePort(0)
+	err := freePorts(&preferred)
+	return preferred, err
+}
+
+// freePorts holds each port until it has found all, so that they differ.
+func freePorts(ports ...*int) error {
+	for _, port := range ports {
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", *port))
+		if err != nil {
+			listener, err = net.Listen("tcp", "127.0.0.1:0")
 		}
-		return 0, err
+		if err != nil {
+			return fmt.Errorf("find a free port: %w", err)
+		}
+		defer listener.Close()
+		*port = listener.Addr().(*net.TCPAddr).Port
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port, nil
+	return nil
 }
 
 // A Stack is a running broker and database.
@@ -87,7 +97,7 @@ func Start(ctx context.Context, dir string) (*Stack, error) {
 }
 
 func (s *Stack) start(ctx context.Context) (err error) {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+	if err := claim(s.dir); err != nil {
 		return err
 	}
 	if s.lock, err = os.OpenFile(filepath.Join(s.dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
@@ -104,16 +114,16 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	for _, port := range []*int{&s.NATSPort, &s.PostgresPort, &s.WebPort} {
-		if *port, err = FreePort(*port); err != nil {
-			return err
-		}
-	}
 	s.Ready = false
-	if err := s.writeAddress(); err != nil {
+	postgres := &Postgres{Dir: filepath.Join(s.dir, "postgres"), Passwords: s.Passwords}
+	// What a killed stack left must not look ready, and its Postgres may need a moment to give up its port.
+	if err := errors.Join(s.writeAddress(), postgres.awaitLastServer(ctx)); err != nil {
 		return err
 	}
-	postgres := &Postgres{Dir: filepath.Join(s.dir, "postgres"), Port: s.PostgresPort, Passwords: s.Passwords}
+	if err := errors.Join(freePorts(&s.NATSPort, &s.PostgresPort, &s.WebPort), s.writeAddress()); err != nil {
+		return err
+	}
+	postgres.Port = s.PostgresPort
 	if err := postgres.Start(ctx); err != nil {
 		return err
 	}
@@ -126,6 +136,19 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.broker, err = StartBroker(store, s.NATSPort, s.Passwords[broker])
+	return err
+}
+
+// claim makes the data directory. All that the stack puts there is closed to others, but
+// whoever else can write to the directory could swap it for their own.
+func claim(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("make the data directory: %w", err)
+	}
+	info, err := os.Stat(dir)
+	if err == nil && (int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode().Perm()&0o002 != 0) {
+		return fmt.Errorf("other users can write to %s: choose a --data directory of your own", dir)
+	}
 	return err
 }
 
@@ -166,16 +189,7 @@ func (s *Stack) writeAddress() error {
 	if err != nil {
 		return err
 	}
-	// It holds the only copy of the passwords, so it is replaced whole or not at all.
-	draft, err := os.CreateTemp(s.dir, "stack.json.*")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(text)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), filepath.Join(s.dir, "stack.json"))
+	return wholefile.Write(filepath.Join(s.dir, "stack.json"), text, 0o600) // the only copy of the passwords
 }
 
 func readAddress(dir string) (address Address, err error) {
@@ -196,7 +210,9 @@ var ErrNotRunning = errors.New("no stack is running")
 // Find returns the address of the stack that runs in a data directory.
 func Find(dir string) (Address, error) {
 	address, err := readAddress(dir)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+	if errors.Is(err, os.ErrPermission) {
+		return address, fmt.Errorf("the stack in %s is closed to all but the user who started it: %w", dir, err)
+	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return address, err
 	}
 	if lock, err := os.Open(filepath.Join(dir, "lock")); err == nil {
