@@ -3,9 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,9 +39,13 @@ func (s *shared) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.nats.CAFile, "nats-ca", "", "a `file` with the authority that signed NATS's certificate; makes TLS required")
 }
 
+// stateDir falls back on the system's place, as a service may have no home.
 func stateDir(name string) string {
-	home, _ := os.UserHomeDir()
-	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), name)
+	state := "/var/lib"
+	if home, err := os.UserHomeDir(); err == nil {
+		state = filepath.Join(home, ".local", "state")
+	}
+	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), state), name)
 }
 
 func (s *shared) dataDir() string { return cmp.Or(s.data, stateDir("gpuledger")) }
@@ -44,10 +53,23 @@ func (s *shared) dataDir() string { return cmp.Or(s.data, stateDir("gpuledger"))
 // urlFor returns the database's URL. The role matters only for the local stack, which has a password for each.
 func (s *shared) urlFor(role string) (string, error) {
 	if s.databaseURL != "" {
-		return s.databaseURL, nil
+		return s.databaseURL, checkDatabaseURL(s.databaseURL)
 	}
 	stack, err := local.Find(s.dataDir())
 	return stack.DatabaseURL(role), err
+}
+
+// checkDatabaseURL quotes nothing: in a malformed URL a password can end up as any part, and so in any later error.
+func checkDatabaseURL(url string) error {
+	config, err := pgx.ParseConfig(url)
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("read a file that --database-url names: %w", unreadable)
+	}
+	if err != nil || strings.Contains(fmt.Sprint(config.Host, config.Database, slices.Collect(maps.Keys(config.RuntimeParams))), "@") {
+		return errors.New("--database-url is not of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=verify-full, " +
+			"or has an invalid parameter; percent-encode the password, or put it in PGPASSWORD")
+	}
+	return nil
 }
 
 func (s *shared) connectDatabase(ctx context.Context, role string) (*pgx.Conn, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,34 +27,51 @@ func Inbox(cluster, host string) string {
 	return "_INBOX_gpuledger." + schema.Subject{Cluster: cluster, Host: host}.Origin()
 }
 
+// KeyInbox is where answers arrive for a credential that is no node's, given its public key.
+func KeyInbox(publicKey string) string { return "_INBOX_gpuledger_" + publicKey }
+
 // Connect returns a connection that reconnects for ever.
 func Connect(access Access, options ...nats.Option) (*nats.Conn, error) {
-	options = append(options, nats.Name("gpuledger"), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(500*time.Millisecond), nats.ReconnectJitter(time.Second, 2*time.Second),
+	if err := checkURLs(access.URL); err != nil {
+		return nil, err
+	}
+	all := []nats.Option{nats.Name("gpuledger"), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(500 * time.Millisecond), nats.ReconnectJitter(time.Second, 2*time.Second),
 		// Publishing fails at once while the broker is away: the spool is the only buffer.
 		nats.ReconnectBufSize(-1),
 		// Whoever waits for an answer reports the error, without repeating it at every try.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})}
 	if access.SeedFile != "" {
-		option, err := nats.NkeyOptionFromSeed(access.SeedFile)
+		key, err := nats.NkeyOptionFromSeed(access.SeedFile)
 		if err != nil {
 			return nil, fmt.Errorf("read the NATS credential %s: %w", access.SeedFile, err)
 		}
-		options = append(options, option)
+		all = append(all, key, func(o *nats.Options) error { return nats.CustomInboxPrefix(KeyInbox(o.Nkey))(o) })
 	}
 	if access.CAFile != "" {
-		options = append(options, nats.RootCAs(access.CAFile))
+		all = append(all, nats.RootCAs(access.CAFile))
 	}
-	conn, err := nats.Connect(access.URL, options...)
-	var malformed *url.Error
-	if errors.As(err, &malformed) {
-		// Its text quotes the URL, password and all.
-		return nil, errors.New("connect to NATS: --nats-url is not of the form nats://[USER:PASSWORD@]HOST:PORT")
-	}
+	conn, err := nats.Connect(access.URL, append(all, options...)...)
 	if err != nil {
-		return nil, fmt.Errorf("connect to NATS: %w", err)
+		return nil, fmt.Errorf("connect to NATS: %w", advise(err))
 	}
 	return conn, nil
+}
+
+// checkURLs quotes nothing, since any part of a malformed URL may be a password. Left to the
+// client, such a part would be looked up as a host, and a mistyped tls:// would mean no TLS.
+func checkURLs(list string) error {
+	for text := range strings.SplitSeq(strings.Trim(list, ", "), ",") {
+		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+			text = "nats://" + text
+		}
+		address, err := url.Parse(text)
+		if err != nil || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, address.Scheme) || address.Hostname() == "" ||
+			address.User == nil && strings.Contains(list, "@") || strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") {
+			return errors.New("--nats-url is not of the form tls://HOST:PORT or nats://HOST:PORT; percent-encode any USER:PASSWORD@, and give it for every host")
+		}
+	}
+	return nil
 }
 
 // MessageLimit is the size of the largest message that the broker is known to take.
@@ -67,7 +85,21 @@ func MessageLimit(conn *nats.Conn) int {
 // explain adds what the connection knows, such as a refused credential, to a failed request.
 func explain(conn *nats.Conn, err error) error {
 	if last := conn.LastError(); last != nil && !strings.Contains(err.Error(), last.Error()) {
-		return fmt.Errorf("%w (the connection's last error: %w)", err, last)
+		return fmt.Errorf("%w (the connection's last error: %w)", err, advise(last))
+	}
+	return err
+}
+
+// advise adds the usual cure to a refusal.
+func advise(err error) error {
+	for symptom, cure := range map[string]string{
+		"authorization violation": "is --nats-credential set, and has the broker reloaded its list of users?",
+		"permissions violation":   "the credential was issued for another role, --cluster or --host",
+		"unknown authority":       "name the certificate's authority with --nats-ca",
+	} {
+		if strings.Contains(strings.ToLower(err.Error()), symptom) {
+			return fmt.Errorf("%w: %s", err, cure)
+		}
 	}
 	return err
 }

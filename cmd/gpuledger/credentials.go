@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/credentials"
+	"github.com/gpuledger/gpuledger/internal/hostlist"
+)
+
+func init() { commands = append(commands, credentialsCommand) }
+
+func credentialsCommand(s *shared) *cobra.Command {
+	var request credentials.Request
+	cmd := &cobra.Command{
+		Use:   "credentials DIRECTORY [HOSTS]",
+		Short: "Issue NATS credentials for a list of hosts and for the services",
+		Long: "Puts a key in DIRECTORY for each host that the file HOSTS names, and for the ingester, the importer and status,\n" +
+			"and writes the authorization.conf that lets in every key there. HOSTS may be - for standard input.\n" +
+			"Keys that exist are kept. To withdraw one, delete its file and run this again.",
+		Example: "  gpuledger credentials ./credentials hosts.txt\n  echo 'gpu[129-160]' | gpuledger credentials ./credentials -",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if request.Cluster = s.cluster; len(args) == 2 {
+				if request.Hosts, err = readHosts(args[1], cmd.InOrStdin()); err != nil {
+					return fmt.Errorf("read the hosts in %s: %w", args[1], err)
+				}
+			}
+			made, total, err := credentials.Issue(args[0], request)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Hosts listed  %d, in cluster %s\nKeys          %d new, %d kept\nNext, give each broker %s and reload it.\n",
+				len(request.Hosts), s.cluster, made, total-made, filepath.Join(args[0], credentials.AuthorizationFile))
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&request.Simulator, "simulator", false, "also issue a key for the simulate command")
+	return cmd
+}
+
+func readHosts(path string, stdin io.Reader) ([]string, error) {
+	if path == "-" {
+		return hostlist.Read(stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return hostlist.Read(file)
+}
