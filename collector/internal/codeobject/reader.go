@@ -32,6 +32,11 @@ type Session struct {
 // It blocks for as long as a file system does.
 func (r *Reader) As(process Process, read func(*Session)) (err error) {
 	onOwnThread(func() {
+		defer func() { // no user's file may stop the collector
+			if fault := recover(); fault != nil {
+				err = fmt.Errorf("the reader failed: %v", fault)
+			}
+		}()
 		var fd int
 		if fd, err = unix.Open(process.Root, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err != nil {
 			err = fmt.Errorf("open %s: %w", process.Root, err)
