@@ -1,0 +1,68 @@
+-- What finds a process's rows in cache.cu_mask. HSA_CU_MASK goes by HSA's numbering, so it
+-- tells nothing in a process that was seen to number its GPUs otherwise.
+CREATE OR REPLACE VIEW rules.process_cu_settings AS
+SELECT c.process_key, c.job_key, c.derivation_key, p.topology_key, s.settings, md5(coalesce(s.settings::text, ''))::uuid AS settings_key
+FROM cache.process c JOIN ledger.process p USING (process_key),
+    rules.cu_settings(CASE WHEN NOT (c.hsa_overruled AND coalesce(c.runtime_env, p.env) ? 'HSA_CU_MASK')
+        THEN coalesce(c.runtime_env, p.env) END, p.env_cut) s (settings);
+
+CREATE OR REPLACE VIEW process_cu_masks AS
+SELECT c.job_id, c.job_key, c.host, c.pid, c.process_key, c.rank, c.topology_key, c.node_id, c.hip_index, c.used,
+    g.cu_count, m.hip_multiprocessors, m.enabled_cus, m.mask, m.hip_reported_mask, m.wgp_mode, m.masked_by, m.problem,
+    CASE WHEN c.basis = 'observed' THEN 'observed' ELSE 'inferred' END AS basis
+FROM rules.chain c
+JOIN cache.gpu g USING (topology_key, node_id)
+JOIN rules.process_cu_settings s USING (process_key, job_key)
+LEFT JOIN cache.cu_mask m USING (derivation_key, settings_key, node_id)
+WHERE c.hip_index IS NOT NULL;
+
+CREATE OR REPLACE VIEW stream_cu_masks AS
+SELECT j.job_id, j.job_key, stream.host, stream.pid, stream.process_key, stream.rank, stream.topology_key, stream.node_id,
+    stream.stream, stream.stream IS NOT NULL AS created, stream.requested_mask, stream.cu_count,
+    stream.enabled_cus, stream.mask, stream.hip_reported_mask, stream.wgp_mode, stream.masked_by, stream.problem
+FROM cache.job j
+CROSS JOIN LATERAL (
+    WITH asked AS MATERIALIZED (
+        SELECT p.host, p.pid, process_key, p.rank, topology_key, node_id, call.stream, g.cu_count,
+            s.settings, v.isa, v.hsa_index, m.hsa_gpus, m.most_cus, coalesce(call.words, '{}') AS words
+        FROM rules.process p
+        JOIN ledger.stream_mask call USING (process_key)
+        JOIN rules.process_cu_settings s USING (process_key, topology_key)
+        LEFT JOIN cache.gpu g USING (topology_key, node_id)
+        LEFT JOIN cache.visibility v USING (derivation_key, node_id)
+        LEFT JOIN cache.cu_mask m USING (derivation_key, settings_key, node_id)
+        WHERE p.job_key = j.job_key
+    ), alike AS ( -- streams that ask the same get one answer
+        SELECT settings, isa, hsa_index, hsa_gpus, most_cus, words, CASE WHEN most_cus IS NOT NULL THEN cu_count::integer END AS cus,
+            array_agg(ROW(host, pid, process_key, rank, topology_key, node_id, stream, cu_count)) AS streams
+        FROM asked GROUP BY 1, 2, 3, 4, 5, 6, 7
+    )
+    SELECT member.*, requested_mask, answer.*
+    FROM alike, rules.cu_hex(rules.cu_bits(words)) requested_mask,
+        rules.cu_mask(settings, isa, cus, hsa_index, hsa_gpus, most_cus, words) answer,
+        unnest(streams) member (host text, pid integer, process_key uuid, rank integer, topology_key uuid, node_id integer,
+            stream numeric(20), cu_count bigint)
+) stream;
+
+DO $do$
+DECLARE
+    meanings constant text := $$
+        hip_index: Its HIP device number.
+        used: Whether the process was seen with a queue or memory on it.
+        cu_count: The CUs that the GPU has.
+        hip_multiprocessors: The multiProcessorCount that HIP reports. It knows nothing of HSA_CU_MASK.
+        enabled_cus: The CUs that kernels really run on. NULL with a problem.
+        mask: Those CUs as a hex number; CU 0 is the lowest bit.
+        hip_reported_mask: What hipExtStreamGetCUMask writes; NULL where it writes nothing.
+        wgp_mode: Whether HIP counts, and its masks name, workgroup processors of two CUs.
+        masked_by: What disables CUs: HSA_CU_MASK, ROC_GLOBAL_CU_MASK or the stream's own mask. NULL if none is disabled.
+        problem: Why the answer is unknown, a mask is ignored, or the stream cannot be created.
+        basis: inferred from the environment at exec, or observed by the probe when HIP started.
+        stream: The stream, as in kernel_launches.
+        created: Whether the call succeeded.
+        requested_mask: The mask that the program asked for, as a hex number.
+    $$;
+BEGIN
+    CALL rules.describe('process_cu_masks', 'The CUs that a process''s ordinary streams run on, for each GPU that HIP lists, beside what HIP reports.', meanings);
+    CALL rules.describe('stream_cu_masks', 'The same for each call of hipExtStreamCreateWithCUMask that the probe saw. Filter it by job.', meanings);
+END $do$;
