@@ -1,0 +1,48 @@
+package queries_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// A simulated job of 512 ranks that each see eight GPUs, among 100,000 small ones.
+func BenchmarkEngineTargetAndMaskViews(b *testing.B) {
+	s := stacktest.New(b)
+	var binaries []schema.Binary
+	for i := range 30 {
+		binaries = append(binaries, simulate.Built(fmt.Sprintf("/opt/rocm/lib/lib%d.so", i), "bundle", "gfx908", "gfx90a", "gfx942", "gfx1100"))
+	}
+	var hosts []*simulate.Host
+	for n := range 64 {
+		h := s.Host(fmt.Sprint("node", n), simulate.MI300X)
+		for gpu := range 8 {
+			id := h.Start(simulate.Process{Job: "1", Rank: 8*n + gpu, Uses: []int{gpu}, Env: simulate.Env{"HSA_CU_MASK": "0-7:0-255"}})
+			simulate.Report(h, schema.Facts, h.Epoch, schema.Binaries{
+				ProcessID: id, Binaries: binaries, Plugins: []string{"libhip_kernel_provider.so", "libhipblaslt_plugin.so", "libmiopen_plugin.so"},
+			})
+			h.Execute(id, gpu, ran(simulate.MIOpen), ran(simulate.HipBLASLt))
+			askForStream(h, id, h.GPUs[gpu], 0xffff)
+		}
+		hosts = append(hosts, h)
+	}
+	s.Collect(hosts...)
+	key := s.Rows("SELECT job_key FROM jobs")[0]
+	for _, table := range []string{"ledger.process", "ledger.mapped", "ledger.engine_use", "ledger.kernel_totals", "ledger.stream_mask",
+		"cache.process", "cache.job", "cache.job_host"} {
+		s.Exec(fmt.Sprintf(`INSERT INTO %s SELECT copy.* FROM (TABLE %[1]s LIMIT 1) model, generate_series(2, 100000) n, jsonb_populate_record(
+			model, jsonb_build_object('process_key', md5(n::text), 'job_key', md5(n::text), 'job_id', n)) copy`, table))
+	}
+	s.Exec("VACUUM ANALYZE")
+
+	for view, rows := range map[string]string{"job_engines": "2560", "job_code_targets": "15360", "process_cu_masks": "4096", "stream_cu_masks": "512"} {
+		b.Run(view, func(b *testing.B) {
+			for b.Loop() {
+				s.Expect(fmt.Sprintf("WITH whole AS MATERIALIZED (SELECT * FROM %s WHERE job_key = '%s') SELECT count(*) FROM whole", view, key), rows)
+			}
+		})
+	}
+}
