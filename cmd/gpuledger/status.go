@@ -39,6 +39,7 @@ func statusCommand(s *shared) *cobra.Command {
 				return err
 			}
 		}
+		s.printStackLink(cmd.OutOrStdout())
 		return status.Print(ctx, cmd.OutOrStdout(), conn, db)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -70,18 +70,23 @@ func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Conf
 	defer conn.Close()
 	config.DatabaseURL = stack.DatabaseURL(local.Ingester)
 	s.nats, s.databaseURL = bus.Access{URL: stack.NATSURL()}, stack.DatabaseURL(local.Reader)
+	page, err := stackPage(stack.Address)
+	if err != nil {
+		return err
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return stack.Wait(ctx) })
 	parts.Go(func() error { return ingest.Run(ctx, conn, config) })
+	parts.Go(func() error { return page.Run(ctx) })
 	parts.Go(func() error {
 		defer stop()
 		if err := bus.AwaitStreams(ctx, conn); err != nil {
 			return err
 		}
 		return feed(ctx, conn, func() error {
-			fmt.Fprintf(out, "gpuledger is up, with its data in %s\n", s.dataDir())
+			fmt.Fprintf(out, "gpuledger is up, with its data in %s\nIts web page: %s\n", s.dataDir(), page.Link())
 			return stack.Announce()
 		})
 	})

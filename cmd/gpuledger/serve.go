@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/local"
+	"github.com/gpuledger/gpuledger/internal/web"
+)
+
+func init() { commands = append(commands, serveCommand) }
+
+func serveCommand(s *shared) *cobra.Command {
+	var config web.Config
+	var address string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the read-only web page",
+		Long:  "Serve the read-only web page. It listens beyond loopback only if --web-config has both TLS and a login.",
+		Example: "  gpuledger serve --database-url postgres://gpuledger_reader@db/gpuledger\n" +
+			"  gpuledger serve --listen :9870 --web-config /etc/gpuledger/web.yml",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if config.DatabaseURL, err = s.urlFor(local.Reader); err != nil {
+				return err
+			}
+			if s.databaseURL == "" { // the local stack stays closed to the machine's other users
+				stack, err := local.Find(s.dataDir())
+				if err != nil {
+					return err
+				}
+				config.Token = stack.Passwords[local.Web]
+			}
+			page, err := web.Listen(address, config)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), "Serving", page.Link())
+			return page.Run(cmd.Context())
+		},
+	}
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:9870", "the `address` to serve on")
+	cmd.Flags().StringVar(&config.WebConfig, "web-config", "", "a Prometheus web configuration `file` with TLS and logins")
+	return cmd
+}
+
+func pageAddress(stack local.Address) string { return fmt.Sprint("127.0.0.1:", stack.WebPort) }
+
+// stackPage is the page of up and demo.
+func stackPage(stack local.Address) (*web.Server, error) {
+	return web.Listen(pageAddress(stack), web.Config{DatabaseURL: stack.DatabaseURL(local.Reader), Token: stack.Passwords[local.Web]})
+}
+
+// printStackLink prints nothing unless the command is using the local stack.
+func (s *shared) printStackLink(out io.Writer) {
+	if stack, err := local.Find(s.dataDir()); err == nil && s.databaseURL == "" {
+		fmt.Fprintf(out, "Web page    %s\n", web.Link("http://"+pageAddress(stack), stack.Passwords[local.Web]))
+	}
+}

@@ -1,0 +1,78 @@
+package web
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"go.yaml.in/yaml/v2"
+)
+
+// The pages have no script and no inline style, so text that slipped past the templates could do nothing.
+const policy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// protection tells what a web configuration file asks of a client. One that cannot be read asks nothing.
+func protection(path string) (tls, login bool) {
+	var config toolkit.Config
+	text, err := os.ReadFile(path)
+	if err != nil || yaml.Unmarshal(text, &config) != nil {
+		return false, false
+	}
+	// With no authority of its own, Go would accept any certificate that the system trusts.
+	certified := config.TLSConfig.ClientAuth == "RequireAndVerifyClientCert" && config.TLSConfig.ClientCAs+config.TLSConfig.ClientCAsText != ""
+	return config.TLSConfig.IsEnabled(), len(config.Users) > 0 || certified
+}
+
+// guard lets a request through only if it may read the fleet.
+func (s *Server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", policy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "no-referrer")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		// The toolkit reads its file again for every request, so the login can vanish while the page is served.
+		_, login := protection(s.config.WebConfig)
+		switch protected := s.secure && login; {
+		case s.exposed && !protected:
+			http.Error(w, "The web configuration file no longer has a login, so the page is closed.", http.StatusServiceUnavailable)
+		case !protected && !namesLoopback(r.Host):
+			// Another site can point its own name at 127.0.0.1, and would then read the page through a visitor's browser.
+			http.Error(w, "This page answers only as localhost or 127.0.0.1, unless TLS and a login are configured.", http.StatusMisdirectedRequest)
+		case login || s.config.Token == "" || strings.HasPrefix(r.URL.Path, "/assets/"):
+			next.ServeHTTP(w, r)
+		default:
+			s.checkToken(w, r, next)
+		}
+	})
+}
+
+func namesLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
+}
+
+// checkToken exchanges the token of a link for a cookie, so that it leaves the address bar.
+func (s *Server) checkToken(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	valid := func(token string) bool { return subtle.ConstantTimeCompare([]byte(token), []byte(s.config.Token)) == 1 }
+	// A browser has one jar for all ports, so each stack's cookie needs a name of its own.
+	digest := sha256.Sum256([]byte(s.config.Token))
+	name := fmt.Sprintf("gpuledger-%x", digest[:4])
+	if query := r.URL.Query(); valid(query.Get("token")) {
+		http.SetCookie(w, &http.Cookie{Name: name, Value: s.config.Token, Path: "/", HttpOnly: true, Secure: s.secure, SameSite: http.SameSiteLaxMode})
+		query.Del("token")
+		here := url.URL{Path: "/" + strings.TrimLeft(r.URL.Path, "/"), RawQuery: query.Encode()}
+		http.Redirect(w, r, here.String(), http.StatusSeeOther)
+	} else if cookie, err := r.Cookie(name); err == nil && valid(cookie.Value) {
+		next.ServeHTTP(w, r)
+	} else {
+		s.refuse(w, problem{http.StatusForbidden, "This page needs its link", "Run gpuledger status as the user who started the stack, and open the link that it prints."})
+	}
+}

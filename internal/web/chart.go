@@ -1,0 +1,150 @@
+package web
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+// A point is one step of a period: a value for each series, nil where it is unknown.
+type point struct {
+	At     time.Time
+	Values []*float64
+}
+
+// A series is drawn in the style of its class: "line" and "limit" as lines, all others as areas, each over the one before.
+type series struct {
+	Name, Class string
+	Path        string
+}
+
+// A chart's paths are in a box that is one unit wide for each step and 100 high. Its labels are placed in percent.
+type chart struct {
+	Title  string
+	Series []series
+	Steps  []chartStep
+	Gaps   []chartGap
+	X, Y   []tick
+}
+
+type tick struct{ At, Label string }
+
+type chartStep struct{ Readout string }
+
+type chartGap struct{ At, Width string }
+
+// newChart returns nil if there is nothing to draw. The axis reaches at least to top.
+func newChart(title, unit string, top float64, p period, points []point, all ...series) *chart {
+	values := make([][]*float64, p.steps())
+	drawn := false
+	for _, pt := range points {
+		for _, value := range pt.Values {
+			if i := int(pt.At.Sub(p.from) / p.step); value != nil && i >= 0 && i < len(values) {
+				values[i], top, drawn = pt.Values, max(top, *value), true
+			}
+		}
+	}
+	if !drawn {
+		return nil
+	}
+	c := &chart{Title: title, Series: all, X: timeTicks(p)}
+	c.Y, top = valueTicks(top)
+	for n := range c.Series {
+		c.Series[n].trace(values, n, top)
+	}
+	for i, step := range values {
+		readout := p.from.Add(time.Duration(i) * p.step).UTC().Format("2 Jan 15:04:05")
+		for n, value := range step {
+			if value != nil && all[n].Name != "" {
+				readout += fmt.Sprintf(" · %s %s%s", all[n].Name, amount(*value), unit)
+			}
+		}
+		if step == nil {
+			readout += " · no data"
+		}
+		c.Steps = append(c.Steps, chartStep{readout})
+	}
+	for _, gap := range stretches(len(values), func(i int) bool { return values[i] == nil }) {
+		c.Gaps = append(c.Gaps, chartGap{share(gap[0], len(values)), share(gap[1]-gap[0], len(values))})
+	}
+	return c
+}
+
+// trace draws each step level, so that a lone reading shows and no line crosses a gap.
+func (s *series) trace(values [][]*float64, n int, top float64) {
+	var path strings.Builder
+	for _, known := range stretches(len(values), func(i int) bool { return values[i] != nil && values[i][n] != nil }) {
+		height := func(i int) float64 { return 100 - 100**values[i][n]/top }
+		fmt.Fprintf(&path, "M%d %.1f", known[0], height(known[0]))
+		for i := known[0]; i < known[1]; i++ {
+			fmt.Fprintf(&path, "V%.1fH%d", height(i), i+1)
+		}
+		if s.Class != "line" && s.Class != "limit" {
+			fmt.Fprintf(&path, "V100H%dZ", known[0])
+		}
+	}
+	s.Path = path.String()
+}
+
+// stretches returns the half-open ranges below n in which a test holds.
+func stretches(n int, holds func(int) bool) (found [][2]int) {
+	for i := range n {
+		switch {
+		case !holds(i):
+		case len(found) > 0 && found[len(found)-1][1] == i:
+			found[len(found)-1][1]++
+		default:
+			found = append(found, [2]int{i, i + 1})
+		}
+	}
+	return found
+}
+
+func share[N int | float64 | time.Duration](part, whole N) string {
+	return fmt.Sprintf("%.2f%%", 100*float64(part)/float64(whole))
+}
+
+// valueTicks marks round numbers from 0 to the first that reaches highest.
+func valueTicks(highest float64) (ticks []tick, top float64) {
+	highest = max(highest, 1)
+	magnitude := math.Pow(10, math.Floor(math.Log10(highest/5)))
+	step := 10 * magnitude
+	for _, factor := range []float64{5, 2, 1} {
+		if 5*factor*magnitude >= highest {
+			step = factor * magnitude
+		}
+	}
+	count := math.Ceil(highest/step - 1e-6)
+	for i := 0.0; i <= count; i++ {
+		ticks = append(ticks, tick{share(count-i, count), amount(i * step)})
+	}
+	return ticks, count * step
+}
+
+func timeTicks(p period) (ticks []tick) {
+	length := time.Duration(p.steps()) * p.step
+	every := roundStep(length, 7, time.Minute)
+	for at := p.from.Add(every - 1).Truncate(every).UTC(); at.Sub(p.from) <= length; at = at.Add(every) {
+		layout := "15:04"
+		if at.Equal(at.Truncate(day)) {
+			layout = "2 Jan"
+		}
+		ticks = append(ticks, tick{share(at.Sub(p.from), length), at.Format(layout)})
+	}
+	return ticks
+}
+
+// loadCharts draws busy percent and GiB of VRAM, each as the highest, lowest and mean of several GPUs.
+func loadCharts(p period, busy, vram []point, busyTitle, vramTitle string) []*chart {
+	spread := func(title, unit string, top float64, points []point) *chart {
+		return newChart(title, unit, top, p, points, series{Name: "highest", Class: "band"}, series{Name: "lowest", Class: "floor"}, series{Name: "mean", Class: "line"})
+	}
+	var charts []*chart
+	for _, c := range []*chart{spread(busyTitle, "%", 100, busy), spread(vramTitle, " GiB", 0, vram)} {
+		if c != nil {
+			charts = append(charts, c)
+		}
+	}
+	return charts
+}

@@ -1,0 +1,63 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	maxConnections = 4  // pages being read at once
+	maxRequests    = 64 // those, and the ones that wait their turn
+)
+
+func openPool(config Config) (*pgxpool.Pool, error) {
+	pool, err := pgxpool.ParseConfig(config.DatabaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("read --database-url: %w", err)
+	}
+	pool.MaxConns = maxConnections
+	maps.Copy(pool.ConnConfig.RuntimeParams, map[string]string{
+		"application_name":              "gpuledger serve",
+		"default_transaction_read_only": "on",
+		"statement_timeout":             fmt.Sprint(config.Timeout.Milliseconds()),
+		"timezone":                      "UTC",
+		"jit":                           "off",               // compiling the views takes longer than running them
+		"plan_cache_mode":               "force_custom_plan", // a filter that is left empty then costs nothing
+	})
+	return pgxpool.NewWithConfig(context.Background(), pool)
+}
+
+// A reading is one page's connection. It keeps its first error, after which queries return nothing.
+type reading struct {
+	ctx  context.Context
+	conn *pgx.Conn
+	err  error
+}
+
+// all runs a file of sql/. Its columns fill the fields of the same names.
+func all[T any](db *reading, name string, args pgx.NamedArgs) (found []T) {
+	if db.err != nil {
+		return nil
+	}
+	query, err := files.ReadFile("sql/" + name + ".sql")
+	if err == nil {
+		rows, _ := db.conn.Query(db.ctx, string(query), args) // CollectRows returns its error
+		found, err = pgx.CollectRows(rows, pgx.RowToStructByNameLax[T])
+	}
+	if err != nil {
+		db.err = fmt.Errorf("run %s.sql: %w", name, err)
+	}
+	return found
+}
+
+// one is all for a query that gives one row.
+func one[T any](db *reading, name string, args pgx.NamedArgs) (first T) {
+	if found := all[T](db, name, args); len(found) > 0 {
+		return found[0]
+	}
+	return first
+}

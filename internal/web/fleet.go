@@ -1,0 +1,77 @@
+package web
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+var fleetChoices = []choice{{"24h", "24 hours", day}, {"7d", "7 days", 7 * day}, {"30d", "30 days", 30 * day}, {"90d", "90 days", 90 * day}}
+
+const (
+	hostsInView = 48
+	maxHosts    = 2000
+)
+
+type fleetPage struct {
+	Choices []choice
+	Last    choice
+	Model   string // the one that the chart and the waste are limited to
+
+	Total            modelRow
+	Models           []modelRow
+	Capacity         *chart
+	Waste            []waster
+	Findings         []openFinding
+	Hosts, MoreHosts []hostTile
+}
+
+// hours are card-hours.
+type hours struct{ Present, Granted, Touched, Busy, Sampled, Idle, NoData float64 }
+
+type modelRow struct {
+	hours
+	Model string
+	Cards int
+}
+
+type waster struct {
+	hours
+	UserName, Account string
+}
+
+type openFinding struct {
+	finding
+	Total, Errors int // of all, where only the first are listed
+}
+
+type hostTile struct {
+	HostKey, Cluster, Host, State, Models string
+	Nodes, Held                           float64
+	Severity                              string // of its worst finding
+	Total, Silent                         int    // of all, where only the first are listed
+}
+
+func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
+	f.Title, f.Section, f.Reloads = "Fleet", "fleet", true
+	p := fleetPage{Choices: fleetChoices, Last: choose(r, fleetChoices, 1), Model: r.FormValue("model")}
+	// The hour in progress would read as a fall in capacity.
+	end := f.Now.Truncate(time.Hour)
+	shown := newPeriod(end.Add(-p.Last.length), end, time.Hour)
+	args := shown.args(pgx.NamedArgs{"model": p.Model})
+
+	if models := all[modelRow](db, "fleet_models", args); len(models) > 0 {
+		p.Total, p.Models = models[0], models[1:]
+	}
+	p.Capacity = newChart("Cards, as the mean of each step", "", 0, shown, all[point](db, "fleet_capacity", args),
+		series{Name: "granted", Class: "granted"}, series{Name: "touched", Class: "touched"},
+		series{Name: "busy", Class: "busy"}, series{Name: "present", Class: "limit"})
+	p.Waste = all[waster](db, "fleet_waste", args)
+	p.Findings = all[openFinding](db, "fleet_findings", nil)
+	p.Hosts = all[hostTile](db, "host_tiles", pgx.NamedArgs{"search": "", "limit": maxHosts})
+	if len(p.Hosts) > hostsInView {
+		p.Hosts, p.MoreHosts = p.Hosts[:hostsInView], p.Hosts[hostsInView:]
+	}
+	return p, nil
+}

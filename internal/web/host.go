@@ -1,0 +1,67 @@
+package web
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+var hostChoices = []choice{{"1h", "1 hour", time.Hour}, {"6h", "6 hours", 6 * time.Hour}, {"24h", "24 hours", day}}
+
+type hostPage struct {
+	HostKey, Cluster, Host, State string
+	LastHeartbeatAt               *time.Time
+	Version                       string
+	Dropped                       int
+	FailingSources                []string
+
+	Findings []finding
+	Cards    []card
+	Drawing  *drawing
+	Choices  []choice
+	Last     choice
+	Charts   []*chart
+	Jobs     []jobRow
+	Events   []event
+}
+
+type event struct {
+	At           time.Time
+	What, Detail string
+}
+
+type finding struct {
+	Code, Severity, Basis, Evidence, Fix string
+	Subject, Path, Cluster               string // on the fleet's page: the job or host, and its own page
+}
+
+func loadHost(db *reading, r *http.Request, f *frame) (any, error) {
+	named := all[hostPage](db, "host", pgx.NamedArgs{"host": r.PathValue("host")})
+	switch {
+	case len(named) == 0:
+		return nil, problem{http.StatusNotFound, "No such host", "No host of that name has reported. The search finds a part of a name."}
+	case len(named) > 1:
+		return nil, problem{http.StatusConflict, "Several clusters have that host", "Search for its name, and choose one."}
+	}
+	p := named[0]
+	f.Title, f.Section, f.Reloads = p.Host, "fleet", true
+	p.Choices, p.Last = hostChoices, choose(r, hostChoices, 0)
+	shown := newPeriod(f.Now.Add(-p.Last.length), f.Now, 0)
+	args := shown.args(pgx.NamedArgs{"host": p.HostKey})
+
+	p.Findings = all[finding](db, "host_findings", args)
+	p.Cards = all[card](db, "host_cards", args)
+	p.Drawing = draw(all[socket](db, "host_sockets", args), p.Cards, all[partition](db, "host_partitions", args), all[link](db, "host_links", args))
+	var busy, vram []point
+	for _, step := range all[struct {
+		At         time.Time
+		Busy, VRAM []*float64
+	}](db, "host_load", args) {
+		busy, vram = append(busy, point{step.At, step.Busy}), append(vram, point{step.At, step.VRAM})
+	}
+	p.Charts = loadCharts(shown, busy, vram, "Busy, % of each card", "VRAM in use, GiB on each card")
+	p.Jobs = describeJobs(db, "host_jobs", args)
+	p.Events = all[event](db, "host_events", args)
+	return p, nil
+}

@@ -1,0 +1,118 @@
+// Package web serves the read-only pages: the fleet, the job list, a job and a host.
+// They are rendered on the server from the public views, and hold no script.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+)
+
+// Config is the page's settings.
+type Config struct {
+	DatabaseURL string
+	// Token, if set, must be shown once in a link, and from then on in a cookie.
+	Token string
+	// WebConfig is a Prometheus web configuration file. Beyond loopback it must have TLS and a login.
+	WebConfig string
+	// Timeout limits the time that one page may wait for the database. The default is 10 s.
+	Timeout time.Duration
+	Logger  *slog.Logger
+}
+
+// A Server has its address, and answers once Run is called.
+type Server struct {
+	config   Config
+	listener net.Listener
+	pool     *pgxpool.Pool
+	admitted chan struct{}
+	secure   bool // it speaks TLS
+	exposed  bool // other machines can reach it
+}
+
+// Listen takes an address. It refuses one beyond loopback unless TLS and a login are configured.
+func Listen(address string, config Config) (*Server, error) {
+	if config.Logger == nil {
+		config.Logger = slog.Default()
+	}
+	if config.Timeout <= 0 {
+		config.Timeout = 10 * time.Second
+	}
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("read --listen: %w", err)
+	}
+	if err := toolkit.Validate(config.WebConfig); err != nil {
+		return nil, fmt.Errorf("read --web-config: %w", err)
+	}
+	s := &Server{config: config, exposed: !resolved.IP.IsLoopback(), admitted: make(chan struct{}, maxRequests)}
+	var login bool
+	if s.secure, login = protection(config.WebConfig); s.exposed && (!s.secure || !login) {
+		return nil, fmt.Errorf("refusing to serve on %s, which other machines can reach: give --web-config a file with both TLS and a login, or listen on 127.0.0.1", address)
+	}
+	if s.pool, err = openPool(config); err != nil {
+		return nil, err
+	}
+	if s.listener, err = net.ListenTCP("tcp", resolved); err != nil {
+		s.pool.Close()
+		return nil, fmt.Errorf("serve the page: %w", err)
+	}
+	return s, nil
+}
+
+// Link opens the page.
+func (s *Server) Link() string {
+	if s.secure {
+		return Link("https://"+s.listener.Addr().String(), s.config.Token)
+	}
+	return Link("http://"+s.listener.Addr().String(), s.config.Token)
+}
+
+// Link opens the page of the server at an origin, which may ask for a token.
+func Link(origin, token string) string {
+	if token == "" {
+		return origin + "/"
+	}
+	return origin + "/?token=" + token
+}
+
+// Run serves until ctx ends.
+func (s *Server) Run(ctx context.Context) error {
+	defer s.pool.Close()
+	routes := http.NewServeMux()
+	routes.Handle("GET /{$}", s.page("fleet", loadFleet))
+	routes.Handle("GET /jobs", s.page("jobs", loadJobs))
+	routes.Handle("GET /jobs/{job}", s.page("job", loadJob))
+	routes.Handle("GET /hosts/{host}", s.page("host", loadHost))
+	routes.HandleFunc("GET /assets/{file}", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "private, max-age=300")
+		http.ServeFileFS(w, r, files, "assets/"+r.PathValue("file"))
+	})
+	routes.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) {
+		s.refuse(w, problem{http.StatusNotFound, "No such page", "Start from the fleet, or search for a job or a host."})
+	})
+	server := &http.Server{
+		Handler: s.guard(routes), MaxHeaderBytes: 64 << 10, BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadTimeout: 10 * time.Second, WriteTimeout: s.config.Timeout + time.Minute, IdleTimeout: 2 * time.Minute,
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	err := toolkit.Serve(s.listener, server, &toolkit.FlagConfig{WebConfigFile: &s.config.WebConfig}, slog.New(warningsOnly{s.config.Logger.Handler()}))
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return fmt.Errorf("serve the page: %w", err)
+}
+
+// warningsOnly drops the toolkit's greeting, which would repeat the command's.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}

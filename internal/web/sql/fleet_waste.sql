@@ -1,0 +1,8 @@
+-- Who held the most card-hours with no process on them.
+SELECT coalesce(user_name, '') AS user_name, coalesce(account, '') AS account, sum(granted_hours) AS granted, sum(idle_hours) AS idle
+FROM usage_daily
+WHERE day >= @from::timestamptz::date AND @model IN ('', model)
+GROUP BY 1, 2
+HAVING sum(idle_hours) >= 0.05
+ORDER BY idle DESC, 1, 2
+LIMIT 6
