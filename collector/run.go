@@ -22,9 +22,10 @@ const (
 type run struct {
 	batch    schema.Batch // of the current scan, less its Seq
 	since    time.Duration
+	beatAt   time.Duration // the uptime at the last heartbeat
 	sent     map[schema.Lane]int64
 	dropped  bus.Drops // reported so far
-	vouched  int64     // unreported drops of facts that were there when the run began
+	vouched  int64     // unreported drops of facts that do not end the run
 	lost     error     // why a message was last dropped
 	spooling outage.Log
 }
@@ -32,9 +33,9 @@ type run struct {
 // stamp sets the clocks of the scan's messages, and starts a run if one is due.
 func (c *collector) stamp(s *scan, boot uuid.UUID) {
 	r := &c.run
-	waiting, unreported := c.spool.State()
+	_, unreported := c.spool.State()
 	s.fresh = s.number == 0 || boot != r.batch.BootID || s.uptime-r.batch.Uptime > max(longestPause, 2*c.Interval) ||
-		unreported.Facts > r.vouched && waiting <= c.SpoolBytes/2 && (s.number%retryScans == 0 || s.last)
+		unreported.Facts > r.vouched && c.spool.HasRoomForFacts() && (s.number%retryScans == 0 || s.last)
 	if s.fresh {
 		*r = run{since: s.uptime, sent: map[schema.Lane]int64{}, vouched: unreported.Facts, spooling: r.spooling}
 		r.batch.RunID, r.spooling.Logger, r.spooling.Activity = uuid.Must(uuid.NewV7()), c.Logger, "spool"
@@ -46,7 +47,9 @@ func (c *collector) stamp(s *scan, boot uuid.UUID) {
 func (c *collector) beat(s *scan) {
 	r := &c.run
 	waiting, unreported := c.spool.State()
-	if !s.every(heartbeatScans) && !s.last || unreported.Facts > r.vouched {
+	// With slow or rare scans the clock comes first, or the host would pass for silent.
+	due := s.every(heartbeatScans) || s.last || s.uptime-r.beatAt > 2*schema.HeartbeatEvery
+	if !due || unreported.Facts > r.vouched {
 		return
 	}
 	total := bus.Drops{Facts: r.dropped.Facts + unreported.Facts, Detail: r.dropped.Detail + unreported.Detail}
@@ -54,7 +57,7 @@ func (c *collector) beat(s *scan) {
 		SinceNS: int64(min(r.since, s.uptime)), Version: c.Version, DroppedFacts: total.Facts, DroppedDetail: total.Detail, SpoolBytes: waiting,
 	}) {
 		c.spool.Reported(unreported)
-		r.dropped, r.vouched = total, 0
+		r.dropped, r.vouched, r.beatAt = total, 0, s.uptime
 		if unreported == (bus.Drops{}) {
 			r.spooling.Note(nil)
 		}
@@ -72,6 +75,9 @@ func emit[T schema.Record](c *collector, lane schema.Lane, records ...T) (kept b
 	messages, lost := schema.Encode(batch, records, bus.MessageLimit(c.conn))
 	if lost != nil {
 		c.spool.Drop(lane)
+		if lane == schema.Facts {
+			c.run.vouched++ // it would not fit a new run either, and the heartbeats would never resume
+		}
 	}
 	subject := schema.Subject{Lane: lane, Cluster: c.Cluster, Host: c.Host, Kind: records[0].Kind()}
 	for _, message := range messages {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/gpuledger/gpuledger/internal/outage"
 	"github.com/gpuledger/gpuledger/schema"
 )
@@ -109,8 +111,11 @@ func (c clock) scan(s *scan) error {
 	if err != nil {
 		uptime = c.run.batch.Uptime // a capture has no /proc, and its readings are ordered by run and sequence
 	}
-	if s.every(heartbeatScans) || err != nil || uptime < c.run.batch.Uptime {
-		boot, bootErr = c.proc.BootID()
+	if s.every(heartbeatScans) || boot == uuid.Nil || uptime < c.run.batch.Uptime {
+		// A failed read is no reboot, which would give every process a second identity.
+		if boot, bootErr = c.proc.BootID(); bootErr != nil {
+			boot = c.run.batch.BootID
+		}
 	}
 	s.uptime, s.wall = uptime, time.Now()
 	c.stamp(s, boot)

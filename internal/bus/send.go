@@ -1,14 +1,13 @@
 package bus
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,9 +22,10 @@ func (s *Spool) Send(ctx context.Context, conn *nats.Conn, logger *slog.Logger) 
 	for lane, q := range s.queues {
 		lanes.Go(func() {
 			log := outage.Log{Logger: logger, Activity: "publish " + string(lane)}
+			reading := outage.Log{Logger: logger, Activity: "read spooled " + string(lane)}
 			for ctx.Err() == nil {
 				if _, waiting := s.oldest(lane); waiting {
-					_ = log.Retry(ctx, func() error { return s.sendOldest(ctx, conn, lane, logger) }) // fails only when ctx ends
+					_ = log.Retry(ctx, func() error { return s.sendOldest(ctx, conn, lane, &reading) }) // fails only when ctx ends
 					continue
 				}
 				select {
@@ -47,32 +47,30 @@ func (s *Spool) oldest(lane schema.Lane) (spooled, bool) {
 	return spooled{}, false
 }
 
-func (s *Spool) sendOldest(ctx context.Context, conn *nats.Conn, lane schema.Lane, logger *slog.Logger) error {
+// sendOldest publishes a lane's oldest file and deletes it. One that is damaged is counted as dropped.
+func (s *Spool) sendOldest(ctx context.Context, conn *nats.Conn, lane schema.Lane, reading *outage.Log) error {
 	file, waiting := s.oldest(lane)
 	if !waiting {
 		return nil
 	}
-	path := s.path(lane, file.number)
-	content, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	subject, message, _ := bytes.Cut(content, []byte("\n"))
-	_, damage := schema.ParseSubject(string(subject))
-	if damage == nil {
-		damage = schema.Check(message)
-	}
-	if damage == nil {
-		if err := Publish(ctx, conn, string(subject), message); err != nil {
+	subject, message, damage := readSpooled(s.path(lane, file.number))
+	switch {
+	case damage == nil:
+		if err := Publish(ctx, conn, subject, message); err != nil {
 			return err
 		}
+	case !errors.Is(damage, errTorn) && !errors.Is(damage, fs.ErrNotExist) && !errors.Is(damage, syscall.EIO):
+		return damage // the file may be sound, as when descriptors have run out
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.remove(lane, file) && damage != nil {
-		logger.Warn("dropped a damaged spool file", "file", path)
+	if files := s.queues[lane].files; len(files) == 0 || files[0] != file {
+		return nil // it has made way for another in the meantime
+	}
+	if reading.Note(damage); damage != nil {
 		s.count(oneOf(lane))
 	}
+	s.remove(lane)
 	return nil
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // A Spool keeps one host's messages on disk until the broker has them: a file a message,
-// in a folder a lane. A file holds the subject, a line feed and the message.
+// in a folder a lane. docs/wire-format.md describes the files.
 type Spool struct {
 	dir      string
 	maxBytes int64
@@ -25,7 +25,6 @@ type Spool struct {
 
 	mu      sync.Mutex
 	queues  map[schema.Lane]*queue
-	bytes   int64
 	dropped Drops
 	lost    int64 // all drops since the spool was opened
 }
@@ -35,6 +34,7 @@ type Drops struct{ Facts, Detail int64 }
 
 type queue struct {
 	files []spooled // oldest first
+	bytes int64
 	last  int64
 	added chan struct{}
 }
@@ -80,7 +80,7 @@ func (s *Spool) open() (err error) {
 			number, notOurs := strconv.ParseInt(entry.Name(), 10, 64)
 			if info, err := entry.Info(); err == nil && notOurs == nil {
 				q.files, q.last = append(q.files, spooled{number, onDisk(info.Size())}), max(q.last, number)
-				s.bytes += onDisk(info.Size())
+				q.bytes += onDisk(info.Size())
 			}
 		}
 		slices.SortFunc(q.files, func(a, b spooled) int { return cmp.Compare(a.number, b.number) })
@@ -103,42 +103,33 @@ var errSpoolFull = errors.New("the spool is full")
 func (s *Spool) Put(subject schema.Subject, message []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	content := append([]byte(subject.String()+"\n"), message...)
+	content := pack(subject.String(), message)
 	for {
 		err := s.write(subject.Lane, content)
 		if err == nil {
 			return nil
 		}
 		detail := s.queues[schema.Detail].files
-		if noRoom := errors.Is(err, errSpoolFull) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT); !noRoom || len(detail) == 0 {
+		noRoom := errors.Is(err, errSpoolFull) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+		if !noRoom || len(detail) == 0 || s.queues[schema.Facts].bytes+onDisk(int64(len(content))) > s.maxBytes {
 			s.count(oneOf(subject.Lane))
 			return fmt.Errorf("spool a %s message: %w", subject.Kind, err)
 		}
-		s.remove(schema.Detail, detail[0])
-		s.count(Drops{Detail: 1})
+		s.count(Drops{Detail: 1}) // first, so that a crash in between cannot hide the loss
+		s.remove(schema.Detail)
 	}
 }
 
 func (s *Spool) write(lane schema.Lane, content []byte) error {
 	q, size := s.queues[lane], onDisk(int64(len(content)))
-	if s.bytes+size > s.maxBytes {
+	if s.bytes()+size > s.maxBytes {
 		return errSpoolFull
 	}
-	draft := filepath.Join(s.dir, "draft")
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(draft, s.path(lane, q.last+1))
-	}
-	if err != nil {
-		_ = os.Remove(draft)
+	if err := writeDurably(filepath.Join(s.dir, "draft"), s.path(lane, q.last+1), content); err != nil {
 		return err
 	}
 	q.last++
-	q.files, s.bytes = append(q.files, spooled{q.last, size}), s.bytes+size
+	q.files, q.bytes = append(q.files, spooled{q.last, size}), q.bytes+size
 	select {
 	case q.added <- struct{}{}:
 	default:
@@ -146,15 +137,13 @@ func (s *Spool) write(lane schema.Lane, content []byte) error {
 	return nil
 }
 
-// remove deletes a lane's oldest file, and reports whether it was still there.
-func (s *Spool) remove(lane schema.Lane, file spooled) bool {
+func (s *Spool) bytes() int64 { return s.queues[schema.Facts].bytes + s.queues[schema.Detail].bytes }
+
+// remove deletes a lane's oldest file.
+func (s *Spool) remove(lane schema.Lane) {
 	q := s.queues[lane]
-	if len(q.files) == 0 || q.files[0] != file {
-		return false
-	}
-	_ = os.Remove(s.path(lane, file.number)) // one that stays is sent again, and the ledger knows it
-	q.files, s.bytes = q.files[1:], s.bytes-file.bytes
-	return true
+	_ = os.Remove(s.path(lane, q.files[0].number)) // one that stays is sent again, and the ledger knows it
+	q.files, q.bytes = q.files[1:], q.bytes-q.files[0].bytes
 }
 
 func oneOf(lane schema.Lane) Drops {
@@ -181,7 +170,14 @@ func (s *Spool) Drop(lane schema.Lane) {
 func (s *Spool) State() (bytes int64, dropped Drops) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.bytes, s.dropped
+	return s.bytes(), s.dropped
+}
+
+// HasRoomForFacts reports whether facts fill at most half of the spool. Detail makes way for them.
+func (s *Spool) HasRoomForFacts() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queues[schema.Facts].bytes <= s.maxBytes/2
 }
 
 // Reported forgets drops that a spooled heartbeat now carries.

@@ -38,6 +38,12 @@ func (q Queue) Open(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jet
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	// An ingester that was started without its settings must not take a stream's copies away.
+	if stream, err := js.Stream(ctx, StreamName(lane)); err == nil {
+		q.Replicas = max(q.Replicas, stream.CachedInfo().Config.Replicas)
+	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, fmt.Errorf("look up stream %s: %w", StreamName(lane), explain(conn, err))
+	}
 	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
 		Name:       StreamName(lane),
 		Subjects:   []string{schema.Subject{Lane: lane}.Pattern()},

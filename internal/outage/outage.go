@@ -8,31 +8,37 @@ import (
 	"time"
 )
 
-const remindEvery = 5 * time.Minute
+const (
+	remindEvery = 5 * time.Minute
+	// Something that fails and recovers by turns is told of no more often than this.
+	quietFor = time.Minute
+)
 
 // A Log tells of a failing activity when it starts to fail, every few minutes, and when it recovers.
 type Log struct {
 	Logger   *slog.Logger
 	Activity string
 
-	failures        int
+	failures        int // since the last recovery that was told of
 	since, toldOfAt time.Time
+	told            bool // whether the last line said that it fails
 }
 
 // Note records the outcome of one try.
 func (l *Log) Note(err error) {
 	if err == nil {
-		if l.failures > 0 {
+		if l.told {
 			l.Logger.Info("recovered", "activity", l.Activity, "failures", l.failures, "after", time.Since(l.since).Round(time.Second))
+			l.failures, l.told = 0, false
 		}
-		l.failures = 0
+		l.since = time.Time{}
 		return
 	}
-	if l.failures++; l.failures == 1 {
+	if l.failures++; l.since.IsZero() {
 		l.since = time.Now()
 	}
-	if l.failures == 1 || time.Since(l.toldOfAt) > remindEvery {
-		l.toldOfAt = time.Now()
+	if silence := time.Since(l.toldOfAt); silence > remindEvery || silence > quietFor && !l.told {
+		l.toldOfAt, l.told = time.Now(), true
 		l.Logger.Warn("failing", "activity", l.Activity, "failures", l.failures, "error", err)
 	}
 }
