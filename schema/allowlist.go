@@ -42,7 +42,8 @@ func (site AllowList) Filter(entries iter.Seq[string]) (env map[string]string, c
 			return env, append(cut, "*")
 		}
 		// Cloned, so that nothing keeps the rest of the environment in memory.
-		name = strings.Clone(name)
+		// Escaping can make a value four times as long, so it comes before the cut.
+		name, value = strings.Clone(name), Text(value)
 		if len(value) > maxValueBytes {
 			value, cut = value[:maxValueBytes], append(cut, name)
 		}

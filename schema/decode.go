@@ -15,8 +15,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 )
 
-// maxDecodedBytes bounds what one message may expand to.
-const maxDecodedBytes = 32 << 20
+// maxExpansion bounds the memory that a message may take for each of its bytes. Without it
+// a few bytes could stand for millions of records that have no column.
+const maxExpansion = 32
 
 // Check verifies a message's size and checksum.
 func Check(message []byte) error {
@@ -60,7 +61,7 @@ func Decode[T Record](message []byte) (batch Batch, records []T, err error) {
 		return batch, nil, err
 	}
 	require(rows.NumRows() <= maxRows, "too many records")
-	d := decoder{budget: maxDecodedBytes}
+	d := decoder{budget: maxExpansion*len(message) + 64<<10}
 	d.slice(reflect.ValueOf(&records).Elem(), array.RecordToStructArray(rows), 0, int(rows.NumRows()))
 	return batch, records, nil
 }
@@ -69,7 +70,7 @@ type decoder struct{ budget int }
 
 func (d *decoder) spend(bytes int) {
 	d.budget -= bytes
-	require(bytes >= 0 && d.budget >= 0, "it expands to more than 32 MiB")
+	require(bytes >= 0 && d.budget >= 0, "it holds more values than its size allows")
 }
 
 // slice fills v with the elements [from, to) of source.
@@ -94,6 +95,7 @@ func (d *decoder) value(v reflect.Value, source arrow.Array, i int) {
 		return
 	}
 	if v.Kind() == reflect.Pointer {
+		d.spend(int(v.Type().Elem().Size()))
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
 	}
