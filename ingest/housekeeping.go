@@ -4,18 +4,17 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgtype"
-
 	"github.com/gpuledger/gpuledger/internal/outage"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
 // storedOn is the partition that a lane's detail goes to: today's, or the one that is never dropped.
-func storedOn(lane schema.Lane) pgtype.Date {
+// Postgres reads the word, so the clock that made the partitions also chooses among them.
+func storedOn(lane schema.Lane) string {
 	if lane == schema.Import {
-		return pgtype.Date{InfinityModifier: pgtype.Infinity, Valid: true}
+		return "infinity"
 	}
-	return pgtype.Date{Time: time.Now().UTC(), Valid: true}
+	return "today"
 }
 
 func (in *ingester) keepHouse(ctx context.Context) {

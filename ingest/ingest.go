@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/migrations"
@@ -48,6 +49,8 @@ type ingester struct {
 	statements map[string]statement // by table
 	landed     chan struct{}        // wakes the refresh
 	metrics    metrics
+	// The tables tell of each, so the log does only now and then.
+	quarantineLog, ruleLog rate.Sometimes
 }
 
 // Run ingests until ctx ends. Once started, it waits out any outage of NATS or Postgres.
@@ -87,6 +90,7 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 		settings.ConnConfig.RuntimeParams[name] = cmp.Or(settings.ConnConfig.RuntimeParams[name], value)
 	}
 	in := &ingester{Config: config.Defaults(), landed: make(chan struct{}, 1), metrics: newMetrics(config.Metrics)}
+	in.quarantineLog.Interval, in.ruleLog.Interval = time.Minute, time.Minute
 	if in.pool, err = pgxpool.NewWithConfig(ctx, settings); err != nil {
 		return nil, err
 	}

@@ -60,7 +60,12 @@ type message struct {
 	rows    []row
 }
 
-func (p parcel) open() (*message, error) {
+func (p parcel) open() (m *message, err error) {
+	defer func() {
+		if fault := recover(); fault != nil { // or the message would crash each ingester in turn
+			err = fmt.Errorf("malformed: %v", fault)
+		}
+	}()
 	from, err := schema.ParseSubject(p.subject)
 	if err != nil {
 		return nil, err
@@ -69,7 +74,7 @@ func (p parcel) open() (*message, error) {
 	if !known {
 		return nil, fmt.Errorf("records of kind %q are unknown: upgrade the ingester", from.Kind)
 	}
-	m := &message{parcel: p, from: from, hostKey: key(from.Cluster, from.Host)}
+	m = &message{parcel: p, from: from, hostKey: key(from.Cluster, from.Host)}
 	return m, kind.decode(p.payload, m)
 }
 

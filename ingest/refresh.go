@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +11,16 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/migrations"
 	"github.com/gpuledger/gpuledger/queries"
+	"github.com/gpuledger/gpuledger/schema"
 )
 
-// fullBatch is the work that a stage takes at once: this many jobs or hosts, or twenty times as many marks.
-const fullBatch = 100
+// A stage takes this many marks at once, or a twentieth as many jobs or hosts.
+const (
+	fullBatch    = 2000
+	marksPerItem = 20
+)
 
 // refresh keeps the caches up to date. One ingester at a time has the turn.
 func (in *ingester) refresh(ctx context.Context) {
@@ -51,57 +57,86 @@ func (in *ingester) refresh(ctx context.Context) {
 
 type stage struct {
 	scripts []queries.Script
-	batch   int
+	batch   int // in marks
 }
 
 // advance runs a stage once. If its SQL cannot digest some data, the batch shrinks
 // until that data is alone, and is then passed over, so that it holds up nothing else.
 func (in *ingester) advance(ctx context.Context, s *stage) (worked bool, err error) {
-	worked, err = in.runStage(ctx, s.scripts, s.batch)
+	err = pgx.BeginFunc(ctx, in.pool, func(tx pgx.Tx) error { return in.runStage(ctx, tx, s) })
+	const lockNotAvailable = "55P03"
+	var failure *pgconn.PgError
 	switch {
-	case !isBadData(err):
-		s.batch = min(2*s.batch, fullBatch)
-		return worked, err
-	case s.batch > 1:
+	case isBadData(err) && s.batch > 1:
 		s.batch /= 2
 		return true, nil
+	case errors.As(err, &failure) && failure.Code == lockNotAvailable:
+		return false, nil
 	}
-	in.Logger.Error("passed over data that a rule fails on; its views are out of date", "error", err)
-	in.metrics.failures.WithLabelValues("rule").Inc()
-	return in.runStage(ctx, s.scripts[:1], 1)
+	s.batch = min(2*s.batch, fullBatch)
+	if errors.Is(err, errNothingToDo) {
+		s.batch = fullBatch
+		return false, nil
+	}
+	return err == nil, err
 }
 
 var errNothingToDo = errors.New("nothing to do")
 
-func (in *ingester) runStage(ctx context.Context, scripts []queries.Script, batch int) (worked bool, err error) {
-	err = pgx.BeginFunc(ctx, in.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, fmt.Sprintf("%sSET LOCAL gpuledger.batch = %d", sql("take_turn"), batch)); err != nil {
-			return err
-		}
-		var installed string
-		if err := tx.QueryRow(ctx, "SELECT hash FROM ledger.rules_version").Scan(&installed); err != nil {
-			return err
-		}
-		if installed != queries.Version() {
-			return errors.New("the database was migrated by another release: restart this ingester with that release")
-		}
-		for i, script := range scripts {
-			began := time.Now()
-			tag, err := tx.Exec(ctx, script.SQL)
-			if err != nil {
-				return fmt.Errorf("%s: %w", script.Name, err)
-			}
-			if i == 0 && tag.RowsAffected() == 0 {
-				return errNothingToDo
-			}
-			in.metrics.refresh.WithLabelValues(script.Name).Add(time.Since(began).Seconds())
-		}
-		return nil
-	})
-	const lockNotAvailable = "55P03"
-	var failure *pgconn.PgError
-	if errors.Is(err, errNothingToDo) || errors.As(err, &failure) && failure.Code == lockNotAvailable {
-		return false, nil
+func (in *ingester) runStage(ctx context.Context, tx pgx.Tx, s *stage) error {
+	sizes := fmt.Sprintf("SET LOCAL gpuledger.marks = %d; SET LOCAL gpuledger.batch = %d", s.batch, max(s.batch/marksPerItem, 1))
+	if _, err := tx.Exec(ctx, sql("take_turn")+sizes); err != nil {
+		return err
 	}
-	return err == nil, err
+	if err := migrations.Check(ctx, tx.Conn()); err != nil {
+		return err
+	}
+	taken, err := in.runScript(ctx, tx, s.scripts[0])
+	if err != nil || taken == 0 {
+		return cmp.Or(err, errNothingToDo)
+	}
+	// The item is passed over in the transaction that failed on it. A second one might take another.
+	isAlone := taken == 1 || s.batch == 1
+	if isAlone {
+		if _, err := tx.Exec(ctx, "SAVEPOINT taken"); err != nil {
+			return err
+		}
+	}
+	for _, script := range s.scripts[1:] {
+		if _, err := in.runScript(ctx, tx, script); isAlone && isBadData(err) {
+			return in.passOver(ctx, tx, script, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *ingester) runScript(ctx context.Context, tx pgx.Tx, script queries.Script) (rows int64, err error) {
+	began := time.Now()
+	tag, err := tx.Exec(ctx, script.SQL)
+	in.metrics.refresh.WithLabelValues(script.Name).Add(time.Since(began).Seconds())
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", script.Name, err)
+	}
+	return tag.RowsAffected(), nil
+}
+
+// passOver undoes all but the taking of the item, and records the failure.
+func (in *ingester) passOver(ctx context.Context, tx pgx.Tx, script queries.Script, cause error) error {
+	if _, err := tx.Exec(ctx, "ROLLBACK TO taken"); err != nil {
+		return err
+	}
+	var taken string
+	if err := tx.QueryRow(ctx, sql("taken")).Scan(&taken); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, fmt.Sprintf(sql("pass_over"), taken), script.Name, schema.Text(cause.Error())); err != nil {
+		return err
+	}
+	in.metrics.failures.WithLabelValues("rule").Inc()
+	in.ruleLog.Do(func() {
+		in.Logger.Error("passed over data that a rule fails on; see the view refresh_failures", "error", cause)
+	})
+	return nil
 }

@@ -92,6 +92,15 @@ CREATE TABLE cache.stale_host (
     during   tstzmultirange NOT NULL
 );
 
+-- The scripts that failed on some data, which was then passed over.
+CREATE TABLE cache.refresh_failure (
+    script    text PRIMARY KEY,
+    items     bigint NOT NULL,
+    last_at   timestamptz NOT NULL,
+    error     text NOT NULL,
+    last_item jsonb NOT NULL
+);
+
 -- Whoever locks this table refreshes the caches or changes the schema. Unlike an
 -- advisory lock, it is out of a reader's reach.
 CREATE TABLE cache.turn ();

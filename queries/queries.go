@@ -58,8 +58,8 @@ func Install() []Script {
 }
 
 // Refresh returns the stages that bring the caches up to date. Each is one transaction.
-// Its first script takes up to gpuledger.batch items of work off a queue, and
-// reports how many as its count of rows.
+// Its first script takes up to gpuledger.batch items, or gpuledger.marks marks, off a
+// queue into one temporary table, and reports how many as its count of rows.
 func Refresh() [][]Script {
 	var stages [][]Script
 	folders, _ := files.ReadDir("refresh")

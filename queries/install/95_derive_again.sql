@@ -8,3 +8,5 @@ SELECT 'process', host_key, process_key FROM ledger.process ORDER BY job_id;
 
 INSERT INTO cache.mark (kind, host_key, job_id)
 SELECT 'accounting', md5('')::uuid, job_id FROM ledger.accounting;
+
+DELETE FROM cache.refresh_failure;

@@ -1,10 +1,7 @@
 -- Derives what each changed process could see. What the probe saw replaces the environment at exec.
 CREATE TEMP TABLE changed ON COMMIT DROP AS
 WITH marked AS (
-    SELECT process_key FROM mark WHERE kind IN ('process', 'runtime')
-    UNION
-    SELECT process_key FROM whole JOIN ledger.process USING (topology_key) LEFT JOIN cache.process c USING (process_key)
-    WHERE c.derivation_key IS NULL
+    SELECT DISTINCT process_key FROM mark WHERE kind IN ('process', 'runtime')
 )
 SELECT p.process_key, p.job_id, p.topology_key, p.accessible, p.used, p.rocm_release,
     rules.rank(p.env || coalesce(seen.env, '{}'), p.task) AS rank,
