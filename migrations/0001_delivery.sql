@@ -89,8 +89,10 @@ CREATE TABLE cache.stale_job (
 CREATE TABLE cache.stale_host (
     host_key uuid PRIMARY KEY,
     since    timestamptz NOT NULL,
-    during   tstzmultirange NOT NULL
-);
+    during   tstzmultirange NOT NULL,
+    jobs     uuid[] NOT NULL DEFAULT '{}',      -- those that were rebuilt
+    turn_at  timestamptz NOT NULL DEFAULT now() -- when it last joined the queue
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
 
 -- The scripts that failed on some data, which was then passed over.
 CREATE TABLE cache.refresh_failure (

@@ -1,0 +1,17 @@
+package collector
+
+import (
+	"github.com/gpuledger/gpuledger/collector/internal/kfd"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// Describe returns the hardware that a collector with these settings would report now.
+func Describe(config Config) (schema.Topology, []schema.Agent, error) {
+	config = config.Defaults()
+	source := topologySource{collector: &collector{Config: config, kfd: kfd.FS(config.Root)}}
+	snapshot, err := source.read()
+	if err != nil {
+		return schema.Topology{}, nil, err
+	}
+	return snapshot.Topology, snapshot.Agents, nil
+}

@@ -1,0 +1,54 @@
+package ask_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/stacktest"
+)
+
+func TestMain(m *testing.M) { stacktest.Main(m) }
+
+// A paper is a fleet small enough to work out by hand. Its times are hours from a Monday's midnight, one to two weeks ago.
+type paper struct {
+	*stacktest.Stack
+	monday time.Time
+}
+
+func newPaper(t testing.TB) paper {
+	const week = 7 * 24 * time.Hour
+	return paper{stacktest.New(t), time.Now().UTC().Add(-week).Truncate(week)} // Go's zero time is a Monday
+}
+
+func (p paper) at(hours float64) time.Time {
+	return p.monday.Add(time.Duration(hours * float64(time.Hour)))
+}
+
+func (p paper) job(id, user string, from, to float64, granted, uses []int, busy int16, gib int64) simulate.PastJob {
+	return simulate.PastJob{
+		ID: id, Name: "job", User: user, Account: "team-" + user, From: p.at(from), To: p.at(to), Granted: granted, Uses: uses,
+		Busy: func(time.Time) int16 { return busy }, VRAM: gib << 30,
+	}
+}
+
+func (p paper) replay(h *simulate.Host, from, to float64, jobs ...simulate.PastJob) {
+	h.Replay(simulate.Run{From: p.at(from), To: p.at(to), Jobs: jobs})
+}
+
+func (p paper) send(hosts ...*simulate.Host) {
+	p.Helper()
+	for _, h := range hosts {
+		p.Must(h.Publish(p.Context(), p.NATS))
+	}
+	p.Wait()
+}
+
+// expect is Expect, with MONDAY standing for that day.
+func (p paper) expect(sql string, want ...string) {
+	p.Helper()
+	p.Expect(strings.ReplaceAll(sql, "MONDAY", p.monday.Format("date '2006-01-02'")), want...)
+}
+
+func gpus(positions ...int) []int { return positions }

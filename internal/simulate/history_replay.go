@@ -1,0 +1,144 @@
+package simulate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// A PastJob is one host's part of a confined Slurm job: one process. GPUs are positions in Host.GPUs.
+type PastJob struct {
+	ID, Name, User, Account string
+	From, To                time.Time
+	Rank                    int
+	Granted, Uses           []int
+	Env                     Env                      // beside what Slurm sets
+	Busy                    func(at time.Time) int16 // the percentage of each GPU that it uses; 100
+	VRAM                    int64                    // on each of them
+	Kernels                 []PastKernel
+}
+
+// A PastKernel takes a part of a job's time on each GPU that it uses.
+type PastKernel struct {
+	Name   string
+	Engine *int64
+	Share  float64
+	Takes  time.Duration // one call
+}
+
+// A Run is a stretch of a host's past in which its collector was reporting.
+type Run struct {
+	From, To time.Time
+	Jobs     []PastJob       // those outside the stretch are passed over
+	Slowdown map[int]float64 // how many times as long kernels take on some GPUs
+	Errors   []PastErrors
+	Dropped  int64 // messages of detail
+}
+
+// PastErrors is a reading of a card's RAS counters.
+type PastErrors struct {
+	At                         time.Time
+	Card                       int
+	Correctable, Uncorrectable int64
+}
+
+type replay struct {
+	*Host
+	Run
+	id       uuid.UUID
+	sent     map[schema.Lane]int64
+	topology *string
+}
+
+// Replay puts in the outbox what a collector would have sent in a run, had the hardware been what the tree
+// holds now. The same run gives the same messages, so sending it again changes nothing.
+func (h *Host) Replay(run Run) {
+	topology, agents, err := collector.Describe(collector.Config{Root: h.Root, Host: h.Name})
+	h.Err = cmp.Or(h.Err, err)
+	run.Jobs = slices.DeleteFunc(slices.Clone(run.Jobs), func(j PastJob) bool { return !j.To.After(run.From) || !j.From.Before(run.To) })
+	r := &replay{Host: h, Run: run, id: uuid.NewSHA1(h.BootID, fmt.Append(nil, run.From.Unix())), sent: map[schema.Lane]int64{}, topology: &topology.Hash}
+	send(r, schema.Facts, run.From, agents...)
+	send(r, schema.Facts, run.From, topology)
+	for _, e := range run.Errors {
+		send(r, schema.Facts, e.At, schema.ErrorCounts{LocationID: uint32(pciBus(e.Card) << 8), Correctable: e.Correctable, Uncorrectable: e.Uncorrectable})
+	}
+	var processes []schema.Process
+	for _, job := range run.Jobs {
+		processes = append(processes, r.process(job))
+	}
+	send(r, schema.Facts, run.To, processes...)
+	r.sendKernels()
+	r.sendSamples(topology.Cards)
+	send(r, schema.Facts, run.To, schema.Heartbeat{SinceNS: int64(h.Uptime(run.From)), Version: "simulated", DroppedDetail: run.Dropped})
+}
+
+func send[T schema.Record](r *replay, lane schema.Lane, at time.Time, records ...T) {
+	batch := schema.Batch{BootID: r.BootID, RunID: r.id, Seq: r.sent[lane] + 1, Uptime: r.Uptime(at), Wall: at}
+	payloads, err := schema.Encode(batch, records, schema.MaxMessageBytes)
+	r.Err, r.sent[lane] = cmp.Or(r.Err, err), r.sent[lane]+int64(len(payloads))
+	for _, payload := range payloads {
+		r.Outbox = append(r.Outbox, Message{schema.Subject{Lane: lane, Cluster: Cluster, Host: r.Name, Kind: records[0].Kind()}.String(), payload})
+	}
+}
+
+func (r *replay) processID(job PastJob) schema.ProcessID {
+	return schema.ProcessID{PID: int32(100_000 + hash(job.ID, job.Rank)%1_000_000), StartTicks: int64(r.Uptime(job.From) / (10 * time.Millisecond))}
+}
+
+func (r *replay) kfdNodes(gpus []int) []int32 {
+	nodes := []int32{}
+	for _, gpu := range gpus {
+		nodes = append(nodes, r.GPUs[gpu])
+	}
+	return nodes
+}
+
+func (r *replay) process(job PastJob) schema.Process {
+	command, step, release, partition := "python3", "0", "6.4.1", "gpu"
+	p := schema.Process{
+		ProcessID: r.processID(job), TopologyHash: r.topology, Command: &command, User: &job.User, Step: &step, ROCmRelease: &release,
+		Env:       Env{"SLURM_PROCID": fmt.Sprint(job.Rank), "SLURM_JOB_GPUS": List(job.Granted), "ROCR_VISIBLE_DEVICES": List(Span(0, len(job.Granted)-1))},
+		OpenedKFD: true, Accessible: r.kfdNodes(job.Granted), Used: r.kfdNodes(job.Uses),
+		Job: schema.Job{Scheduler: "slurm", JobID: job.ID, JobName: &job.Name, Account: &job.Account, Partition: &partition},
+	}
+	maps.Copy(p.Env, job.Env)
+	if ended := int64(r.Uptime(job.To)); !job.To.After(r.To) {
+		p.EndedNS = &ended
+	}
+	return p
+}
+
+// sendKernels sends the totals of the jobs that ended in the run. One call in a thousand was timed.
+func (r *replay) sendKernels() {
+	var names []schema.Kernel
+	var all []schema.KernelTotals
+	for _, job := range r.Jobs {
+		totals := schema.KernelTotals{ProcessID: r.processID(job), Session: 1}
+		for _, kernel := range job.Kernels {
+			name, calls := schema.Kernel{Name: kernel.Name}, int64(kernel.Share*float64(job.To.Sub(job.From))/float64(kernel.Takes))
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+			for _, gpu := range job.Uses {
+				each := int64(cmp.Or(r.Slowdown[gpu], 1) * float64(kernel.Takes))
+				total := calls * each
+				totals.Totals = append(totals.Totals, schema.KernelTotal{
+					Kernel: name.Key(), NodeID: &r.GPUs[gpu], EngineID: kernel.Engine, Calls: calls, Timed: calls / 1000, TotalNS: &total,
+					Buckets: []int16{schema.Bucket(each)}, Weights: []float32{float32(calls)},
+				})
+			}
+		}
+		if totals.Totals != nil && !job.To.After(r.To) {
+			all = append(all, totals)
+		}
+	}
+	send(r, schema.Facts, r.To, names...)
+	send(r, schema.Facts, r.To, all...)
+}

@@ -1,0 +1,68 @@
+package simulate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// The past is sampled far more thinly than a collector would: in the middle of each quarter of an hour.
+const pastSampleEvery = 15 * time.Minute
+
+// sendSamples sends one window for each hour of the run.
+func (r *replay) sendSamples(cards []schema.Card) {
+	for hour := r.From.Truncate(time.Hour); hour.Before(r.To); hour = hour.Add(time.Hour) {
+		var times []time.Time
+		for at := hour.Add(pastSampleEvery / 2); at.Sub(hour) < time.Hour; at = at.Add(pastSampleEvery) {
+			if at.After(r.From) && at.Before(r.To) {
+				times = append(times, at)
+			}
+		}
+		if len(times) > 0 {
+			send(r, schema.Detail, times[len(times)-1], r.window(cards, times))
+		}
+	}
+}
+
+func (r *replay) window(cards []schema.Card, times []time.Time) schema.Samples {
+	n, window := len(times), schema.Samples{TopologyHash: r.topology}
+	for _, at := range times {
+		window.AgoMS = append(window.AgoMS, int32(times[n-1].Sub(at).Milliseconds()))
+	}
+	for _, card := range cards {
+		window.Cards = append(window.Cards, schema.CardSeries{
+			Domain: card.Domain, LocationID: card.LocationID, BusyPercent: make([]int16, n), VRAMBytes: make([]int64, n), PowerWatts: make([]int16, n),
+		})
+	}
+	for _, job := range r.Jobs {
+		if job.From.After(times[n-1]) || job.To.Before(times[0]) {
+			continue
+		}
+		for _, gpu := range job.Uses {
+			id, card := r.processID(job), window.Cards[gpu/r.Model.Partitions]
+			held := slices.Repeat([]int64{-1}, n)
+			for i, at := range times {
+				if at.After(job.From) && at.Before(job.To) {
+					held[i], card.VRAMBytes[i], card.BusyPercent[i] = job.VRAM, card.VRAMBytes[i]+job.VRAM, card.BusyPercent[i]+job.busyAt(at)
+				}
+			}
+			window.Processes = append(window.Processes,
+				schema.ProcessSeries{PID: id.PID, StartTicks: id.StartTicks, NodeID: r.GPUs[gpu], VRAMBytes: held, EvictedMS: make([]int64, n)})
+		}
+	}
+	for _, card := range window.Cards {
+		for i, sum := range card.BusyPercent {
+			card.BusyPercent[i] = min(sum/int16(r.Model.Partitions), 100)
+			card.PowerWatts[i] = int16(r.Model.Watts * (20 + int(card.BusyPercent[i])*8/10) / 100)
+		}
+	}
+	return window
+}
+
+func (j PastJob) busyAt(at time.Time) int16 {
+	if j.Busy == nil {
+		return 100
+	}
+	return j.Busy(at)
+}

@@ -1,0 +1,101 @@
+-- +goose Up
+-- The next two tables hold what the hours were last computed from. Comparing them with
+-- the facts tells which hours have changed.
+CREATE TABLE cache.coverage (
+    host_key uuid PRIMARY KEY,
+    covered  tstzmultirange NOT NULL, -- by its collector's runs
+    runs_key uuid                     -- changes with anything but the latest run's length
+) WITH (fillfactor = 50);
+
+CREATE TABLE cache.stretch (
+    host_key     uuid NOT NULL,
+    owner_key    uuid NOT NULL, -- the job; for a topology, the host
+    -- topology: the host had it. grant, unused: the job was given nodes that it used at
+    -- some time, or never. use: a process was alive that used them.
+    kind         text NOT NULL,
+    topology_key uuid NOT NULL,
+    nodes        integer[],
+    pid          integer,
+    start_ticks  bigint,
+    holder       uuid, -- see cache.hour
+    account      text,
+    user_name    text,
+    during       tstzrange NOT NULL -- to infinity while it lasts
+);
+CREATE INDEX ON cache.stretch (owner_key, host_key);
+CREATE INDEX ON cache.stretch (host_key, upper(during));
+
+-- One hour of a host's cards of one model: a row for the host, and one for each job.
+-- Amounts are whole card-milliseconds, so the totals below are exact however often they change.
+CREATE TABLE cache.hour (
+    host_key        uuid,
+    hour            timestamptz,
+    holder          uuid, -- the host, or a hash of the job's id and attempt, which unlike job_key never changes
+    model           text,
+    job_key         uuid,
+    account         text,
+    user_name       text,
+    present         bigint NOT NULL,
+    granted         bigint NOT NULL,
+    touched         bigint NOT NULL,
+    idle            bigint NOT NULL,
+    unused          bigint NOT NULL,
+    no_data         bigint NOT NULL,
+    -- The rest comes from the samples, and outlives them.
+    sampled         bigint NOT NULL,
+    busy            bigint NOT NULL,
+    histogram       bigint[], -- element n: the sampled time that was at most n sixteenths busy
+    peak_vram_bytes bigint,
+    windows         integer NOT NULL, -- how many of the host's sample windows were counted
+    counted_until   timestamptz,      -- the end of the last
+    PRIMARY KEY (host_key, hour, holder, model)
+) WITH (fillfactor = 90);
+CREATE INDEX ON cache.hour (job_key) WHERE job_key IS NOT NULL;
+
+-- Totals of cache.hour.
+CREATE TABLE cache.capacity_hour (
+    hour    timestamptz,
+    cluster text,
+    model   text,
+    present bigint NOT NULL,
+    granted bigint NOT NULL,
+    touched bigint NOT NULL,
+    idle    bigint NOT NULL,
+    unused  bigint NOT NULL,
+    no_data bigint NOT NULL,
+    sampled bigint NOT NULL,
+    busy    bigint NOT NULL,
+    PRIMARY KEY (hour, cluster, model)
+) WITH (fillfactor = 70);
+
+CREATE TABLE cache.usage_day (
+    day       date,
+    group_key uuid, -- a hash of the next four, which may be NULL or long
+    cluster   text NOT NULL,
+    account   text,
+    user_name text,
+    model     text NOT NULL,
+    granted   bigint NOT NULL,
+    touched   bigint NOT NULL,
+    idle      bigint NOT NULL,
+    unused    bigint NOT NULL,
+    no_data   bigint NOT NULL,
+    sampled   bigint NOT NULL,
+    busy      bigint NOT NULL,
+    PRIMARY KEY (day, group_key)
+) WITH (fillfactor = 85);
+
+CREATE TABLE cache.job_usage (
+    job_key         uuid,
+    model           text,
+    granted         bigint NOT NULL,
+    touched         bigint NOT NULL,
+    idle            bigint NOT NULL,
+    unused          bigint NOT NULL,
+    no_data         bigint NOT NULL,
+    sampled         bigint NOT NULL,
+    busy            bigint NOT NULL,
+    histogram       bigint[], -- element n: the sampled time that was at most n sixteenths busy
+    peak_vram_bytes bigint,
+    PRIMARY KEY (job_key, model)
+) WITH (fillfactor = 85);

@@ -1,0 +1,65 @@
+-- The arithmetic of the capacity rollups.
+
+-- A stretch on whole seconds, so that the jitter between two readings of the clocks is no change.
+CREATE OR REPLACE FUNCTION rules.seconds_between(since timestamptz, until timestamptz) RETURNS tstzrange
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT tstzrange(since::timestamptz(0), greatest(since, until)::timestamptz(0))
+$$;
+
+-- The times that are in one set and not in the other.
+CREATE OR REPLACE FUNCTION rules.difference(these tstzmultirange, those tstzmultirange) RETURNS tstzmultirange
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT these + those - these * those
+$$;
+
+-- Widens bounded times to the hours that they reach into.
+CREATE OR REPLACE FUNCTION rules.whole_hours(times tstzmultirange) RETURNS tstzmultirange
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT coalesce(range_agg(tstzrange(date_trunc('hour', lower(piece)),
+        date_trunc('hour', upper(piece) - (NOT upper_inc(piece))::integer * interval '1 microsecond') + interval '1 hour')), '{}')
+    FROM unnest(times) piece
+$$;
+
+CREATE OR REPLACE FUNCTION rules.length_of_pieces(times tstzmultirange) RETURNS interval
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT sum(upper(piece) - lower(piece)) FROM unnest(times) piece
+$$;
+
+-- The length of a set of times. Nearly all are one piece, which needs no query.
+CREATE OR REPLACE FUNCTION rules.milliseconds(times tstzmultirange) RETURNS float8
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN CASE WHEN isempty(times) THEN 0
+        ELSE 1000 * date_part('epoch', CASE WHEN times @> range_merge(times) THEN upper(times) - lower(times) ELSE rules.length_of_pieces(times) END) END;
+END $$;
+
+CREATE OR REPLACE FUNCTION rules.hours(milliseconds bigint) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT milliseconds / 3600000::float8
+$$;
+
+-- A histogram of load is cumulative: element n is the time that was at most n sixteenths busy.
+CREATE OR REPLACE FUNCTION rules.histogram(sixteenths integer, milliseconds bigint) RETURNS bigint[]
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT array_fill(0::bigint, ARRAY[sixteenths - 1]) || array_fill(milliseconds, ARRAY[17 - sixteenths])
+$$;
+
+CREATE OR REPLACE FUNCTION rules.busy_percentile(histogram bigint[], part float8) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN histogram[16] > 0 THEN 6.25::float8 * (1 + width_bucket(ceil(part * histogram[16])::bigint - 1, histogram)) END
+$$;
+
+-- Adds one histogram to another, or with a sign of -1 takes it away. NULL is an empty one.
+CREATE OR REPLACE FUNCTION rules.add_each(total bigint[], more bigint[], sign integer) RETURNS bigint[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    IF more IS NULL OR total IS NULL AND sign = 1 THEN
+        RETURN coalesce(total, more);
+    END IF;
+    FOR n IN 1..16 LOOP
+        total[n] := coalesce(total[n], 0) + sign * more[n];
+    END LOOP;
+    RETURN total;
+END $$;
+
+CREATE OR REPLACE AGGREGATE rules.sum_each(histogram bigint[], sign integer) (SFUNC = rules.add_each, STYPE = bigint[]);
