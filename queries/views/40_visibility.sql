@@ -1,7 +1,7 @@
 CREATE OR REPLACE VIEW process_visibility AS
 SELECT cluster, host, host_key, pid, process_key, job_id, job_key, step, rank, topology_key, node_id,
     granted, accessible, hsa_index, hip_index, opencl_index, used, hidden_by, opencl_hidden_by, basis, isa,
-    sdk_hsa, sdk_hip, sdk_hip AS sdk_rccl, sdk_hip AS sdk_rocdecode
+    sdk_hsa, sdk_hip, sdk_hip AS sdk_rccl, sdk_hip AS sdk_rocdecode, speaks_for_job
 FROM rules.chain;
 
 CALL rules.describe('process_visibility', 'The chain from grant to use, for each process and each GPU of its host. With no index and no hidden_by, the answer is unknown.', $$
@@ -16,6 +16,7 @@ CALL rules.describe('process_visibility', 'The chain from grant to use, for each
     basis: inferred from the environment; observed by the probe; or overruled, when the process used a GPU that its environment hides.
     isa: The target id that the runtime gives it in this process.
     sdk_hsa, sdk_hip, sdk_rccl, sdk_rocdecode: rocprofiler-sdk's runtime_visibility bit, from its own parser, which the runtimes do not always agree with.
+    speaks_for_job: Whether it counts in job_visibility. Shells and launchers count only on a host where nothing opened the driver.
 $$);
 
 CREATE OR REPLACE VIEW job_visibility AS
