@@ -14,13 +14,17 @@ DECLARE
 BEGIN
     SELECT array_agg(topology_key), string_agg(cluster, ', ' ORDER BY cluster) INTO topologies, clusters
     FROM ledger.host JOIN cache.host USING (host_key)
-    WHERE host = on_host AND cluster = coalesce(in_cluster, cluster) AND topology_key IS NOT NULL;
-    IF topologies IS NULL THEN
-        RAISE 'no topology is known for host %', rules.quoted(on_host)
+    WHERE host = coalesce(on_host, host) AND cluster = coalesce(in_cluster, cluster) AND topology_key IS NOT NULL;
+    IF topologies IS NULL OR on_host IS NULL AND cardinality(topologies) > 1 THEN
+        RAISE '%', coalesce('no topology is known for host ' || rules.quoted(on_host), 'name a host')
             USING HINT = coalesce((SELECT 'Some hosts: ' || string_agg(host, ', ') FROM (
                 SELECT host FROM ledger.host ORDER BY strpos(lower(host), lower(on_host)) = 0, host LIMIT 8) known), 'No host has reported yet.');
     ELSIF cardinality(topologies) > 1 THEN
         RAISE 'host % is in several clusters', rules.quoted(on_host) USING HINT = 'Name one of: ' || clusters;
+    END IF;
+
+    IF rocm_release !~ '^[0-9]{1,3}(\.[0-9]{1,3}){1,2}$' THEN
+        RAISE '% is not a ROCm release', rules.quoted(rocm_release) USING HINT = 'Write one as 6.3 or 6.3.3.';
     END IF;
 
     every := ARRAY(SELECT node_id FROM cache.gpu WHERE topology_key = topologies[1]);
@@ -39,4 +43,4 @@ BEGIN
     ORDER BY node_id;
 END $$;
 COMMENT ON FUNCTION public.explain_visibility IS
-    'What HSA, HIP and OpenCL would see on a host, given variables and a grant such as ''2,3'' (NULL for every GPU). The columns are those of process_visibility.';
+    'What HSA, HIP and OpenCL would see on a host (NULL if there is only one), given variables and a grant such as ''2,3'' (NULL for every GPU). The columns are those of process_visibility.';

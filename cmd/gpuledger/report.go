@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/report"
+)
+
+func init() { commands = append(commands, reportCommand) }
+
+func reportCommand(s *shared) *cobra.Command {
+	var format, against string
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "report JOB",
+		Short: "Say what went wrong with a job, and how to fix it",
+		Long: "Say what went wrong with a job, and how to fix it.\n\n" +
+			"JOB is its id, an array task's id, its name, a pod's NAMESPACE/NAME, or the first 8 or more digits of its job_key.\n" +
+			"Every cluster is searched unless --cluster is set. In the tables, ? is unknown and - is none.",
+		Example: "  gpuledger report 4211\n  gpuledger report 4213 --against 4212\n  gpuledger report 4211 --format markdown > ticket.md",
+		Args:    cobra.ExactArgs(1),
+	}
+	cmd.Flags().StringVar(&format, "format", "text", "text, markdown or json")
+	cmd.Flags().StringVar(&against, "against", "", "show what differs from this `job` instead")
+	cmd.Flags().BoolVar(&all, "all", false, "cut no table and no name short")
+	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
+		job, err := report.Find(ctx, db, args[0], s.chosenCluster(cmd))
+		if err != nil {
+			return err
+		}
+		var document report.Document
+		if against == "" {
+			document, err = report.Load(ctx, db, job)
+		} else if other, unknown := report.Find(ctx, db, against, s.chosenCluster(cmd)); unknown != nil {
+			return unknown
+		} else {
+			document, err = report.Compare(ctx, db, job, other)
+		}
+		if err != nil {
+			return err
+		}
+		return report.Write(cmd.OutOrStdout(), document, format, all)
+	})
+	return cmd
+}
+
+// chosenCluster is empty, for any cluster, unless the user set one.
+func (s *shared) chosenCluster(cmd *cobra.Command) string {
+	if cmd.Flags().Changed("cluster") {
+		return s.cluster
+	}
+	return ""
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+func (r *Report) layOut(p *page) {
+	p.title(fmt.Sprintf("Job %s: %s", r.Job.title(), r.Verdict))
+	for _, f := range r.Findings {
+		p.heading(fmt.Sprintf("%s %s (%s)", strings.ToUpper(f.Severity), f.Code, f.Basis))
+		p.line(f.Evidence)
+		p.command("Fix:", f.Fix)
+	}
+	p.heading("Job")
+	p.line(r.Job.owner())
+	p.line(r.Job.course())
+	if r.Job.Processes > 0 {
+		p.line(fmt.Sprintf("%s, %s; GPUs granted: %s, used: %s",
+			count(len(r.Job.Hosts), "host"), count(r.Job.Ranks, "rank"), cell(r.Job.GPUCount), cell(r.Job.GPUsUsed)))
+	} else {
+		p.line("GPUs booked: " + cell(r.Job.GPUCount))
+	}
+	r.layOutChains(p)
+	r.layOutGPUs(p)
+	tabulate(p, "Neighbours", r.Neighbours, 4, []string{"host", "job", "user", "granted", "used"}, func(n Neighbour) []any {
+		return []any{n.Host, n.ID, n.User, n.Granted, n.Used}
+	})
+	r.layOutCode(p)
+	tabulate(p, "No data", r.Gaps, 4, []string{"hosts", "from", "for", "why"}, func(g Gap) []any {
+		lasted := none
+		if g.StartedAt != nil && g.EndedAt != nil {
+			lasted = Nanos(g.EndedAt.Sub(*g.StartedAt)).String()
+		} else if g.StartedAt != nil {
+			lasted = "ever since"
+		}
+		return []any{some(g.Hosts, 1, ","), or(g.StartedAt, none), lasted, g.Cause}
+	})
+}
+
+func (r *Report) layOutChains(p *page) {
+	header := []string{"ranks", "hosts", "granted", "→ accessible", "→ ROCR", "→ HIP", "→ used", "basis"}
+	shown := tabulate(p, "The chain, in KFD nodes", r.Chains, 8, header, func(c Chain) []any {
+		l := c.Links
+		return []any{or(c.Ranks, count(c.Processes, "process")), some(c.Hosts, 1, ","), l.Granted, l.Accessible, l.ROCR, l.HIP, l.Used, c.Basis}
+	})
+	for _, c := range shown {
+		switch {
+		case c.HiddenBy == nil:
+		case c.FirstRank == nil:
+			p.line("Hidden, as " + *c.HiddenBy)
+		default:
+			p.line(fmt.Sprintf("Hidden from rank %d, as %s", *c.FirstRank, *c.HiddenBy))
+		}
+	}
+}
+
+func (r *Report) layOutGPUs(p *page) {
+	// The hosts that stand for a chain come first, the rarest chain's before all.
+	chains := slices.SortedStableFunc(slices.Values(r.Chains), func(a, b Chain) int { return b.Processes - a.Processes })
+	weight := map[string]int{}
+	for i, c := range chains {
+		weight[c.Hosts[0]] = i + 1
+	}
+	gpus := slices.SortedStableFunc(slices.Values(r.GPUs), func(a, b GPU) int { return weight[b.Host] - weight[a.Host] })
+	header := []string{"host", "KFD", "HIP", "render", "PCI", "UUID", "model", "used by"}
+	tabulate(p, "GPUs", gpus, 8, header, func(g GPU) []any {
+		users := unknown
+		if g.Used != nil {
+			users = map[bool]string{true: "the job", false: none}[*g.Used]
+		}
+		if g.UsedByRanks != nil {
+			users = "rank " + *g.UsedByRanks
+		}
+		if g.Granted != nil && !*g.Granted {
+			users += ", not granted"
+		}
+		return []any{g.Host, g.NodeID, or(g.HIPIndex, none), g.RenderNode, g.PCIAddress, g.UUID, strings.TrimSpace(g.Model + " " + or(g.Mode, "")), users}
+	})
+}
+
+func (r *Report) layOutCode(p *page) {
+	tabulate(p, "Runtime", r.Runtimes, 4, []string{"ranks", "ROCm", "ISA", "CUs"}, func(t Runtime) []any {
+		cus := cell(t.EnabledCUs) + " of " + cell(t.CUs)
+		if t.MaskedBy != nil {
+			cus += ", masked by " + *t.MaskedBy
+		}
+		return []any{or(t.Ranks, none), t.Release, t.ISA, cus}
+	})
+	tabulate(p, "GPU code", r.Targets, 4, []string{"binary", "on", "loads", "match"}, func(t Target) []any {
+		return []any{path.Base(t.Path), t.ISA, or(t.Target, none), t.Match}
+	})
+	tabulate(p, "hipDNN engines", r.Engines, 4, []string{"engine", "predicted place", "executions", "GPU time", "ran on GPUs"}, func(e Engine) []any {
+		return []any{e.Name, or(e.Places, none), or(e.Executions, none), or(e.GPUTime, none), e.RanOn}
+	})
+	tabulate(p, "Top kernels", r.Kernels, 5, []string{"share", "total", "mean", "calls", "timed", "kernel"}, func(k Kernel) []any {
+		share, total := unknown, cell(k.Total)
+		if k.Share != nil {
+			share = fmt.Sprintf("%.1f%%", 100**k.Share)
+		}
+		if k.Estimated && k.Total != nil {
+			total = "~" + total
+		}
+		return []any{share, total, k.Mean, k.Calls, k.Timed, k.Name}
+	})
+}

@@ -1,0 +1,153 @@
+// Package report gathers a job's post-mortem from the public views, and lays it out.
+// It judges nothing itself. In its types, nil means unknown.
+package report
+
+import "time"
+
+// A Report is what is known of one job.
+type Report struct {
+	Verdict    string      `json:"verdict"`
+	Findings   []Finding   `json:"findings"` // the gravest first
+	Job        Job         `json:"job"`
+	Chains     []Chain     `json:"chains"`
+	GPUs       []GPU       `json:"gpus"`
+	Neighbours []Neighbour `json:"neighbours"`
+	Runtimes   []Runtime   `json:"runtimes"`
+	Targets    []Target    `json:"targets"`
+	Engines    []Engine    `json:"engines"`
+	Kernels    []Kernel    `json:"kernels"` // the 20 that took longest
+	Gaps       []Gap       `json:"gaps"`
+}
+
+// A Job is a row of the view jobs.
+type Job struct {
+	ID             string     `json:"job_id"`
+	Key            string     `json:"job_key"`
+	Cluster        string     `json:"cluster"`
+	Scheduler      string     `json:"scheduler"`
+	Attempt        int        `json:"attempt"`
+	ArrayID        *string    `json:"array_id"`
+	Name           *string    `json:"job_name"`
+	User           *string    `json:"user_name"`
+	Account        *string    `json:"account"`
+	Partition      *string    `json:"partition"`
+	State          string     `json:"state"`
+	StartedAt      *time.Time `json:"started_at"`
+	LastSeenAt     *time.Time `json:"last_seen_at"`
+	SchedulerState *string    `json:"scheduler_state"`
+	ExitCode       *string    `json:"exit_code"`
+	Hosts          []string   `json:"hosts"`
+	GPUCount       *int       `json:"gpu_count"`
+	GPUsUsed       *int       `json:"gpus_used"`
+	Processes      int        `json:"process_count"`
+	Ranks          int        `json:"rank_count"`
+}
+
+// A Finding is a row of the view job_findings.
+type Finding struct {
+	Code     string `json:"code"`
+	Severity string `json:"severity"`
+	Basis    string `json:"basis"`
+	Evidence string `json:"evidence"`
+	Fix      string `json:"fix"`
+}
+
+// A Chain is the way from grant to use of processes that are alike.
+type Chain struct {
+	Ranks     *string  `json:"ranks"` // as 0-3,8
+	Processes int      `json:"processes"`
+	Hosts     []string `json:"hosts"`
+	Basis     string   `json:"basis"`
+	FirstRank *int     `json:"first_rank"`
+	HiddenBy  *string  `json:"hidden_by"` // why the first rank's HIP lacks a GPU that it could open
+	Links     struct {
+		Granted    *Link `json:"granted"`
+		Accessible *Link `json:"accessible"`
+		ROCR       *Link `json:"rocr"`
+		HIP        *Link `json:"hip"`
+		Used       *Link `json:"used"`
+	} `json:"links"`
+}
+
+// A Link is the GPUs that are left at one step of a chain.
+type Link struct {
+	Each  int    `json:"each"`  // how many each process has
+	Nodes []int  `json:"nodes"` // the KFD nodes that any of them has
+	Text  string `json:"text"`  // as "2-9", or "1 of 2-9"
+}
+
+func (l Link) String() string { return l.Text }
+
+// A GPU is one of the job's, under all its names.
+type GPU struct {
+	Host        string  `json:"host"`
+	NodeID      int     `json:"node_id"`
+	HIPIndex    *int    `json:"hip_index"` // the lowest in any process; nil also if it is hidden
+	GRESIndex   *int    `json:"gres_index"`
+	RenderNode  *string `json:"render_node"`
+	PCIAddress  *string `json:"pci_address"`
+	UUID        *string `json:"uuid"`
+	Model       string  `json:"model"`
+	Mode        *string `json:"compute_partition"`
+	ISA         *string `json:"isa"`
+	Granted     *bool   `json:"granted"`
+	Used        *bool   `json:"used"`
+	UsedByRanks *string `json:"used_by_ranks"`
+}
+
+// A Neighbour is another job on one of the job's hosts.
+type Neighbour struct {
+	Host    string  `json:"host"`
+	ID      string  `json:"job_id"`
+	Key     string  `json:"job_key"`
+	Name    *string `json:"job_name"`
+	User    *string `json:"user_name"`
+	Granted *string `json:"granted"`
+	Used    string  `json:"used"`
+}
+
+// A Runtime is what HIP made of the GPUs, in the ranks for which that is the same.
+type Runtime struct {
+	Ranks      *string `json:"ranks"`
+	Release    *string `json:"rocm_release"`
+	ISA        *string `json:"isa"`
+	CUs        *int    `json:"cu_count"`
+	EnabledCUs *int    `json:"enabled_cus"`
+	MaskedBy   *string `json:"masked_by"`
+}
+
+// A Target is the code that one binary would load on one ISA.
+type Target struct {
+	Path   string  `json:"path"`
+	ISA    *string `json:"isa"`
+	Target *string `json:"target"`
+	Match  *string `json:"match"`
+}
+
+// An Engine is one of hipDNN's, over all of the job's GPUs.
+type Engine struct {
+	Name       *string `json:"engine"`
+	Places     *string `json:"predicted_places"`
+	Executions *int64  `json:"executions"`
+	GPUTime    *Nanos  `json:"gpu_ns"`
+	RanOn      int     `json:"ran_on_gpus"`
+}
+
+// A Kernel is a row of the view job_kernels.
+type Kernel struct {
+	Name      *string  `json:"kernel"`
+	Calls     int64    `json:"calls"`
+	Timed     int64    `json:"timed"`
+	Total     *Nanos   `json:"total_ns"`
+	Mean      *Nanos   `json:"mean_ns"`
+	Share     *float64 `json:"share"`
+	Estimated bool     `json:"estimated"`
+}
+
+// A Gap is a stretch of the job of which something is not known.
+type Gap struct {
+	Hosts     []string   `json:"hosts"`
+	StartedAt *time.Time `json:"started_at"`
+	EndedAt   *time.Time `json:"ended_at"` // nil also while it lasts
+	Cause     string     `json:"cause"`
+}

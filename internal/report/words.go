@@ -1,0 +1,113 @@
+package report
+
+import (
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// What stands for a value that is not known, and for one that does not exist.
+const unknown, none = "?", "-"
+
+// Nanos is a length of time that prints with three digits.
+type Nanos int64
+
+func (n Nanos) String() string {
+	value := float64(n)
+	for _, unit := range []struct {
+		name string
+		next float64
+	}{{"ns", 1000}, {"µs", 1000}, {"ms", 1000}, {"s", 60}, {"min", 60}} {
+		if value < unit.next-0.5 {
+			return fmt.Sprintf("%.3g %s", value, unit.name)
+		}
+		value /= unit.next
+	}
+	return fmt.Sprintf("%.1f h", value)
+}
+
+// cell writes a value, or what a pointer points to.
+func cell(value any) string {
+	target := reflect.Indirect(reflect.ValueOf(value))
+	if !target.IsValid() {
+		return unknown
+	}
+	if moment, isTime := target.Interface().(time.Time); isTime {
+		return moment.Local().Format("2006-01-02 15:04:05 MST")
+	}
+	return fmt.Sprint(target.Interface())
+}
+
+// or writes a value whose absence is no ignorance.
+func or[T any](value *T, absent string) string {
+	if value == nil {
+		return absent
+	}
+	return cell(value)
+}
+
+func count(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "s"):
+		noun += "e"
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// some writes the first of a list, and counts the rest.
+func some(list []string, most int, separator string) string {
+	switch {
+	case len(list) == 0:
+		return none
+	case len(list) > most:
+		return fmt.Sprintf("%s +%d", strings.Join(list[:most], separator), len(list)-most)
+	}
+	return strings.Join(list, separator)
+}
+
+func (j Job) title() string {
+	title := j.ID
+	if j.ArrayID != nil && *j.ArrayID != j.ID {
+		title += " (" + *j.ArrayID + ")"
+	}
+	if j.Name != nil {
+		title += fmt.Sprintf(" %.60q", *j.Name)
+	}
+	if j.Attempt > 0 {
+		title += fmt.Sprint(", attempt ", j.Attempt)
+	}
+	return title
+}
+
+func (j Job) owner() string {
+	owner := "user " + cell(j.User)
+	if j.Account != nil {
+		owner += ", account " + *j.Account
+	}
+	if j.Partition != nil {
+		owner += ", partition " + *j.Partition
+	}
+	return owner + ", cluster " + j.Cluster
+}
+
+func (j Job) course() string {
+	course := "its times are unknown"
+	if j.StartedAt != nil && j.LastSeenAt != nil {
+		course = fmt.Sprintf(map[string]string{
+			"running": "started %s, running for %s",
+			"ended":   "started %s, ended after %s",
+			"unknown": "started %s, last seen after %s; its end is unknown",
+		}[j.State], cell(j.StartedAt), Nanos(j.LastSeenAt.Sub(*j.StartedAt)))
+	}
+	if j.SchedulerState != nil {
+		course += ", " + *j.SchedulerState
+	}
+	if j.ExitCode != nil {
+		course += ", exit code " + *j.ExitCode
+	}
+	return course
+}
