@@ -9,10 +9,14 @@ import (
 
 func (r *Report) layOut(p *page) {
 	p.title(fmt.Sprintf("Job %s: %s", r.Job.title(), r.Verdict))
-	for _, f := range r.Findings {
+	for i, f := range r.Findings {
 		p.heading(fmt.Sprintf("%s %s (%s)", strings.ToUpper(f.Severity), f.Code, f.Basis))
 		p.line(f.Evidence)
-		p.command("Fix:", f.Fix)
+		if i > 0 && f.Fix == r.Findings[i-1].Fix {
+			p.line("Fix: as above")
+		} else {
+			p.command("Fix:", f.Fix)
+		}
 	}
 	p.heading("Job")
 	p.line(r.Job.owner())
@@ -23,8 +27,14 @@ func (r *Report) layOut(p *page) {
 	} else {
 		p.line("GPUs booked: " + cell(r.Job.GPUCount))
 	}
+	for _, u := range r.Usage {
+		p.line(fmt.Sprintf("%s: the GPUs it used were %s%% busy, and it held up to %s GiB on one", u.Model, cell(u.BusyPercent), cell(u.PeakGiB)))
+	}
 	r.layOutChains(p)
 	r.layOutGPUs(p)
+	tabulate(p, "Errors of its cards while it ran", r.Errors, 4, []string{"host", "PCI", "uncorrectable", "correctable"}, func(e Errors) []any {
+		return []any{e.Host, e.PCIAddress, e.Uncorrectable, e.Correctable}
+	})
 	tabulate(p, "Neighbours", r.Neighbours, 4, []string{"host", "job", "user", "granted", "used"}, func(n Neighbour) []any {
 		return []any{n.Host, n.ID, n.User, n.Granted, n.Used}
 	})

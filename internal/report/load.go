@@ -40,8 +40,8 @@ func fetch(ctx context.Context, db Database, parts []part, args ...any) error {
 func Load(ctx context.Context, db Database, job Job) (*Report, error) {
 	r := &Report{Job: job}
 	err := fetch(ctx, db, []part{
-		{"findings", &r.Findings}, {"chains", &r.Chains}, {"gpus", &r.GPUs}, {"neighbours", &r.Neighbours}, {"runtimes", &r.Runtimes},
-		{"targets", &r.Targets}, {"engines", &r.Engines}, {"kernels", &r.Kernels}, {"gaps", &r.Gaps},
+		{"findings", &r.Findings}, {"usage", &r.Usage}, {"chains", &r.Chains}, {"gpus", &r.GPUs}, {"errors", &r.Errors}, {"neighbours", &r.Neighbours},
+		{"runtimes", &r.Runtimes}, {"targets", &r.Targets}, {"engines", &r.Engines}, {"kernels", &r.Kernels}, {"gaps", &r.Gaps},
 	}, job.Key)
 	if err != nil {
 		return nil, fmt.Errorf("read job %s: %w", job.ID, err)

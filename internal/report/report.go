@@ -9,8 +9,10 @@ type Report struct {
 	Verdict    string      `json:"verdict"`
 	Findings   []Finding   `json:"findings"` // the gravest first
 	Job        Job         `json:"job"`
+	Usage      []Usage     `json:"usage"`
 	Chains     []Chain     `json:"chains"`
 	GPUs       []GPU       `json:"gpus"`
+	Errors     []Errors    `json:"errors"`
 	Neighbours []Neighbour `json:"neighbours"`
 	Runtimes   []Runtime   `json:"runtimes"`
 	Targets    []Target    `json:"targets"`
@@ -50,6 +52,13 @@ type Finding struct {
 	Basis    string `json:"basis"`
 	Evidence string `json:"evidence"`
 	Fix      string `json:"fix"`
+}
+
+// Usage is how hard the job worked the GPUs of one model, by their samples.
+type Usage struct {
+	Model       string   `json:"model"`
+	BusyPercent *int     `json:"busy_percent"`
+	PeakGiB     *float64 `json:"peak_vram_gib"`
 }
 
 // A Chain is the way from grant to use of processes that are alike.
@@ -93,6 +102,14 @@ type GPU struct {
 	Granted     *bool   `json:"granted"`
 	Used        *bool   `json:"used"`
 	UsedByRanks *string `json:"used_by_ranks"`
+}
+
+// Errors is the rise of a card's RAS counters.
+type Errors struct {
+	Host          string `json:"host"`
+	PCIAddress    string `json:"pci_address"`
+	Correctable   int64  `json:"correctable"`
+	Uncorrectable int64  `json:"uncorrectable"`
 }
 
 // A Neighbour is another job on one of the job's hosts.

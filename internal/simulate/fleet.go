@@ -1,11 +1,11 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -76,15 +76,16 @@ func Findings() map[string][]string {
 func (f *Fleet) step() error {
 	for _, h := range f.Hosts {
 		h.Tick()
-		var users [cards]int64
+		var busy, vram [cards]int64
 		for _, p := range h.running {
 			for _, gpu := range p.Uses {
-				users[gpu/h.Model.Partitions]++
+				busy[gpu/h.Model.Partitions] += int64(p.busyAt(time.Now()))
+				vram[gpu/h.Model.Partitions] += p.vram()
 			}
 		}
-		for card, count := range users {
-			if count > 0 {
-				h.SetLoad(card, int(min(count, int64(h.Model.Partitions)))*(85+rand.IntN(15))/h.Model.Partitions, count<<30)
+		for card := range cards {
+			if vram[card] > 0 {
+				h.SetLoad(card, min(int(busy[card])/h.Model.Partitions, 100), vram[card])
 			}
 		}
 		if h.Err != nil {
@@ -106,8 +107,11 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 		}
 	}
 	for _, h := range live {
+		if len(h.running) > 0 {
+			h.Recall()
+		}
 		h.Tick()
-		if err := collect(ctx, h, true); err != nil {
+		if err := cmp.Or(h.Publish(ctx, conn), collect(ctx, h, true)); err != nil {
 			return err
 		}
 	}

@@ -23,6 +23,8 @@ type PastJob struct {
 	Busy                    func(at time.Time) int16 // the percentage of each GPU that it uses; 100
 	VRAM                    int64                    // on each of them
 	Kernels                 []PastKernel
+
+	live *schema.ProcessID // set if it is the past of a process in the tree
 }
 
 // A PastKernel takes a part of a job's time on each GPU that it uses.
@@ -89,6 +91,9 @@ func send[T schema.Record](r *replay, lane schema.Lane, at time.Time, records ..
 }
 
 func (r *replay) processID(job PastJob) schema.ProcessID {
+	if job.live != nil {
+		return *job.live
+	}
 	return schema.ProcessID{PID: int32(100_000 + hash(job.ID, job.Rank)%1_000_000), StartTicks: int64(r.Uptime(job.From) / (10 * time.Millisecond))}
 }
 

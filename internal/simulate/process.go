@@ -25,6 +25,8 @@ type Process struct {
 	Cgroup                   string // the text of /proc/PID/cgroup; Slurm's v2 layout, or a login session
 	Accessible               []int  // nil for all
 	Uses                     []int
+	VRAM                     int64         // on each GPU that it uses; 1 GiB
+	Busy                     int16         // the percentage of each, in the demo's fleet; 99
 	NoDriver                 bool          // it never opens /dev/kfd
 	CPUs                     string        // all
 	Age                      time.Duration // at the host's epoch; 5 s. Negative for a later start
@@ -49,7 +51,8 @@ func List(numbers []int) string {
 // Start writes a process into the tree.
 func (h *Host) Start(p Process) schema.ProcessID {
 	h.lastPID++
-	id := schema.ProcessID{PID: h.lastPID, StartTicks: int64((uptimeAtEpoch - cmp.Or(p.Age, 5*time.Second)) / (10 * time.Millisecond))}
+	p.Age = cmp.Or(p.Age, 5*time.Second)
+	id := p.id(h.lastPID)
 	p.User, p.Step = cmp.Or(p.User, "user1"), cmp.Or(p.Step, "0")
 	if p.Cgroup == "" && p.Job != "" {
 		p.Cgroup = fmt.Sprintf("0::/system.slice/slurmstepd.scope/job_%s/step_%s/user/task_%d", p.Job, p.Step, p.Rank)
@@ -73,6 +76,10 @@ func (h *Host) Start(p Process) schema.ProcessID {
 		h.openDriver(id.PID, p)
 	}
 	return id
+}
+
+func (p Process) id(pid int32) schema.ProcessID {
+	return schema.ProcessID{PID: pid, StartTicks: int64((uptimeAtEpoch - p.Age) / (10 * time.Millisecond))}
 }
 
 func (p Process) environ() string {
@@ -120,7 +127,7 @@ func (h *Host) openDriver(pid int32, p Process) {
 	}
 	h.Move(draft, fmt.Sprint("sys/class/kfd/kfd/proc/", pid))
 	for _, gpu := range p.Uses {
-		h.Use(pid, gpu, 1<<30)
+		h.Use(pid, gpu, p.vram())
 	}
 }
 

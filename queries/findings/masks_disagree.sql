@@ -1,8 +1,8 @@
 -- Are HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES both set, and do they select different GPUs?
 SELECT p.job_key, 'warning', rules.weakest(p.basis),
-    format('%s had %s. HIP obeys the first and ignores the second.', rules.who(array_agg(p.rank), count(*)),
-        (array_agg(format('HIP_VISIBLE_DEVICES=%s and CUDA_VISIBLE_DEVICES=%s%s',
-            rules.quoted(env ->> 'HIP_VISIBLE_DEVICES'), rules.quoted(env ->> 'CUDA_VISIBLE_DEVICES'), ' (rank ' || p.rank || ')')
+    format('%s had lists that disagree, as in %s. HIP obeys the first and ignores the second.', rules.who(array_agg(p.rank), count(*)),
+        (array_agg(format('HIP_VISIBLE_DEVICES=%s and CUDA_VISIBLE_DEVICES=%s',
+            rules.quoted(env ->> 'HIP_VISIBLE_DEVICES'), rules.quoted(env ->> 'CUDA_VISIBLE_DEVICES'))
             ORDER BY p.rank, p.host, p.pid))[1]),
     'unset HIP_VISIBLE_DEVICES  # if the launcher sets CUDA_VISIBLE_DEVICES for each rank; otherwise unset that one'
 FROM process p
