@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/gpuledger/gpuledger/internal/local"
 	"github.com/gpuledger/gpuledger/internal/tabular"
@@ -22,21 +24,27 @@ func sqlCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql QUERY",
 		Short: "Run one read-only SQL statement",
+		Long:  "Runs one statement in a read-only transaction. A QUERY of - is read from standard input.",
 		Example: "  gpuledger sql 'SELECT model, count(*) FROM gpus GROUP BY model'\n" +
 			"  gpuledger sql --format csv - < query.sql > answer.csv",
-		Args: cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("sql takes one query, in quotes, or - to read it from standard input")
+			}
+			return nil
+		},
 	}
 	cmd.Flags().StringVar(&format, "format", "table", "one of "+tabular.Formats())
 	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
 		query := args[0]
 		if query == "-" {
-			text, err := io.ReadAll(cmd.InOrStdin())
+			text, err := io.ReadAll(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)))
 			if err != nil {
 				return err
 			}
 			query = string(text)
 		}
-		return tabular.Query(ctx, cmd.OutOrStdout(), db, format, query)
+		return tabular.Explain(tabular.Query(ctx, cmd.OutOrStdout(), db, format, query), query)
 	})
 	return cmd
 }
@@ -45,7 +53,10 @@ func sqlCommand(s *shared) *cobra.Command {
 func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *pgx.Conn, args []string) error) {
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "the time limit; 0 for none")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
+		if *timeout != 0 && (*timeout < time.Millisecond || *timeout > 24*24*time.Hour) {
+			return errors.New("--timeout must be from 1ms to 576h, or 0 for none")
+		}
+		ctx, began := cmd.Context(), time.Now()
 		db, err := s.connectDatabase(ctx, local.Reader)
 		if err != nil {
 			return err
@@ -59,7 +70,7 @@ func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *p
 		switch err = run(ctx, db, args); {
 		case !errors.As(err, &failure):
 			return err
-		case failure.Code == "57014":
+		case failure.Code == "57014" && *timeout > 0 && time.Since(began) >= *timeout: // An administrator's cancel has the same code.
 			return fmt.Errorf("the query was stopped after %s: narrow it, or raise --timeout", timeout)
 		case failure.Hint != "":
 			return fmt.Errorf("%w\n%s", err, failure.Hint)

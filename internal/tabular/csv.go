@@ -1,8 +1,6 @@
 package tabular
 
 import (
-	"encoding/csv"
-	"errors"
 	"io"
 	"strings"
 
@@ -10,25 +8,27 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
+// writeCSV writes NULL as nothing and empty text as "", as COPY does. encoding/csv cannot tell them apart.
 func writeCSV(out io.Writer, rows pgx.Rows) error {
-	writer := csv.NewWriter(out)
 	fields := rows.FieldDescriptions()
 	record := make([]string, len(fields))
 	for i, field := range fields {
-		record[i] = inert(field.Name)
+		record[i] = quoted(inert(field.Name))
 	}
-	err := writer.Write(record)
-	for err == nil && rows.Next() {
+	for {
+		if _, err := io.WriteString(out, strings.Join(record, ",")+"\n"); err != nil {
+			return err
+		}
+		if !rows.Next() {
+			return rows.Err()
+		}
 		for i, value := range rows.RawValues() {
 			oid := fields[i].DataTypeOID
-			if record[i] = cell(oid, value); !isNumber(oid) && oid != pgtype.IntervalOID {
-				record[i] = inert(record[i])
+			if record[i] = cell(oid, value); value != nil && !isNumber(oid) && oid != pgtype.IntervalOID {
+				record[i] = quoted(inert(record[i]))
 			}
 		}
-		err = writer.Write(record)
 	}
-	writer.Flush()
-	return errors.Join(err, rows.Err(), writer.Error())
 }
 
 // inert puts an apostrophe before text that a spreadsheet would run as a formula.
@@ -37,4 +37,12 @@ func inert(text string) string {
 		return "'" + text
 	}
 	return text
+}
+
+// quoted also encloses the separators at which a spreadsheet of another locale would start a cell.
+func quoted(text string) string {
+	if text != "" && text[0] != ' ' && !strings.ContainsAny(text, ",;\t\"\r\n") {
+		return text
+	}
+	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 }

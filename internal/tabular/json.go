@@ -1,18 +1,20 @@
 package tabular
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // writeJSON writes an array with one object a line, its keys in the order of the columns.
+// After an error it leaves the array open, so no reader takes it for whole.
 func writeJSON(out io.Writer, rows pgx.Rows) error {
 	types, fields := rows.Conn().TypeMap(), rows.FieldDescriptions()
+	names := distinctNames(fields)
 	line := []byte("[")
 	for first := true; rows.Next(); first = false {
 		if !first {
@@ -20,14 +22,10 @@ func writeJSON(out io.Writer, rows pgx.Rows) error {
 		}
 		line = append(line, "\n{"...)
 		for i, value := range rows.RawValues() {
-			pair, err := json.Marshal(map[string]any{fields[i].Name: jsonValue(types, fields[i].DataTypeOID, value)})
-			if err != nil {
-				return err
-			}
 			if i > 0 {
 				line = append(line, ',')
 			}
-			line = append(line, pair[1:len(pair)-1]...)
+			line = appendJSON(append(appendString(line, names[i]), ':'), types, fields[i].DataTypeOID, value)
 		}
 		if _, err := out.Write(append(line, '}')); err != nil {
 			return err
@@ -41,31 +39,39 @@ func writeJSON(out io.Writer, rows pgx.Rows) error {
 	return err
 }
 
-// jsonValue keeps a number's digits as Postgres wrote them: many here pass 2^53.
-func jsonValue(types *pgtype.Map, oid uint32, value []byte) any {
-	var moment time.Time
+func appendString(line []byte, text string) []byte {
+	line, _ = jsontext.AppendQuote(line, text) // It fails only over invalid UTF-8, which it replaces.
+	return line
+}
+
+// appendJSON keeps a number's digits as Postgres wrote them: many here pass 2^53.
+func appendJSON(line []byte, types *pgtype.Map, oid uint32, value []byte) []byte {
 	switch {
 	case value == nil:
-		return nil
+		return append(line, "null"...)
 	case oid == pgtype.BoolOID:
-		return value[0] == 't'
-	case (isNumber(oid) || oid == pgtype.JSONOID || oid == pgtype.JSONBOID) && json.Valid(value): // NaN is not
-		return json.RawMessage(value)
-	case oid == pgtype.TimestamptzOID && types.Scan(oid, pgx.TextFormatCode, value, &moment) == nil:
-		return moment.UTC().Format(time.RFC3339Nano)
-	}
-	if known, ok := types.TypeForOID(oid); ok {
-		var elements pgtype.Array[*string]
-		if array, ok := known.Codec.(*pgtype.ArrayCodec); ok &&
-			types.Scan(pgtype.TextArrayOID, pgx.TextFormatCode, value, &elements) == nil && len(elements.Dims) <= 1 {
-			values := make([]any, len(elements.Elements))
-			for i, element := range elements.Elements {
-				if element != nil {
-					values[i] = jsonValue(types, array.ElementType.OID, []byte(*element))
-				}
-			}
-			return values
+		return append(line, cell(oid, value)...)
+	case isNumber(oid), oid == pgtype.JSONOID, oid == pgtype.JSONBOID:
+		if compact, err := jsontext.AppendFormat(nil, value, jsontext.AllowDuplicateNames(true)); err == nil { // NaN is no JSON.
+			return append(line, compact...)
+		}
+	case oid == pgtype.TimestamptzOID:
+		var moment time.Time
+		if types.Scan(oid, pgx.TextFormatCode, value, &moment) == nil {
+			return appendString(line, moment.UTC().Format(time.RFC3339Nano))
 		}
 	}
-	return string(value)
+	if element, isArray := elementOID(types, oid); isArray {
+		if elements, isFlat := flatArray(types, value); isFlat {
+			line = append(line, '[')
+			for i, value := range elements {
+				if i > 0 {
+					line = append(line, ',')
+				}
+				line = appendJSON(line, types, element, value)
+			}
+			return append(line, ']')
+		}
+	}
+	return appendString(line, string(value))
 }

@@ -27,18 +27,9 @@ const rowGroupBytes = 32 << 20
 func writeParquet(out io.Writer, rows pgx.Rows) error {
 	types := rows.Conn().TypeMap()
 	var fields []arrow.Field
-	taken := map[string]bool{}
-	for _, field := range rows.FieldDescriptions() {
-		name := field.Name
-		for n := 2; taken[strings.ToLower(name)]; n++ { // Readers refuse or drop a repeated name.
-			name = fmt.Sprint(field.Name, "_", n)
-		}
-		taken[strings.ToLower(name)] = true
+	for i, name := range distinctNames(rows.FieldDescriptions()) {
+		field := rows.FieldDescriptions()[i]
 		fields = append(fields, arrow.Field{Name: name, Type: parquetType(types, field.DataTypeOID, field.TypeModifier), Nullable: true})
-	}
-	if len(fields) == 0 {
-		rows.Close()
-		return errors.Join(rows.Err(), errors.New("the query gave no columns to write as Parquet"))
 	}
 	layout := arrow.NewSchema(fields, nil)
 	writer, err := pqarrow.NewFileWriter(layout, out, parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy)), pqarrow.DefaultWriterProps())
@@ -81,15 +72,6 @@ var parquetTypes = map[uint32]arrow.DataType{
 	pgtype.TimestamptzOID: arrow.FixedWidthTypes.Timestamp_us,
 	pgtype.TimestampOID:   &arrow.TimestampType{Unit: arrow.Microsecond},
 	pgtype.ByteaOID:       arrow.BinaryTypes.Binary,
-}
-
-func elementOID(types *pgtype.Map, oid uint32) (uint32, bool) {
-	if known, ok := types.TypeForOID(oid); ok {
-		if codec, ok := known.Codec.(*pgtype.ArrayCodec); ok {
-			return codec.ElementType.OID, true
-		}
-	}
-	return 0, false
 }
 
 func parquetType(types *pgtype.Map, oid uint32, modifier int32) arrow.DataType {
@@ -139,18 +121,14 @@ func appendCell(column array.Builder, types *pgtype.Map, oid uint32, value []byt
 	case *array.Decimal128Builder:
 		return appendDecimal(b, string(value))
 	case *array.ListBuilder:
-		var elements pgtype.Array[*string]
-		if types.Scan(pgtype.TextArrayOID, pgx.TextFormatCode, value, &elements) != nil || len(elements.Dims) > 1 {
+		elements, isFlat := flatArray(types, value)
+		if !isFlat {
 			return errors.New("it is not a flat array")
 		}
 		b.Append(true)
 		oid, _ = elementOID(types, oid)
-		for _, element := range elements.Elements {
-			var text []byte
-			if element != nil {
-				text = []byte(*element)
-			}
-			err = errors.Join(err, appendCell(b.ValueBuilder(), types, oid, text))
+		for _, element := range elements {
+			err = errors.Join(err, appendCell(b.ValueBuilder(), types, oid, element))
 		}
 	default:
 		err = column.AppendValueFromString(string(value))

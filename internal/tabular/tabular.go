@@ -3,15 +3,18 @@ package tabular
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
+	"golang.org/x/term"
 )
 
 // A format writes rows whose values are in Postgres's text form.
@@ -28,6 +31,14 @@ func Query(ctx context.Context, out io.Writer, db *pgx.Conn, format, sql string,
 	if !known {
 		return fmt.Errorf("format %q is unknown: choose from %s", format, Formats())
 	}
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	var sink io.Writer = buffered
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		if strings.EqualFold(format, "parquet") {
+			return errors.New("a terminal cannot show Parquet: add > FILE.parquet")
+		}
+		sink = printableLines{buffered}
+	}
 	tx, err := db.BeginTx(ctx, pgx.TxOptions{AccessMode: pgx.ReadOnly})
 	if err != nil {
 		return err
@@ -39,21 +50,27 @@ func Query(ctx context.Context, out io.Writer, db *pgx.Conn, format, sql string,
 		return err
 	}
 	defer rows.Close()
-	buffered := bufio.NewWriterSize(out, 64<<10)
-	if err := write(buffered, rows); err != nil {
-		return err
+	if len(rows.FieldDescriptions()) == 0 {
+		rows.Close()
+		return cmp.Or(rows.Err(), errors.New("the statement gives no columns: write a SELECT"))
 	}
-	return buffered.Flush()
+	if err = write(sink, rows); err == nil {
+		return buffered.Flush()
+	}
+	if db.PgConn().IsBusy() { // Closing the rows would wait for all that are left.
+		_ = db.PgConn().CancelRequest(ctx)
+	}
+	return err
 }
 
-func isNumber(oid uint32) bool {
-	return slices.Contains([]uint32{pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.Float4OID, pgtype.Float8OID, pgtype.NumericOID}, oid)
-}
+// printableLines guards a terminal. The formats write whole characters at a time.
+type printableLines struct{ io.Writer }
 
-// cell is a value as text. Postgres abbreviates booleans.
-func cell(oid uint32, value []byte) string {
-	if oid == pgtype.BoolOID && value != nil {
-		return fmt.Sprint(value[0] == 't')
+func (w printableLines) Write(p []byte) (int, error) {
+	lines := strings.Split(string(p), "\n")
+	for i, line := range lines {
+		lines[i] = Printable(line)
 	}
-	return string(value)
+	_, err := io.WriteString(w.Writer, strings.Join(lines, "\n"))
+	return len(p), err
 }
