@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 
 func init() { commands = append(commands, demoCommand) }
 
+func demoDir() string { return stateDir("gpuledger-demo") }
+
 func demoCommand(s *shared) *cobra.Command {
 	return &cobra.Command{
 		Use:     "demo",
@@ -22,9 +25,7 @@ func demoCommand(s *shared) *cobra.Command {
 		Example: "  gpuledger demo",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if s.data == "" {
-				s.data = stateDir("gpuledger-demo")
-			}
+			s.data = cmp.Or(s.data, demoDir())
 			out := cmd.OutOrStdout()
 			return s.runStack(cmd.Context(), out, ingest.Config{}, func(ctx context.Context, conn *nats.Conn, ready func() error) error {
 				fleet, err := simulate.NewFleet(filepath.Join(s.data, "simulation"))

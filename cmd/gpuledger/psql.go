@@ -16,7 +16,7 @@ func init() {
 			Example: "  eval \"$(gpuledger psql-env)\" && psql",
 			Args:    cobra.NoArgs,
 			RunE: func(cmd *cobra.Command, _ []string) error {
-				stack, err := local.Find(s.dataDir())
+				stack, err := s.findStack()
 				if err != nil {
 					return err
 				}

@@ -56,6 +56,6 @@ func stackPage(stack local.Address) (*web.Server, error) {
 // printStackLink prints nothing unless the command is using the local stack.
 func (s *shared) printStackLink(out io.Writer) {
 	if stack, err := local.Find(s.dataDir()); err == nil && s.databaseURL == "" {
-		fmt.Fprintf(out, "Web page    %s\n", web.Link("http://"+pageAddress(stack), stack.Passwords[local.Web]))
+		fmt.Fprintf(out, "Web page    %s\n", publicLink(stack))
 	}
 }

@@ -50,12 +50,23 @@ func stateDir(name string) string {
 
 func (s *shared) dataDir() string { return cmp.Or(s.data, stateDir("gpuledger")) }
 
+// findStack points to a running demo, which is easy to forget is in a directory of its own.
+func (s *shared) findStack() (local.Address, error) {
+	stack, err := local.Find(s.dataDir())
+	if errors.Is(err, local.ErrNotRunning) && s.data == "" {
+		if _, noDemo := local.Find(demoDir()); noDemo == nil {
+			err = fmt.Errorf("%w\nfor the demo that is running: export GPULEDGER_DATA=%q", err, demoDir())
+		}
+	}
+	return stack, err
+}
+
 // urlFor returns the database's URL. The role matters only for the local stack, which has a password for each.
 func (s *shared) urlFor(role string) (string, error) {
 	if s.databaseURL != "" {
 		return s.databaseURL, checkDatabaseURL(s.databaseURL)
 	}
-	stack, err := local.Find(s.dataDir())
+	stack, err := s.findStack()
 	return stack.DatabaseURL(role), err
 }
 
@@ -89,7 +100,7 @@ func (s *shared) connectDatabase(ctx context.Context, role string) (*pgx.Conn, e
 func (s *shared) connectNATS(options ...nats.Option) (*nats.Conn, error) {
 	access := s.nats
 	if access.URL == "" {
-		stack, err := local.Find(s.dataDir())
+		stack, err := s.findStack()
 		if err != nil {
 			return nil, err
 		}

@@ -56,8 +56,16 @@ func upCommand(s *shared) *cobra.Command {
 	return cmd
 }
 
-// runStack runs the local stack for as long as feed runs. feed calls ready when other commands may use the stack.
-func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Config, feed func(ctx context.Context, conn *nats.Conn, ready func() error) error) error {
+// A feed gives a stack its records. It calls ready when other commands may use the stack.
+type feed func(ctx context.Context, conn *nats.Conn, ready func() error) error
+
+// runStack runs the local stack for as long as feed runs.
+func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Config, feed feed) (err error) {
+	defer func(asked context.Context) {
+		if asked.Err() != nil { // a stop is no failure, whichever step of the start it cut short
+			err = nil
+		}
+	}(ctx)
 	stack, err := local.Start(ctx, s.dataDir())
 	if err != nil {
 		return err
@@ -86,7 +94,7 @@ func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Conf
 			return err
 		}
 		return feed(ctx, conn, func() error {
-			fmt.Fprintf(out, "gpuledger is up, with its data in %s\nIts web page: %s\n", s.dataDir(), page.Link())
+			fmt.Fprintf(out, "gpuledger is up, with its data in %s\nIts web page: %s\n", s.dataDir(), linkFor(out, stack.Address))
 			return stack.Announce()
 		})
 	})

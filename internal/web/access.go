@@ -73,6 +73,6 @@ func (s *Server) checkToken(w http.ResponseWriter, r *http.Request, next http.Ha
 	} else if cookie, err := r.Cookie(name); err == nil && valid(cookie.Value) {
 		next.ServeHTTP(w, r)
 	} else {
-		s.refuse(w, problem{http.StatusForbidden, "This page needs its link", "Run gpuledger status as the user who started the stack, and open the link that it prints."})
+		s.refuse(w, problem{http.StatusForbidden, "This page needs its link", "Run gpuledger link as the user who started the stack, and open the link that it prints."})
 	}
 }
