@@ -19,6 +19,8 @@ import (
 // MemoryBytes is the soft limit under which an import runs best. Its own bounds keep what it needs below that.
 const MemoryBytes = 128 << 20
 
+const maxNameBytes = 255
+
 // ParseTime reads a time in the spellings that sacct's may have. One with no zone is local.
 func ParseTime(text string) (time.Time, error) { return formats.ParseTime(text, time.Local) }
 
@@ -34,7 +36,7 @@ type Config struct {
 
 	Stdin    io.Reader // the file named -
 	Out      io.Writer // gets a line a file, and the summary
-	Errors   io.Writer // gets a line for each file that fails
+	Errors   io.Writer // gets a line for each file that fails, and warnings
 	Terminal io.Writer // gets the progress bar; nil for none
 }
 
@@ -56,6 +58,12 @@ type skipped struct{ error }
 
 // Run imports files, and the files under directories. A damaged file is left out whole and does not stop the others.
 func Run(ctx context.Context, config Config, paths []string) error {
+	switch {
+	case max(len(config.Job), len(config.Host)) > maxNameBytes:
+		return fmt.Errorf("import: --job and --host take at most %d bytes", maxNameBytes)
+	case config.BootedAt.After(time.Now()):
+		return errors.New("import: --boot-time lies in the future: if the host is in another time zone, add its offset, as in 2025-01-31T09:30:00+01:00")
+	}
 	inputs, err := findInputs(paths)
 	if err != nil {
 		return err
@@ -114,6 +122,10 @@ func (im *importer) file(ctx context.Context, in input) (outcome string, err err
 		return "", err
 	}
 	defer file.Close()
+	if file.Unterminated {
+		im.bar.clear()
+		say(im.Errors, "%s: warning: the last line has no line break, so check that the file is whole", in)
+	}
 	manifest := schema.Manifest{File: in.absolute(), Format: string(file.Format), Launches: file.Launches, Jobs: file.Jobs, WrittenAt: writtenAt}
 	if file.Format == formats.Sacct {
 		return im.sendAccounting(ctx, file, manifest)

@@ -178,6 +178,29 @@ func TestADamagedFileSendsNothing(t *testing.T) {
 	}
 }
 
+func TestBadFlagsAndDoubtfulFiles(t *testing.T) {
+	path := write(t, t.TempDir(), "trace.csv", strings.TrimSpace(kernelCSV(2, time.Hour)))
+	for want, config := range map[string]Config{"at most 255": {Job: strings.Repeat("7", 256)}, "future": {BootedAt: time.Now().Add(time.Hour)}} {
+		if sent, _, err := messages(t, config, path); err == nil || len(sent) > 0 || !strings.Contains(err.Error(), want) {
+			t.Errorf("sent %d messages and got %v, want %q", len(sent), err, want)
+		}
+	}
+	if _, output, err := messages(t, Config{}, path); err != nil || !strings.Contains(output, "warning: the last line") {
+		t.Errorf("got %v after %s", err, output)
+	}
+}
+
+func TestAPyTorchTraceIsNamedAfterItsHost(t *testing.T) {
+	s, dir := stacktest.New(t), t.TempDir()
+	const trace = `{"traceEvents": [{"ph": "X", "cat": "cuda_runtime", "name": "hipLaunchKernel", "pid": 7},
+		{"ph": "X", "cat": "kernel", "name": "k", "pid": 2, "ts": 1750000000000000, "dur": 1}]}`
+	load(s, Config{Job: "1"}, write(t, dir, "gpu_n1_7.1750000000.pt.trace.json", trace))
+	load(s, Config{Job: "1"}, write(t, dir, "renamed.json", trace))
+	load(s, Config{Job: "2"}, write(t, dir, "rank_3.1750000000.pt.trace.json", trace))
+	// The trace does not say which GPU it used, which is not to say that it used none.
+	s.Expect("SELECT job_id, hosts, process_count, gpus_used FROM jobs ORDER BY 1", "1|{gpu_n1}|1|NULL", "2|{unknown}|1|NULL")
+}
+
 func TestEnvironmentGivesJobAndVisibility(t *testing.T) {
 	s := stacktest.New(t)
 	sent, _, err := messages(t, Config{}, rocpd(t, t.TempDir(), ""))

@@ -81,9 +81,9 @@ func mix(n uint64) uint64 {
 }
 
 // describe makes a process's record. It lived, as far as a trace tells, from its first launch to its last.
-func (im *importer) describe(p *process, t *trace, fallbackJob string) {
+func (im *importer) describe(p *process, t *trace, fallbackJob, fallbackHost string) {
 	p.first = min(p.first, p.last)
-	p.from = origin{cluster: im.Cluster, host: schema.Text(cmp.Or(im.Host, p.Host, unknownHost)), uptime: time.Duration(p.last)}
+	p.from = origin{cluster: im.Cluster, host: schema.Text(cmp.Or(im.Host, p.Host, fallbackHost, unknownHost)), uptime: time.Duration(p.last)}
 	r := &p.record
 	r.PID, r.StartTicks, r.OpenedKFD = int32(p.PID), p.first/tickNS, true
 	if t.unixTime { // as if the host had booted at the first launch

@@ -25,7 +25,7 @@ func (im *importer) sendTrace(ctx context.Context, file *formats.File, manifest 
 	timings := identify(im.Cluster, im.Host, im.Job, file.Launches, trace.timings).String()
 	var content []any
 	for _, p := range trace.processes {
-		im.describe(p, trace, "trace-"+timings[:8])
+		im.describe(p, trace, "trace-"+timings[:8], hostInName(name, p.PID))
 		content = append(content, p.from.host, p.record)
 	}
 	if file.Launches > 0 {

@@ -3,7 +3,9 @@ SELECT j.job_id, j.job_key, j.cluster, j.scheduler, j.attempt, j.array_id, j.job
     j.state, j.submitted_at, j.started_at, j.ended_at, j.last_seen_at, j.scheduler_state, j.exit_code,
     ARRAY(SELECT host FROM cache.job_host JOIN ledger.host USING (host_key) WHERE job_key = j.job_key ORDER BY host) AS hosts,
     coalesce(j.booked_gpus, (SELECT sum(cardinality(granted))::integer FROM cache.job_host WHERE job_key = j.job_key HAVING count(granted) = count(*))) AS gpu_count,
-    (SELECT sum(cardinality(used))::integer FROM cache.job_host WHERE job_key = j.job_key) AS gpus_used,
+    (SELECT sum(cardinality(used))::integer FROM cache.job_host WHERE job_key = j.job_key
+     HAVING sum(cardinality(used)) > 0 OR NOT EXISTS ( -- A traced process used a GPU, even if its trace does not say which.
+        SELECT FROM cache.process c JOIN ledger.process p USING (process_key) WHERE c.job_key = j.job_key AND p.boot_id = p.run_id)) AS gpus_used,
     j.process_count, j.rank_count
 FROM rules.job j;
 
@@ -21,7 +23,7 @@ CALL rules.describe('jobs', 'One row for each attempt of a job. Work outside a s
     scheduler_state, exit_code: From imported accounting.
     hosts: The hosts on which it was seen.
     gpu_count: GPUs or partitions granted, by accounting or else by job_hosts; NULL if any host's grant is unknown.
-    gpus_used: GPUs or partitions on which it was seen with a queue or memory.
+    gpus_used: GPUs or partitions on which it was seen with a queue or memory; NULL if it was seen on no host, or only in traces that name no GPU.
     process_count: Its rows in processes.
     rank_count: Its distinct ranks.
 $$);

@@ -19,6 +19,8 @@ type File struct {
 	Jobs      int64
 	// WallClock says that launches start in Unix time. Otherwise they count from the host's boot.
 	WallClock bool
+	// Unterminated says that a table's last line has no line break. No tool writes that, but an editor may.
+	Unterminated bool
 
 	stage       *scratch
 	kernelIndex map[string]int

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -31,7 +32,8 @@ var (
 	firstTitle = regexp.MustCompile(`^[ "]*[\w -]*[ "]*`)
 	lineEnd    = regexp.MustCompile(`\r?\n|$`)
 	// What sacct prints without --parsable2.
-	alignedSacct = regexp.MustCompile(`(?m)^ *JobID(Raw)? .*\r?\n-+ -`)
+	alignedSacct  = regexp.MustCompile(`(?m)^ *JobID(Raw)? .*\r?\n-+ -`)
+	headlessSacct = regexp.MustCompile(`^\d[\w.+]*\|`)
 )
 
 // columnKey reduces a title to its letters and digits, in lower case.
@@ -49,18 +51,23 @@ func findHeader(head []byte) (*header, error) {
 		return nil, fmt.Errorf("%w that can be imported: sacct cuts values short to fit these columns, so run it with --parsable2", ErrUnknown)
 	}
 	unknown := ErrUnknown
+	if headlessSacct.Match(head) {
+		unknown = fmt.Errorf("%w: sacct output needs its header, so run it without --noheader", ErrUnknown)
+	}
 	for line, at := 1, 0; line <= maxTitleLines && at < len(head); line++ {
 		end := lineEnd.FindIndex(head[at:])
 		h := splitHeader(string(head[at : at+end[0]]))
 		at += end[1]
 		h.line, h.end = line, at
-		if err := h.recognise(); err != nil {
+		if err := h.recognise(); errors.Is(err, ErrNoLaunches) {
+			return nil, err
+		} else if err != nil {
 			return nil, atLine(line, err)
 		}
 		if h.format != "" {
 			return h, nil
 		}
-		if h.has(sacctFacts...) && len(h.keys) > 1 {
+		if h.has(sacctFacts...) && len(h.keys) > 1 && h.separator != "=" { // scontrol writes Partition=gpu.
 			unknown = fmt.Errorf("%w: sacct output needs the column JobIDRaw", ErrUnknown)
 		}
 	}
@@ -99,15 +106,15 @@ func (h *header) recognise() error {
 	case h.has("agenttype") && h.has("nodeid"):
 		h.format = AgentInfo
 	case h.has("kernelname") && h.has(startColumns...) != h.has(endColumns...):
-		return fmt.Errorf("a trace needs a column for the start of each launch and one for its end")
+		return errors.New("a trace needs a column for the start of each launch and one for its end")
 	case h.has("kernelname") && !h.has(startColumns...):
 		return fmt.Errorf("%w: the table has no timestamps; rocprof writes them with --timestamp on", ErrNoLaunches)
 	case h.has("kernelname") && h.has("agentid"):
 		h.format = RocprofV3CSV
 	case h.has("kernelname"):
 		h.format = RocprofCSV
-	case h.has("kind") && h.has("dispatchid", "kernelid") && h.has("gridsizex"):
-		return fmt.Errorf("the column Kernel_Name is missing")
+	case h.has("kind") && h.has("dispatchid", "kernelid") && h.has("gridsizex"), h.has("grd", "gridsize") && h.has(startColumns...):
+		return errors.New("the column Kernel_Name is missing")
 	case h.has(startColumns...), h.has("calls") && h.has("totaldurationns"):
 		return fmt.Errorf("%w: it lists API calls, copies or statistics", ErrNoLaunches)
 	}

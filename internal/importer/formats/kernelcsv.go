@@ -2,6 +2,7 @@ package formats
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -23,6 +24,8 @@ func (f *File) readKernelCSV(s *sheet) error {
 		block            = [3]int{s.column("workgroupsizex", "workgroupsize", "wgr"), s.column("workgroupsizey"), s.column("workgroupsizez")}
 		processes        = map[string]int{}
 		previous         Launch
+		lastCell         string
+		lastLine         int
 	)
 	for s.next() {
 		if k := s.text(kind); k != "" && k != "KERNEL_DISPATCH" && !strings.Contains(strings.ToUpper(k), "KERNEL") {
@@ -36,8 +39,10 @@ func (f *File) readKernelCSV(s *sheet) error {
 		var err error
 		if l.Process, known = processes[s.text(process)]; !known {
 			p := &Process{numbering: counted}
-			if n, err := wholeNumber(s.text(pid)); err == nil && n < 1<<31 { // rocpd's converter puts a GUID under Pid.
-				p.PID = int(n)
+			if cell := s.text(pid); cell != "" && !strings.Contains(cell, "-") { // rocpd's converter puts a GUID under Pid.
+				if n := s.number(pid); n < 1<<31 {
+					p.PID = int(n)
+				}
 			}
 			l.Process, err = f.addProcess(p)
 			s.fail(err)
@@ -50,9 +55,18 @@ func (f *File) readKernelCSV(s *sheet) error {
 		if counter < 0 || l != previous {
 			s.fail(f.add(&l))
 		}
-		previous = l
+		previous, lastCell, lastLine = l, s.text(s.width-1), s.rowLine
+	}
+	if s.err == nil && f.Unterminated && lastLine == s.lastLine && isStump(s.keys[s.width-1], lastCell, previous) {
+		return atLine(lastLine, fmt.Errorf("%s: the file ends in the middle of this value: it is cut short", s.titles[s.width-1]))
 	}
 	return s.err
+}
+
+// isStump says whether a row's last cell has fewer digits than the row's times call for.
+func isStump(key, cell string, l Launch) bool {
+	least, known := map[string]int64{"durationns": l.Duration, "completens": l.Start + l.Duration}[key]
+	return known && len(cell) < len(strconv.FormatInt(least, 10))
 }
 
 // dim reads a size. Tables with one column for it give the product of the three dimensions.

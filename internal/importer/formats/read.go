@@ -111,15 +111,30 @@ func (f *File) read(ctx context.Context, src Source) error {
 	if _, err := text.Discard(h.end); err != nil {
 		return err
 	}
-	f.Format = h.format
+	f.Format, f.Unterminated = h.format, head[h.end-1] != '\n'
+	body := ending{text, &f.Unterminated}
 	switch h.format {
 	case Sacct:
-		return f.readSacct(text, h, src.Zone)
+		return f.readSacct(body, h, src.Zone)
 	case AgentInfo:
-		return f.readAgentInfo(newSheet(text, h))
+		return f.readAgentInfo(newSheet(body, h))
 	default:
-		return f.readKernelCSV(newSheet(text, h))
+		return f.readKernelCSV(newSheet(body, h))
 	}
+}
+
+// ending notes whether what has been read ends in the middle of a line.
+type ending struct {
+	io.Reader
+	midLine *bool
+}
+
+func (e ending) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	if n > 0 {
+		*e.midLine = p[n-1] != '\n'
+	}
+	return n, err
 }
 
 func begins(in *bufio.Reader, magic string) bool {

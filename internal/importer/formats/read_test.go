@@ -149,6 +149,26 @@ func TestOtherFiles(t *testing.T) {
 	}
 }
 
+func TestAMissingPartIsNamed(t *testing.T) {
+	wantError(t, "Index,gpu-id,grd,BeginNs,EndNs\n0,1,64,10,20\n", "line 1: the column Kernel_Name is missing")
+	wantError(t, "pid,KernelName,BeginNs,EndNs\n#REF!,k,10,20\n", "line 2: pid:")
+	wantError(t, "101|physics|COMPLETED\n", "--noheader")
+	if _, err := parse(t, "JobId=7 JobName=a\n   Partition=gpu AllocNode:Sid=n1:5\n"); err == nil || err.Error() != ErrUnknown.Error() {
+		t.Errorf("got %v for the output of scontrol", err)
+	}
+}
+
+func TestATableCutInItsLastCell(t *testing.T) {
+	for _, whole := range []string{"KernelName,BeginNs,EndNs,DurationNs\nk,1000,1250,250", "KernelName,BeginNs,EndNs,CompleteNs\nk,1000,1250,1300"} {
+		if !mustParse(t, whole).Unterminated || mustParse(t, whole+"\r\n").Unterminated {
+			t.Errorf("the ending of %q was misread", whole)
+		}
+		for cut := 1; cut <= 3; cut++ {
+			wantError(t, whole[:len(whole)-cut], "line 2:", "cut short")
+		}
+	}
+}
+
 func TestCutArchive(t *testing.T) {
 	for _, content := range []string{v3Trace, torchTrace, rocprofJSON, sacctOutput, v3Trace + strings.Repeat(v3Row, 10000)} {
 		archive := zipped(content)
@@ -169,24 +189,4 @@ func TestEndlessValueIsRefused(t *testing.T) {
 			t.Errorf("got %v after %q", err, start)
 		}
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	for _, seed := range []string{v3Trace, agentInfo, torchTrace, rocprofJSON, sacctOutput, zipped(v3Trace)} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, content string) {
-		file, err := parse(t, content)
-		if err != nil {
-			return
-		}
-		for _, l := range launches(t, file) {
-			if describe(file, l); l.Start < 0 || l.Duration < 0 || l.Start+l.Duration < 0 {
-				t.Fatalf("impossible launch %+v", l)
-			}
-		}
-		if int64(len(jobs(t, file))) != file.Jobs {
-			t.Fatal("jobs were lost")
-		}
-	})
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	_ "modernc.org/sqlite" // the driver
@@ -89,7 +90,12 @@ func (r *rocpdReader) launches(ctx context.Context, progress func(done, total in
 			return fmt.Errorf("table rocpd_kernel_dispatch: %w", err)
 		}
 	}
-	rows, err := r.db.QueryContext(ctx, rocpdKernels)
+	query := rocpdKernels
+	if rows, err := r.db.QueryContext(ctx, "SELECT agent_absolute_index FROM kernels LIMIT 0"); err == nil { // its name from schema 4 on
+		rows.Close()
+		query = strings.Replace(query, "agent_abs_index", "agent_absolute_index", 1)
+	}
+	rows, err := r.db.QueryContext(ctx, query)
 	if err != nil {
 		return fmt.Errorf("view kernels: %w", err)
 	}

@@ -57,6 +57,15 @@ func TestRocpd(t *testing.T) {
 	}
 }
 
+func TestRocpdSchema4(t *testing.T) {
+	_, content := buildRocpd(t, `DROP VIEW kernels; CREATE VIEW kernels AS
+		SELECT *, 'k' AS name, agent_id AS agent_absolute_index, 8 AS grid_x, 1 AS grid_y, 1 AS grid_z, 4 AS workgroup_x, 1 AS workgroup_y, 1 AS workgroup_z
+		FROM rocpd_kernel_dispatch`)
+	if got := described(t, mustParse(t, content)); got[1] != "k 2 2000+500 [8 1 1]/[4 1 1]" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestDamagedRocpd(t *testing.T) {
 	_, whole := buildRocpd(t, "")
 	wantError(t, whole[:len(whole)/2], "cut short")

@@ -18,7 +18,7 @@ type sacctColumns struct {
 
 var (
 	// 12, an array's 12_3 or 12_[4-9%2], a heterogeneous job's 12+1; then perhaps a step.
-	jobID    = regexp.MustCompile(`^(\d+)(?:_(\d+|\[[\d,:%.\-]*\]?)|\+(\d+))?(?:\.(\d+(?:\+\d+)?|[a-zA-Z_]+))?$`)
+	jobID    = regexp.MustCompile(`^(\d{1,20})(?:_(\d{1,10}|\[[\d,:%.\-]*\]?)|\+(\d+))?(?:\.(\d+(?:\+\d+)?|[a-zA-Z_]+))?$`)
 	jobState = regexp.MustCompile(`^([A-Z]+(?:_[A-Z]+)*)(?: BY \d+)?$`)
 	exitCode = regexp.MustCompile(`^(\d{1,3}):(\d{1,3})$`)
 	dayFirst = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b`)
