@@ -5,6 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/schema"
 )
 
 type metrics struct {
@@ -21,9 +22,14 @@ func newMetrics(registry prometheus.Registerer, spool *bus.Spool) metrics {
 		bytes, _ := spool.State()
 		return float64(bytes)
 	})
-	factory.NewCounterFunc(prometheus.CounterOpts(options("dropped_messages_total", "Messages lost to a full or damaged spool.")), func() float64 {
-		return float64(spool.DroppedSinceOpen())
-	})
+	for _, lane := range []schema.Lane{schema.Facts, schema.Detail} {
+		drops := options("dropped_messages_total", "Messages lost to a full or damaged spool.")
+		drops.ConstLabels = prometheus.Labels{"lane": string(lane)}
+		factory.NewCounterFunc(prometheus.CounterOpts(drops), func() float64 {
+			_, dropped := spool.State()
+			return float64(map[schema.Lane]int64{schema.Facts: dropped.Facts, schema.Detail: dropped.Detail}[lane])
+		})
+	}
 	return metrics{
 		scanned: factory.NewGauge(options("last_scan_timestamp_seconds", "When the last scan ended.")),
 		failing: factory.NewGaugeVec(options("source_failing", "1 while a source cannot be read."), []string{"source"}),

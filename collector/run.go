@@ -24,20 +24,19 @@ type run struct {
 	since    time.Duration
 	beatAt   time.Duration // the uptime at the last heartbeat
 	sent     map[schema.Lane]int64
-	dropped  bus.Drops // reported so far
-	vouched  int64     // unreported drops of facts that do not end the run
-	lost     error     // why a message was last dropped
+	vouched  int64 // the spool's count of dropped facts; any more end the run
+	lost     error // why a message was last dropped
 	spooling outage.Log
 }
 
 // stamp sets the clocks of the scan's messages, and starts a run if one is due.
 func (c *collector) stamp(s *scan, boot uuid.UUID) {
 	r := &c.run
-	_, unreported := c.spool.State()
+	_, dropped := c.spool.State()
 	s.fresh = s.number == 0 || boot != r.batch.BootID || s.uptime-r.batch.Uptime > max(longestPause, 2*c.Interval) ||
-		unreported.Facts > r.vouched && c.spool.HasRoomForFacts() && (s.number%retryScans == 0 || s.last)
+		dropped.Facts > r.vouched && c.spool.HasRoomForFacts() && (s.number%retryScans == 0 || s.last)
 	if s.fresh {
-		*r = run{since: s.uptime, sent: map[schema.Lane]int64{}, vouched: unreported.Facts, spooling: r.spooling}
+		*r = run{since: s.uptime, sent: map[schema.Lane]int64{}, vouched: dropped.Facts, spooling: r.spooling}
 		r.batch.RunID, r.spooling.Logger, r.spooling.Activity = uuid.Must(uuid.NewV7()), c.Logger, "spool"
 	}
 	r.batch.BootID, r.batch.Uptime, r.batch.Wall = boot, s.uptime, s.wall
@@ -46,21 +45,18 @@ func (c *collector) stamp(s *scan, boot uuid.UUID) {
 // beat sends a heartbeat if one is due and the run is unbroken.
 func (c *collector) beat(s *scan) {
 	r := &c.run
-	waiting, unreported := c.spool.State()
+	waiting, dropped := c.spool.State()
 	// With slow or rare scans the clock comes first, or the host would pass for silent.
 	due := s.every(heartbeatScans) || s.last || s.uptime-r.beatAt > 2*schema.HeartbeatEvery
-	if !due || unreported.Facts > r.vouched {
+	if !due || dropped.Facts > r.vouched {
 		return
 	}
-	total := bus.Drops{Facts: r.dropped.Facts + unreported.Facts, Detail: r.dropped.Detail + unreported.Detail}
 	if emit(c, schema.Facts, schema.Heartbeat{
-		SinceNS: int64(min(r.since, s.uptime)), Version: c.Version, DroppedFacts: total.Facts, DroppedDetail: total.Detail, SpoolBytes: waiting,
+		SinceNS: int64(min(r.since, s.uptime)), Version: c.Version, SpoolBytes: waiting,
+		Tally: &dropped.Tally, DroppedFacts: dropped.Facts, DroppedDetail: dropped.Detail,
 	}) {
-		c.spool.Reported(unreported)
-		r.dropped, r.vouched, r.beatAt = total, 0, s.uptime
-		if unreported == (bus.Drops{}) {
-			r.spooling.Note(nil)
-		}
+		r.beatAt = s.uptime
+		r.spooling.Note(nil)
 	}
 }
 

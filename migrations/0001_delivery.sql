@@ -25,6 +25,7 @@ CREATE TABLE ledger.delivery (
     run_id   uuid,
     lane     text,
     landed   int8multirange NOT NULL,
+    last_on  date NOT NULL DEFAULT current_date,
     PRIMARY KEY (host_key, run_id, lane)
 ) WITH (fillfactor = 50);
 
@@ -47,6 +48,7 @@ CREATE TABLE ledger.run (
     received_at    timestamptz NOT NULL,
     since_ns       bigint NOT NULL CHECK (since_ns BETWEEN 0 AND uptime_ns),
     version        text NOT NULL,
+    tally          text, -- runs with the same tally carry one count of drops on
     dropped_facts  bigint NOT NULL,
     dropped_detail bigint NOT NULL,
     spool_bytes    bigint NOT NULL,

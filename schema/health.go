@@ -9,10 +9,12 @@ const HeartbeatEvery = 30 * time.Second
 type Heartbeat struct {
 	SinceNS int64  `col:"since_ns"` // the uptime at the run's first reading
 	Version string `col:"version"`  // of the collector
-	// Messages lost to a full or damaged spool, in this run and in the gap before it.
-	DroppedFacts  int64 `col:"dropped_facts"`
-	DroppedDetail int64 `col:"dropped_detail"`
-	SpoolBytes    int64 `col:"spool_bytes"` // waiting for the broker
+	// Messages lost to a full or damaged spool since the count named Tally began.
+	// With no Tally, the count began with the run.
+	Tally         *string `col:"tally"`
+	DroppedFacts  int64   `col:"dropped_facts"`
+	DroppedDetail int64   `col:"dropped_detail"`
+	SpoolBytes    int64   `col:"spool_bytes"` // waiting for the broker
 }
 
 // Kind implements Record.

@@ -4,5 +4,5 @@ WITH host AS (
     INSERT INTO ledger.host VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
 )
 INSERT INTO ledger.delivery AS d VALUES ($1, $4, $5, int8multirange(int8range($6, $6, '[]')))
-ON CONFLICT (host_key, run_id, lane) DO UPDATE SET landed = d.landed + excluded.landed
+ON CONFLICT (host_key, run_id, lane) DO UPDATE SET landed = d.landed + excluded.landed, last_on = current_date
 WHERE NOT d.landed @> excluded.landed

@@ -68,7 +68,7 @@ func (s *Spool) sendOldest(ctx context.Context, conn *nats.Conn, lane schema.Lan
 		return nil // it has made way for another in the meantime
 	}
 	if reading.Note(damage); damage != nil {
-		s.count(oneOf(lane))
+		s.count(lane)
 	}
 	s.remove(lane)
 	return nil

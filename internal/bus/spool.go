@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/google/uuid"
+
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -19,18 +21,21 @@ import (
 type Spool struct {
 	dir      string
 	maxBytes int64
-	// tally is locked while the spool is open, and holds the drops that no heartbeat has
-	// reported yet. It is rewritten in place, which works on a full disk.
+	// tally is locked while the spool is open, and holds dropped. It is rewritten
+	// in place, which works on a full disk.
 	tally *os.File
 
 	mu      sync.Mutex
 	queues  map[schema.Lane]*queue
 	dropped Drops
-	lost    int64 // all drops since the spool was opened
 }
 
-// Drops counts the messages lost in each lane.
-type Drops struct{ Facts, Detail int64 }
+// Drops counts the messages lost in each lane. The counts never start again,
+// so any one report of them makes up for all that were lost before it.
+type Drops struct {
+	Tally         string // names the count
+	Facts, Detail int64
+}
 
 type queue struct {
 	files []spooled // oldest first
@@ -64,8 +69,10 @@ func (s *Spool) open() (err error) {
 	if syscall.Flock(int(s.tally.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
 		return errors.New("another collector is using it")
 	}
-	_, _ = fmt.Fscan(s.tally, &s.dropped.Facts, &s.dropped.Detail) // a new file is empty
-	s.count(Drops{})
+	if _, err := fmt.Fscan(s.tally, &s.dropped.Tally, &s.dropped.Facts, &s.dropped.Detail); err != nil {
+		s.dropped = Drops{Tally: uuid.NewString()} // the file is new, or torn
+		s.saveTally()
+	}
 	for _, lane := range []schema.Lane{schema.Facts, schema.Detail} {
 		folder := filepath.Join(s.dir, string(lane))
 		if err := os.MkdirAll(folder, 0o700); err != nil {
@@ -112,10 +119,10 @@ func (s *Spool) Put(subject schema.Subject, message []byte) error {
 		detail := s.queues[schema.Detail].files
 		noRoom := errors.Is(err, errSpoolFull) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 		if !noRoom || len(detail) == 0 || s.queues[schema.Facts].bytes+onDisk(int64(len(content))) > s.maxBytes {
-			s.count(oneOf(subject.Lane))
+			s.count(subject.Lane)
 			return fmt.Errorf("spool a %s message: %w", subject.Kind, err)
 		}
-		s.count(Drops{Detail: 1}) // first, so that a crash in between cannot hide the loss
+		s.count(schema.Detail) // first, so that a crash in between cannot hide the loss
 		s.remove(schema.Detail)
 	}
 }
@@ -146,27 +153,28 @@ func (s *Spool) remove(lane schema.Lane) {
 	q.files, q.bytes = q.files[1:], q.bytes-q.files[0].bytes
 }
 
-func oneOf(lane schema.Lane) Drops {
+func (s *Spool) count(lane schema.Lane) {
 	if lane == schema.Facts {
-		return Drops{Facts: 1}
+		s.dropped.Facts++
+	} else {
+		s.dropped.Detail++
 	}
-	return Drops{Detail: 1}
+	s.saveTally()
 }
 
-func (s *Spool) count(more Drops) {
-	s.lost += max(more.Facts+more.Detail, 0)
-	s.dropped = Drops{s.dropped.Facts + more.Facts, s.dropped.Detail + more.Detail}
-	_, _ = s.tally.WriteAt(fmt.Appendf(nil, "%19d %19d\n", s.dropped.Facts, s.dropped.Detail), 0) // the count in memory still holds
+func (s *Spool) saveTally() {
+	line := fmt.Appendf(nil, "%s %19d %19d\n", s.dropped.Tally, s.dropped.Facts, s.dropped.Detail)
+	_, _ = s.tally.WriteAt(line, 0) // the count in memory still holds
 }
 
 // Drop counts a message that never reached the spool.
 func (s *Spool) Drop(lane schema.Lane) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.count(oneOf(lane))
+	s.count(lane)
 }
 
-// State returns the bytes that wait for the broker, and the drops that are not yet reported.
+// State returns the bytes that wait for the broker, and all that was ever dropped.
 func (s *Spool) State() (bytes int64, dropped Drops) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -178,20 +186,4 @@ func (s *Spool) HasRoomForFacts() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.queues[schema.Facts].bytes <= s.maxBytes/2
-}
-
-// Reported forgets drops that a spooled heartbeat now carries.
-func (s *Spool) Reported(drops Drops) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if drops != (Drops{}) {
-		s.count(Drops{-drops.Facts, -drops.Detail})
-	}
-}
-
-// DroppedSinceOpen counts all drops, reported or not.
-func (s *Spool) DroppedSinceOpen() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.lost
 }

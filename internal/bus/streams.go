@@ -38,9 +38,14 @@ func (q Queue) Open(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jet
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	// An ingester that was started without its settings must not take a stream's copies away.
+	// An ingester that was started without its settings must not take a stream's copies away,
+	// nor shrink it below its content, which the broker would then delete.
 	if stream, err := js.Stream(ctx, StreamName(lane)); err == nil {
-		q.Replicas = max(q.Replicas, stream.CachedInfo().Config.Replicas)
+		now := stream.CachedInfo()
+		q.Replicas = max(q.Replicas, now.Config.Replicas)
+		if q.MaxBytes < now.Config.MaxBytes && now.State.Msgs > 0 {
+			q.MaxBytes = now.Config.MaxBytes
+		}
 	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, fmt.Errorf("look up stream %s: %w", StreamName(lane), explain(conn, err))
 	}

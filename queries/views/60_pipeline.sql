@@ -1,10 +1,16 @@
 CREATE OR REPLACE VIEW collector_runs AS
 SELECT h.cluster, h.host, r.host_key, r.boot_id, r.run_id, r.started_at, r.read_at AS last_heartbeat_at, r.received_at, r.version,
-    r.dropped_facts, r.dropped_detail, r.spool_bytes,
+    r.dropped_facts - coalesce(before.facts, 0) AS dropped_facts, r.dropped_detail - coalesce(before.detail, 0) AS dropped_detail, r.spool_bytes,
     (SELECT sum(upper(gap) - lower(gap))::bigint
      FROM ledger.delivery d, unnest(int8multirange(int8range(1, upper(d.landed))) - d.landed) gap
      WHERE d.host_key = r.host_key AND d.run_id = r.run_id) AS missing_messages
-FROM rules.run r JOIN ledger.host h USING (host_key);
+FROM rules.run r JOIN ledger.host h USING (host_key)
+LEFT JOIN LATERAL (
+    SELECT max(e.dropped_facts) AS facts, max(e.dropped_detail) AS detail
+    FROM ledger.run own JOIN ledger.run e USING (host_key, tally)
+    WHERE (own.host_key, own.run_id) = (r.host_key, r.run_id) AND own.dropped_facts + own.dropped_detail > 0
+      AND (e.dropped_facts, e.dropped_detail, e.run_id) < (own.dropped_facts, own.dropped_detail, own.run_id)
+) before ON true;
 
 CALL rules.describe('collector_runs', 'The stretches for which a host''s record is whole. Between them nothing is known.', $$
     boot_id: The kernel's boot id.
@@ -46,7 +52,11 @@ FROM ledger.host h
 JOIN cache.host latest USING (host_key)
 LEFT JOIN rules.run run USING (host_key, run_id)
 CROSS JOIN LATERAL (
-    SELECT sum(dropped_facts)::bigint AS dropped_facts, sum(dropped_detail)::bigint AS dropped_detail FROM ledger.run WHERE host_key = h.host_key
+    SELECT sum(facts)::bigint AS dropped_facts, sum(detail)::bigint AS dropped_detail
+    FROM (
+        SELECT max(dropped_facts) AS facts, max(dropped_detail) AS detail FROM ledger.run
+        WHERE host_key = h.host_key GROUP BY coalesce(tally, run_id::text)
+    ) tallies
 ) totals;
 
 CALL rules.describe('hosts', 'Each host, and the health of its collector.', $$
