@@ -1,7 +1,7 @@
 export CGO_ENABLED = 0
 export GOFLAGS = -trimpath
 
-.PHONY: build demo test bench lint postgres
+.PHONY: build demo test soak bench lint postgres
 
 build:
 	go build -ldflags='-s -w' -o bin/gpuledger ./cmd/gpuledger
@@ -12,6 +12,10 @@ demo: build postgres
 
 test: postgres
 	go test ./...
+
+# Breaks a real pipeline 200 times, and compares what went in with what SQL returns.
+soak: postgres
+	go test ./internal/faulttest -v -count 1 -timeout 2h -faults $(or $(FAULTS),200) -seed $(or $(SEED),$(shell date +%s))
 
 # One package at a time, so that no benchmark competes with another.
 bench: postgres

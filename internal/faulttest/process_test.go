@@ -1,0 +1,86 @@
+package faulttest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// A process is one part of the pipeline. Its output goes to a log of its name.
+type process struct {
+	t       *testing.T
+	log     string
+	command []string
+	env     []string
+
+	mu     sync.Mutex
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+func (w *world) newProcess(name string, env []string, command ...string) *process {
+	p := &process{t: w.T, log: filepath.Join(w.logs, name+".log"), command: command, env: env}
+	w.Cleanup(func() { p.stop(syscall.SIGKILL) })
+	w.processes = append(w.processes, p)
+	return p
+}
+
+func (p *process) start() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	log, err := os.OpenFile(p.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		p.t.Error(err)
+		return
+	}
+	cmd, exited := exec.CommandContext(context.Background(), p.command[0], p.command[1:]...), make(chan struct{})
+	// Through a pipe, so that a limit on the size of its files leaves the log alone.
+	cmd.Env, cmd.Stderr = append([]string{}, p.env...), io.MultiWriter(log)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		p.t.Error(err)
+		return
+	}
+	p.cmd, p.exited = cmd, exited
+	go func() {
+		fmt.Fprintln(log, "-- ended:", cmd.Wait())
+		_ = log.Close()
+		close(exited)
+	}()
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cmd != nil {
+		_ = p.cmd.Process.Signal(signal)
+	}
+}
+
+func (p *process) stop(signal syscall.Signal) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cmd != nil {
+		_ = p.cmd.Process.Signal(signal)
+		<-p.exited
+		p.cmd = nil
+	}
+}
+
+// crashed reports whether it ended without being told to.
+func (p *process) crashed() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	select {
+	case <-p.exited:
+		return p.cmd != nil
+	default:
+		return false
+	}
+}
