@@ -2,9 +2,12 @@ package report
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // A Plan is a job that has not been submitted. Its empty fields have defaults.
@@ -42,11 +45,14 @@ type Outlook struct {
 // Explain applies the rules of process_visibility to a plan.
 func Explain(ctx context.Context, db Database, plan Plan) (*Explanation, error) {
 	e := &Explanation{Plan: plan, Ignored: []string{}}
-	if err := fetch(ctx, db, []part{{"explain", &e.GPUs}}, plan.Host, plan.Env, plan.Grant, !plan.Unconfined, plan.Release, plan.Cluster); err != nil {
+	err := fetch(ctx, db, []part{{"explain", &e.GPUs}}, plan.Host, plan.Env, plan.Grant, !plan.Unconfined, plan.Release, plan.Cluster)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "P0001" {
+		return nil, fmt.Errorf("%s. %s", refusal.Message, refusal.Hint)
+	} else if err != nil {
 		return nil, err
 	}
 	var ignored []struct{ Name string }
-	err := fetch(ctx, db, []part{{"ignored", &ignored}}, slices.Sorted(maps.Keys(plan.Env)))
+	err = fetch(ctx, db, []part{{"ignored", &ignored}}, slices.Sorted(maps.Keys(plan.Env)))
 	for _, variable := range ignored {
 		e.Ignored = append(e.Ignored, variable.Name)
 	}

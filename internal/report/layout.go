@@ -60,9 +60,9 @@ func (r *Report) layOutChains(p *page) {
 		switch {
 		case c.HiddenBy == nil:
 		case c.FirstRank == nil:
-			p.line("Hidden, as " + *c.HiddenBy)
+			p.line("A GPU is hidden: " + *c.HiddenBy)
 		default:
-			p.line(fmt.Sprintf("Hidden from rank %d, as %s", *c.FirstRank, *c.HiddenBy))
+			p.line(fmt.Sprintf("A GPU is hidden from rank %d: %s", *c.FirstRank, *c.HiddenBy))
 		}
 	}
 }
@@ -87,7 +87,11 @@ func (r *Report) layOutGPUs(p *page) {
 		if g.Granted != nil && !*g.Granted {
 			users += ", not granted"
 		}
-		return []any{g.Host, g.NodeID, or(g.HIPIndex, none), g.RenderNode, g.PCIAddress, g.UUID, strings.TrimSpace(g.Model + " " + or(g.Mode, "")), users}
+		hip := cell(g.HIPIndex)
+		if g.HiddenBy != nil {
+			hip = none
+		}
+		return []any{g.Host, g.NodeID, hip, g.RenderNode, g.PCIAddress, g.UUID, strings.TrimSpace(g.Model + " " + or(g.Mode, "")), users}
 	})
 }
 

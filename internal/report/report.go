@@ -91,7 +91,8 @@ func (l Link) String() string { return l.Text }
 type GPU struct {
 	Host        string  `json:"host"`
 	NodeID      int     `json:"node_id"`
-	HIPIndex    *int    `json:"hip_index"` // the lowest in any process; nil also if it is hidden
+	HIPIndex    *int    `json:"hip_index"` // the lowest in any process
+	HiddenBy    *string `json:"hidden_by"` // why no process has one
 	GRESIndex   *int    `json:"gres_index"`
 	RenderNode  *string `json:"render_node"`
 	PCIAddress  *string `json:"pci_address"`
