@@ -74,7 +74,7 @@ func (e *Explanation) layOut(p *page) {
 	}
 	p.title(fmt.Sprintf("Of %s, HSA would see %d, HIP %d and OpenCL %d", count(len(e.GPUs), "GPU"), hsa, hip, opencl))
 	header := []string{"GRES", "KFD", "PCI", "granted", "HSA", "HIP", "OpenCL", "ISA, or why it is hidden"}
-	tabulate(p, "The GPUs that it could open", shown, 0, header, func(g Outlook) []any {
+	tabulate(p, "The GPUs that it could open", shown, len(shown), header, func(g Outlook) []any {
 		why := cell(g.ISA)
 		if g.HiddenBy != nil {
 			why = *g.HiddenBy

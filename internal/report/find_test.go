@@ -22,9 +22,10 @@ func TestFind(t *testing.T) {
 		h.Start(simulate.Process{Job: id, Name: "sweep", Env: simulate.Env{"SLURM_ARRAY_JOB_ID": "500", "SLURM_ARRAY_TASK_ID": fmt.Sprint(task)}})
 	}
 	h.Start(simulate.Process{Job: "700", Name: "100% 'odd'"})
-	for attempt := range 2 {
-		h.Start(simulate.Process{Job: "900", Env: simulate.Env{"SLURM_RESTART_COUNT": fmt.Sprint(attempt)}})
-	}
+	first := h.Start(simulate.Process{Job: "900"})
+	s.Collect(h)
+	h.End(first.PID)
+	h.Start(simulate.Process{Job: "900", Env: simulate.Env{"SLURM_RESTART_COUNT": "1"}})
 	s.Collect(h)
 
 	requeued := s.Rows("SELECT left(job_key::text, 8) FROM jobs WHERE attempt = 1")[0]

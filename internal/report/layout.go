@@ -50,11 +50,19 @@ func (r *Report) layOut(p *page) {
 	})
 }
 
+// ranks keeps a long list of ranks from widening its table.
+func (p *page) ranks(list *string, otherwise string) string {
+	if stretches := strings.Split(or(list, ""), ","); len(stretches) > 3 && !p.whole {
+		return strings.Join(stretches[:3], ",") + ",…"
+	}
+	return or(list, otherwise)
+}
+
 func (r *Report) layOutChains(p *page) {
 	header := []string{"ranks", "hosts", "granted", "→ accessible", "→ ROCR", "→ HIP", "→ used", "basis"}
 	shown := tabulate(p, "The chain, in KFD nodes", r.Chains, 8, header, func(c Chain) []any {
 		l := c.Links
-		return []any{or(c.Ranks, count(c.Processes, "process")), some(c.Hosts, 1, ","), l.Granted, l.Accessible, l.ROCR, l.HIP, l.Used, c.Basis}
+		return []any{p.ranks(c.Ranks, count(c.Processes, "process")), some(c.Hosts, 1, ","), l.Granted, l.Accessible, l.ROCR, l.HIP, l.Used, c.Basis}
 	})
 	for _, c := range shown {
 		switch {
@@ -101,7 +109,7 @@ func (r *Report) layOutCode(p *page) {
 		if t.MaskedBy != nil {
 			cus += ", masked by " + *t.MaskedBy
 		}
-		return []any{or(t.Ranks, none), t.Release, t.ISA, cus}
+		return []any{p.ranks(t.Ranks, none), t.Release, t.ISA, cus}
 	})
 	tabulate(p, "GPU code", r.Targets, 4, []string{"binary", "on", "loads", "match"}, func(t Target) []any {
 		return []any{path.Base(t.Path), t.ISA, or(t.Target, none), t.Match}

@@ -51,34 +51,42 @@ func holds(t testing.TB, text string, pieces ...string) {
 	}
 }
 
-// startWideJob starts 512 ranks on 64 hosts, each rank in a cgroup of its own. All but a host's first are blind.
-func startWideJob(s *stacktest.Stack, id string) (hosts []*simulate.Host) {
+// runWideJob stores a job of 512 ranks on 64 hosts. Each rank selects its local rank twice, so all but a host's first are blind,
+// unless it is given kernels to run.
+func runWideJob(s *stacktest.Stack, id string, kernels int) {
+	template := s.Host("wide", simulate.MI300X)
+	from, to := template.Epoch.Add(-4*time.Minute), template.Epoch
 	for i := range 64 {
-		h := s.Host(fmt.Sprintf("wide%02d", i), simulate.MI300X)
+		h, run := *template, simulate.Run{From: from, To: to}
+		h.Name = fmt.Sprintf("wide%02d", i)
 		for local := range 8 {
-			p := simulate.Process{
-				Job: id, Rank: 8*i + local, Granted: simulate.Span(0, 7), Accessible: []int{local},
-				Env: simulate.Env{"ROCR_VISIBLE_DEVICES": "0", "HIP_VISIBLE_DEVICES": fmt.Sprint(local)},
+			job := simulate.PastJob{
+				ID: id, Name: "wide", User: "user1", From: from, To: to, Rank: 8*i + local, Granted: simulate.Span(0, 7),
+				Env: simulate.Env{"ROCR_VISIBLE_DEVICES": fmt.Sprint(local), "HIP_VISIBLE_DEVICES": fmt.Sprint(local)},
 			}
-			if local == 0 {
-				p.Uses = []int{0}
+			if local == 0 || kernels > 0 {
+				job.Uses, job.Env["HIP_VISIBLE_DEVICES"] = []int{local}, "0"
 			}
-			h.Start(p)
+			for k := range kernels {
+				job.Kernels = append(job.Kernels, simulate.PastKernel{Name: fmt.Sprint("kernel", k), Share: 1 / float64(kernels), Takes: time.Duration(k+1) * time.Microsecond})
+			}
+			run.Jobs = append(run.Jobs, job)
 		}
-		hosts = append(hosts, h)
+		h.Replay(run)
+		s.Must(h.Publish(s.Context(), s.NATS))
 	}
-	return hosts
+	s.Wait()
 }
 
 func TestAWideJobFitsOneScreen(t *testing.T) {
 	s := stacktest.New(t)
-	s.Collect(startWideJob(s, "9")...)
+	runWideJob(s, "9", 0)
 	s.Expect("SELECT code, count(*) FROM job_findings GROUP BY 1 ORDER BY 1", "GPUS_HIDDEN|1", "NO_GPU_VISIBLE|1")
 	r := load(s, "9")
 	text := written(t, r, "text")
-	holds(t, text, "Job 9: 1 error and 1 warning", "ERROR NO_GPU_VISIBLE", "448 ranks (1-7,9-15,", "on 64 hosts", "Fix: unset HIP_VISIBLE_DEVICES",
+	holds(t, text, `Job 9 "wide": 1 error and 1 warning`, "ERROR NO_GPU_VISIBLE", "448 ranks (1-7,9-15,", "on 64 hosts", "Fix: unset HIP_VISIBLE_DEVICES",
 		"64 hosts, 512 ranks; GPUs granted: 512, used: 64",
-		"wide00 +63 2-9 2 2 2 2 inferred", "wide00 +63 2-9 1 of 3-9 1 of 3-9 none none inferred",
+		"0,8,16,… wide00 +63 2-9 2-9 2 2 2 inferred", "wide00 +63 2-9 2-9 1 of 3-9 none none inferred",
 		"GPUs (the first 8; --all shows 512)", "wide00 2 0 renderD128 0000:05:00.0 GPU-", "MI300X SPX rank 0")
 	if lines := strings.Split(text, "\n"); len(lines) > 50 || regexp.MustCompile(".{133}").MatchString(text) {
 		t.Errorf("this is more than 50 lines of 132 columns:\n%s", text)
@@ -110,7 +118,7 @@ func TestWhatIsNotKnownIsSaid(t *testing.T) {
 	if strings.Contains(whole, "No data") || strings.Contains(whole, "host  3") {
 		t.Errorf("job 1 was watched throughout, and job 3 came after it:\n%s", whole)
 	}
-	holds(t, written(t, load(s, "2"), "text"), "part of it was not recorded", "No data", "10 min no collector was watching", "were dropped or have not landed: 7")
+	holds(t, written(t, load(s, "2"), "text"), "part of it was not recorded", "No data", "10 min no collector was watching", "7 messages of the collector were dropped")
 	holds(t, written(t, load(s, "3"), "text"), "its end is unknown", "ever since no collector was watching")
 }
 

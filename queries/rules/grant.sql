@@ -17,9 +17,14 @@ $$;
 CREATE OR REPLACE FUNCTION rules.union_with(these integer[], those integer[]) RETURNS integer[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
-    IF these @> those THEN
-        RETURN these;
-    END IF;
-    RETURN ARRAY(SELECT DISTINCT unnest(these || those) ORDER BY 1);
+    RETURN CASE WHEN these @> those THEN these ELSE these || those END;
 END $$;
-CREATE OR REPLACE AGGREGATE rules.union_of(integer[]) (sfunc = rules.union_with, stype = integer[]);
+CREATE OR REPLACE FUNCTION rules.as_set(nodes integer[]) RETURNS integer[]
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    IF cardinality(nodes) < 2 THEN
+        RETURN nodes;
+    END IF;
+    RETURN ARRAY(SELECT DISTINCT unnest(nodes) ORDER BY 1);
+END $$;
+CREATE OR REPLACE AGGREGATE rules.union_of(integer[]) (sfunc = rules.union_with, stype = integer[], finalfunc = rules.as_set);

@@ -25,7 +25,7 @@ WITH job AS MATERIALIZED (
     WHERE f.started_at < job.last_seen_at AND coalesce(f.ended_at > job.started_at, f.is_open)
     UNION ALL
     SELECT host, greatest(run.started_at, job.started_at), least(last_heartbeat_at, job.last_seen_at),
-        format('messages of this collector run were dropped or have not landed: %s', greatest(dropped_facts + dropped_detail, missing_messages))
+        format('%s messages of the collector were dropped or have not landed', greatest(dropped_facts + dropped_detail, missing_messages))
     FROM job, run
     WHERE run.started_at < job.last_seen_at AND last_heartbeat_at > job.started_at AND greatest(dropped_facts + dropped_detail, missing_messages) > 0
     UNION ALL
