@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,19 +17,27 @@ func init() { commands = append(commands, credentialsCommand) }
 
 func credentialsCommand(s *shared) *cobra.Command {
 	var request credentials.Request
+	var servers []string
 	cmd := &cobra.Command{
 		Use:   "credentials DIRECTORY [HOSTS]",
 		Short: "Issue NATS credentials for a list of hosts and for the services",
 		Long: "Puts a key in DIRECTORY for each host that the file HOSTS names, and for the ingester, the importer and status,\n" +
 			"and writes the authorization.conf that lets in every key there. HOSTS may be - for standard input.\n" +
 			"Keys that exist are kept. To withdraw one, delete its file and run this again.",
-		Example: "  gpuledger credentials ./credentials hosts.txt\n  echo 'gpu[129-160]' | gpuledger credentials ./credentials -",
-		Args:    cobra.RangeArgs(1, 2),
+		Example: "  gpuledger credentials ./credentials hosts.txt --server ledger.example.org\n" +
+			"  echo 'gpu[129-160]' | gpuledger credentials ./credentials -",
+		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if request.Cluster = s.cluster; len(args) == 2 {
 				if request.Hosts, err = readHosts(args[1], cmd.InOrStdin()); err != nil {
 					return fmt.Errorf("read the hosts in %s: %w", args[1], err)
 				}
+			}
+			if len(servers) > 0 {
+				if err := credentials.IssueServer(args[0], servers); err != nil {
+					return err
+				}
+				fmt.Fprintf(cmd.OutOrStdout(), "Certificate   new, for %s\n", strings.Join(servers, ", "))
 			}
 			made, total, err := credentials.Issue(args[0], request)
 			if err != nil {
@@ -40,6 +49,7 @@ func credentialsCommand(s *shared) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&request.Simulator, "simulator", false, "also issue a key for the simulate command")
+	cmd.Flags().StringSliceVar(&servers, "server", nil, "also issue a TLS certificate for these `names` or addresses, and a login for the web page")
 	return cmd
 }
 

@@ -50,13 +50,33 @@ func forStreams(formats ...string) (subjects []string) {
 	return subjects
 }
 
+// The broker sends its answer to whatever subject a message names, with no look at the sender's permissions,
+// so a node could have acknowledgements stored under another's name. Hence senders have an account without streams.
+const accounts = `# Written by gpuledger credentials, which replaces it whole. It holds only public keys.
+accounts {
+  gpuledger {
+    jetstream: enabled
+    exports: [{service: %[1]q}]
+    users: [
+%[2]s    ]
+  }
+  gpuledger_senders {
+    imports: [{service: {account: gpuledger, subject: %[1]q}}]
+    users: [
+%[3]s    ]
+  }
+}
+`
+
 func authorization(users []user) []byte {
-	text := []byte("# Written by `gpuledger credentials`, which replaces it whole. It holds only public keys.\nauthorization {\n  users = [\n")
+	entries := map[bool][]byte{}
 	for _, u := range users {
-		text = fmt.Appendf(text, "    # %q\n    {nkey: %s, permissions: {\n      publish: {allow: %s, deny: %s}\n      subscribe: %q}}\n",
+		sender := u.name != "ingester" && u.name != "status"
+		entries[sender] = fmt.Appendf(entries[sender],
+			"      # %q\n      {nkey: %s, permissions: {\n        publish: {allow: %s, deny: %s}\n        subscribe: %q}}\n",
 			u.name, u.key, list(u.publish), list(u.never), u.inbox+".>")
 	}
-	return append(text, "  ]\n}\n"...)
+	return fmt.Appendf(nil, accounts, schema.Subject{}.Pattern(), entries[false], entries[true])
 }
 
 func list(subjects []string) string {

@@ -1,7 +1,6 @@
 package hostlist
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -13,32 +12,35 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxLineBytes = 4 << 20
+const maxBytes = 16 << 20
 
 var (
 	// A Name is what a host or cluster may be called here. It is also safe as a file's name.
 	Name = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 
 	heading = regexp.MustCompile(`(?i)^(host|node)?[ _]?(name|list)?s?$`)
-	word    = regexp.MustCompile(`(?:[^\s\pZ\[]|\[[^\]]*\]?)+`)
-	marks   = strings.NewReplacer(`"`, "", `'`, "", ";", ",")
+	item    = regexp.MustCompile(`(?:[^\s\pZ,\[]|\[[^\]]*\]?)+`)
+	marks   = strings.NewReplacer(`"`, "", `'`, "", ";", ",", "\r\n", "\n", "\r", "\n")
 )
+
+type row struct {
+	number int
+	items  []string
+	commas bool
+}
 
 // Read returns the sorted names in a file of hosts. It takes Slurm's ranges, # comments,
 // a heading such as NODELIST, and line breaks, commas, semicolons or spaces between names.
 func Read(file io.Reader) (hosts []string, err error) {
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLineBytes)
-	for number := 1; lines.Scan(); number++ {
-		line, _, _ := strings.Cut(marks.Replace(lines.Text()), "#")
-		if hosts == nil && heading.MatchString(strings.Trim(line, " \t,:")) {
-			continue
-		}
-		words := word.FindAllString(line, -1)
-		for _, list := range words {
+	rows, err := readRows(file)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range rows {
+		for _, list := range r.items {
 			names, err := Expand(strings.Join(strings.Fields(list), ""))
 			for _, name := range names {
-				if err = check(name, len(words) > 1 && !strings.Contains(line, ",")); err != nil {
+				if err = check(name, len(r.items) > 1 && (len(rows) > 1 || !r.commas)); err != nil {
 					break
 				}
 			}
@@ -46,15 +48,34 @@ func Read(file io.Reader) (hosts []string, err error) {
 				err = fmt.Errorf("the list names more than %d hosts", maxNames)
 			}
 			if err != nil {
-				return nil, fmt.Errorf("line %d: %.200w", number, err)
+				return nil, fmt.Errorf("line %d: %.200w", r.number, err)
 			}
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("a line is longer than %d bytes", maxLineBytes)
+	if width := len(rows[0].items); width > 1 && len(rows) > 1 && !slices.ContainsFunc(rows, func(r row) bool { return len(r.items) != width }) {
+		return nil, fmt.Errorf("it looks like a table of %d columns: keep only the hosts, one name or range a line", width)
 	}
 	slices.Sort(hosts)
-	return slices.Compact(hosts), lines.Err()
+	return slices.Compact(hosts), nil
+}
+
+func readRows(file io.Reader) (rows []row, err error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("it is longer than %d bytes", maxBytes)
+	}
+	number := 0
+	for line := range strings.Lines(marks.Replace(string(text))) {
+		number++
+		line, _, _ = strings.Cut(line, "#")
+		if items := item.FindAllString(line, maxNames+1); items != nil && (rows != nil || !heading.MatchString(strings.Trim(line, " \t\n,:"))) {
+			rows = append(rows, row{number, items, strings.Contains(line, ",")})
+		}
+	}
+	if rows == nil && err == nil {
+		err = errors.New("it names no host")
+	}
+	return rows, err
 }
 
 // check refuses what would otherwise make hosts of a title or of a table's other columns.
@@ -63,7 +84,7 @@ func check(name string, amongWords bool) error {
 	case !Name.MatchString(name), strings.Trim(name, "0123456789.-") == "":
 		return fmt.Errorf("%.60q is not a host's name: keep only names in the list, and start a comment with #", name)
 	case amongWords && !strings.ContainsAny(name, "0123456789"):
-		return fmt.Errorf("%q could be a word or a host: start a comment with #, or put commas between hosts", name)
+		return fmt.Errorf("%q could be a word or a host: start a comment with #, or give that host a line of its own", name)
 	}
 	return nil
 }
