@@ -56,6 +56,7 @@ func importCommand(s *shared) *cobra.Command {
 			if term.IsTerminal(int(os.Stderr.Fd())) {
 				config.Terminal = os.Stderr
 			}
+			debug.SetGCPercent(400) // The heap is so small that the default would collect every few milliseconds.
 			debug.SetMemoryLimit(importer.MemoryBytes)
 			return importer.Run(cmd.Context(), config, paths)
 		},

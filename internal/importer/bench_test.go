@@ -100,10 +100,13 @@ func BenchmarkImport(b *testing.B) {
 			b.ResetTimer()
 			s.Must(cmd.Start())
 			peak := make(chan float64)
-			go func() { peak <- peakMB(cmd.Process.Pid) }()
+			go func() { peak <- followPeak(cmd.Process.Pid) }()
 			s.Must(cmd.Wait())
 			b.StopTimer()
-			b.ReportMetric(<-peak, "peak-MB")
+			peakMB := <-peak
+			if b.ReportMetric(peakMB, "peak-MB"); peakMB >= 200 {
+				b.Errorf("the import took %.0f MB of memory", peakMB)
+			}
 			b.ReportMetric(float64(launches)/b.Elapsed().Seconds(), "launches/s")
 			b.ReportMetric(float64(launches)/(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()).Seconds(), "launches/cpu-s")
 			s.Wait()
@@ -115,8 +118,8 @@ func BenchmarkImport(b *testing.B) {
 	}
 }
 
-// peakMB follows a process's high-water mark until it exits. The figure that wait gives starts at the parent's.
-func peakMB(pid int) (peak float64) {
+// followPeak reads a process's high-water mark, in MB, until it exits. The figure that wait gives starts at the parent's.
+func followPeak(pid int) (peak float64) {
 	mark := regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 	for ; ; time.Sleep(5 * time.Millisecond) {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -37,6 +38,19 @@ type delivery struct {
 	id   uuid.UUID
 	sent int64
 	err  error
+
+	inFlight chan error // the broker's answer to the last message, which is awaited while the next is made
+}
+
+// wait returns when no message is in flight.
+func (d *delivery) wait() error {
+	if d.inFlight != nil {
+		if err := <-d.inFlight; err != nil {
+			d.err = publishError{err}
+		}
+		d.inFlight = nil
+	}
+	return d.err
 }
 
 // origin is whom records speak for, and the clocks that go with them.
@@ -55,13 +69,12 @@ func send[T schema.Record](d *delivery, from origin, records ...T) {
 	var messages [][]byte
 	messages, d.err = schema.Encode(batch, records, schema.MaxMessageBytes) // Never the broker's limit: that can change.
 	for _, message := range messages {
-		if d.err != nil {
+		if d.wait() != nil {
 			return
 		}
-		if err := d.im.Publish(d.ctx, subject.String(), message); err != nil {
-			d.err = publishError{err}
-		}
-		d.sent++
+		answer := make(chan error, 1)
+		go func() { answer <- d.im.Publish(d.ctx, subject.String(), message) }()
+		d.inFlight, d.sent = answer, d.sent+1
 	}
 }
 
@@ -71,16 +84,16 @@ func (im *importer) deliver(ctx context.Context, id uuid.UUID, host string, mani
 	from := origin{cluster: im.Cluster, host: host}
 	manifest.ID = id.String()
 	notices := &delivery{ctx: ctx, im: im, id: identify(id, manifest.BootedAt)}
-	if send(notices, from, manifest); notices.err != nil {
+	if send(notices, from, manifest); notices.wait() != nil {
 		return notices.err
 	}
 	content := &delivery{ctx: ctx, im: im, id: id}
-	if err := records(content); err != nil {
+	if err := cmp.Or(records(content), content.wait()); err != nil {
 		return err
 	}
 	manifest.Messages = &content.sent
 	send(notices, from, manifest)
-	return notices.err
+	return notices.wait()
 }
 
 // known is nil for a zero value.
