@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,7 +25,8 @@ func sqlCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql QUERY",
 		Short: "Run one read-only SQL statement",
-		Long:  "Runs one statement in a read-only transaction. A QUERY of - is read from standard input.",
+		Long: "Runs one statement in a read-only transaction. A QUERY of - is read from standard input.\n" +
+			"Parquet is for exports, so its --timeout is 1h unless one is given.",
 		Example: "  gpuledger sql 'SELECT model, count(*) FROM gpus GROUP BY model'\n" +
 			"  gpuledger sql --format csv - < query.sql > answer.csv",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -35,6 +37,12 @@ func sqlCommand(s *shared) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "table", "one of "+tabular.Formats())
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if strings.EqualFold(format, "parquet") && !cmd.Flags().Changed("timeout") {
+			return cmd.Flags().Set("timeout", "1h")
+		}
+		return nil
+	}
 	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
 		query := args[0]
 		if query == "-" {

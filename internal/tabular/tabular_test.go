@@ -121,6 +121,8 @@ func TestCommand(t *testing.T) {
 	}{
 		{[]string{"--format", "csv", "-"}, "\ufeff-- saved on Windows\r\nSELECT 1 AS n;\r\n", "n\n1\n"},
 		{[]string{"--timeout", "200ms", "SELECT pg_sleep(600)"}, "", "stopped after 200ms"},
+		{[]string{"--format", "parquet", "--timeout", "200ms", "SELECT pg_sleep(600)"}, "", "stopped after 200ms"},
+		{[]string{"--format", "parquet", "SELECT current_setting('statement_timeout')::integer"}, "", `"1h"`},
 		{[]string{"--timeout", "1us", "SELECT 1"}, "", "--timeout must be"},
 		{[]string{"SELECT", "1"}, "", "in quotes"},
 		{[]string{"--format", "xml", "SELECT 1"}, "", "choose from csv, json, parquet, table"},
