@@ -33,9 +33,10 @@ var scenes []scene
 
 // A Fleet is the demo's hosts.
 type Fleet struct {
-	Hosts  []*Host
-	dir    string
-	silent map[*Host]bool
+	Hosts       []*Host
+	SkipHistory bool // Run sends the live scenes only
+	dir         string
+	silent      map[*Host]bool
 }
 
 // NewFleet writes the fleet under dir. A fleet that was there before goes on from the same epoch.
@@ -100,6 +101,11 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 	live := slices.DeleteFunc(slices.Clone(f.Hosts), func(h *Host) bool { return f.silent[h] })
 	collect := func(ctx context.Context, h *Host, once bool) error {
 		return collector.Run(ctx, conn, collector.Config{Cluster: Cluster, Root: h.Root, SpoolDir: filepath.Join(f.dir, "spool"), Once: once, Version: version})
+	}
+	if !f.SkipHistory {
+		if err := f.publishHistory(ctx, conn); err != nil {
+			return err
+		}
 	}
 	for _, h := range f.Hosts {
 		if err := h.Publish(ctx, conn); err != nil {

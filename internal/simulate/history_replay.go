@@ -23,6 +23,7 @@ type PastJob struct {
 	Busy                    func(at time.Time) int16 // the percentage of each GPU that it uses; 100
 	VRAM                    int64                    // on each of them
 	Kernels                 []PastKernel
+	Binaries                []schema.Binary
 
 	live *schema.ProcessID // set if it is the past of a process in the tree
 }
@@ -66,18 +67,23 @@ func (h *Host) Replay(run Run) {
 	h.Err = cmp.Or(h.Err, err)
 	run.Jobs = slices.DeleteFunc(slices.Clone(run.Jobs), func(j PastJob) bool { return !j.To.After(run.From) || !j.From.Before(run.To) })
 	r := &replay{Host: h, Run: run, id: uuid.NewSHA1(h.BootID, fmt.Append(nil, run.From.Unix())), sent: map[schema.Lane]int64{}, topology: &topology.Hash}
+	r.sendSamples(topology.Cards) // first, so that the hours are rolled up once
 	send(r, schema.Facts, run.From, agents...)
 	send(r, schema.Facts, run.From, topology)
 	for _, e := range run.Errors {
 		send(r, schema.Facts, e.At, schema.ErrorCounts{LocationID: uint32(pciBus(e.Card) << 8), Correctable: e.Correctable, Uncorrectable: e.Uncorrectable})
 	}
 	var processes []schema.Process
+	var binaries []schema.Binaries
 	for _, job := range run.Jobs {
 		processes = append(processes, r.process(job))
+		if job.Binaries != nil {
+			binaries = append(binaries, schema.Binaries{ProcessID: r.processID(job), Binaries: job.Binaries})
+		}
 	}
 	send(r, schema.Facts, run.To, processes...)
+	send(r, schema.Facts, run.To, binaries...)
 	r.sendKernels()
-	r.sendSamples(topology.Cards)
 	send(r, schema.Facts, run.To, schema.Heartbeat{SinceNS: int64(h.Uptime(run.From)), Version: "simulated", DroppedDetail: run.Dropped})
 }
 
@@ -124,12 +130,20 @@ func (r *replay) process(job PastJob) schema.Process {
 func (r *replay) sendKernels() {
 	var names []schema.Kernel
 	var all []schema.KernelTotals
+	var uses []schema.EngineUse
 	for _, job := range r.Jobs {
+		if job.Kernels == nil || job.To.After(r.To) {
+			continue
+		}
+		executions := map[int64]int64{}
 		totals := schema.KernelTotals{ProcessID: r.processID(job), Session: 1}
 		for _, kernel := range job.Kernels {
 			name, calls := schema.Kernel{Name: kernel.Name}, int64(kernel.Share*float64(job.To.Sub(job.From))/float64(kernel.Takes))
 			if !slices.Contains(names, name) {
 				names = append(names, name)
+			}
+			if kernel.Engine != nil {
+				executions[*kernel.Engine] += calls
 			}
 			for _, gpu := range job.Uses {
 				each := int64(cmp.Or(r.Slowdown[gpu], 1) * float64(kernel.Takes))
@@ -140,10 +154,14 @@ func (r *replay) sendKernels() {
 				})
 			}
 		}
-		if totals.Totals != nil && !job.To.After(r.To) {
-			all = append(all, totals)
+		all = append(all, totals)
+		for engine, count := range executions {
+			for _, node := range r.kfdNodes(job.Uses) {
+				uses = append(uses, schema.EngineUse{ProcessID: totals.ProcessID, Session: 1, EngineID: engine, NodeID: node, Executions: count})
+			}
 		}
 	}
 	send(r, schema.Facts, r.To, names...)
 	send(r, schema.Facts, r.To, all...)
+	send(r, schema.Facts, r.To, uses...)
 }
