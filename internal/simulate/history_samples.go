@@ -7,20 +7,23 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// The past is sampled far more thinly than a collector would: in the middle of each quarter of an hour.
-const pastSampleEvery = 15 * time.Minute
+// The past is sampled far more thinly than a collector would: in the middle of each half hour, with hours to a window.
+const (
+	pastSampleEvery = 30 * time.Minute
+	pastWindow      = 12 // samples
+)
 
-// sendSamples sends one window for each hour of the run.
+// sendSamples ends a window with each job, because a job's samples are looked for only near its own time.
 func (r *replay) sendSamples(cards []schema.Card) {
-	for hour := r.From.Truncate(time.Hour); hour.Before(r.To); hour = hour.Add(time.Hour) {
-		var times []time.Time
-		for at := hour.Add(pastSampleEvery / 2); at.Sub(hour) < time.Hour; at = at.Add(pastSampleEvery) {
-			if at.After(r.From) && at.Before(r.To) {
-				times = append(times, at)
-			}
-		}
-		if len(times) > 0 {
-			send(r, schema.Detail, times[len(times)-1], r.window(cards, times))
+	var times []time.Time
+	for at := r.From.Round(pastSampleEvery).Add(pastSampleEvery / 2); at.Before(r.To); at = at.Add(pastSampleEvery) {
+		times = append(times, at)
+		next := at.Add(pastSampleEvery)
+		isDue := len(times) >= pastWindow-1 || slices.ContainsFunc(r.Jobs, func(j PastJob) bool { return j.To.After(times[0]) && j.To.Before(next) })
+		// A lone sample would not tell for how long it stands.
+		if !next.Before(r.To) || isDue && len(times) > 1 && next.Add(pastSampleEvery).Before(r.To) {
+			send(r, schema.Detail, at, r.window(cards, times))
+			times = nil
 		}
 	}
 }

@@ -20,18 +20,11 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     FROM unnest(times) piece
 $$;
 
-CREATE OR REPLACE FUNCTION rules.length_of_pieces(times tstzmultirange) RETURNS interval
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT sum(upper(piece) - lower(piece)) FROM unnest(times) piece
+-- The starts of the hours that a stretch reaches into.
+CREATE OR REPLACE FUNCTION rules.hours_of(stretch tstzrange) RETURNS SETOF timestamptz
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 2 AS $$
+    SELECT generate_series(date_trunc('hour', lower(stretch)), upper(stretch) - (NOT upper_inc(stretch))::integer * interval '1 microsecond', '1 hour')
 $$;
-
--- The length of a set of times. Nearly all are one piece, which needs no query.
-CREATE OR REPLACE FUNCTION rules.milliseconds(times tstzmultirange) RETURNS float8
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-BEGIN
-    RETURN CASE WHEN isempty(times) THEN 0
-        ELSE 1000 * date_part('epoch', CASE WHEN times @> range_merge(times) THEN upper(times) - lower(times) ELSE rules.length_of_pieces(times) END) END;
-END $$;
 
 CREATE OR REPLACE FUNCTION rules.hours(milliseconds bigint) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

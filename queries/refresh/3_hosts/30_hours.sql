@@ -11,7 +11,7 @@ WITH dirty AS MATERIALIZED (
     FROM dirty, LATERAL (
         SELECT generate_series(upper(piece) - interval '1 hour', lower(piece), '-1 hour') AS hour
         FROM (SELECT piece FROM unnest(hours) piece ORDER BY piece DESC) pieces
-        LIMIT (SELECT 400 / greatest(count(*), 1) FROM dirty WHERE upper(hours) - lower(hours) > interval '2 hours')
+        LIMIT (SELECT 2000 / greatest(count(*), 1) FROM dirty WHERE upper(hours) - lower(hours) > interval '2 hours')
     ) newest
 ), put_back AS (
     INSERT INTO cache.stale_host (host_key, since, during)
@@ -28,26 +28,3 @@ SELECT host_key, hour, covered * whole AS covered, known * whole AS known, was.w
 FROM picked JOIN dirty USING (host_key)
 LEFT JOIN LATERAL (SELECT windows, counted_until FROM cache.hour WHERE host_key = picked.host_key AND hour = picked.hour LIMIT 1) was ON true;
 ANALYZE slice (host_key, hour, count_after);
-
-CREATE TEMP TABLE stretch ON COMMIT DROP AS
-SELECT hour, s.*
-FROM (SELECT host_key, min(hour) AS earliest, max(hour) AS latest FROM slice GROUP BY host_key) span
-CROSS JOIN LATERAL (
-    SELECT * FROM cache.stretch WHERE host_key = span.host_key AND upper(during) > earliest AND lower(during) < latest + interval '1 hour' OFFSET 0
-) s
-JOIN slice ON slice.host_key = s.host_key AND s.during && tstzrange(hour, hour + interval '1 hour') AND NOT isempty(known);
-ANALYZE stretch (host_key, hour, kind, topology_key);
-
--- When each job held each GPU or partition.
-CREATE TEMP TABLE hold ON COMMIT DROP AS
-SELECT host_key, hour, holder, owner_key AS job_key, account, user_name, model, card, node_id, share,
-    coalesce(range_agg(during) FILTER (WHERE kind <> 'use'), '{}') AS granted,
-    coalesce(range_agg(during) FILTER (WHERE kind = 'unused'), '{}') AS unused,
-    coalesce(range_agg(during) FILTER (WHERE kind = 'use'), '{}') AS touched
-FROM stretch, LATERAL (
-    SELECT model, coalesce(pci_address, node_id::text) AS card, node_id, share
-    FROM cache.gpu WHERE topology_key = stretch.topology_key AND node_id = ANY (nodes) OFFSET 0
-) gpu
-WHERE kind <> 'topology'
-GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10;
-ANALYZE hold (host_key, hour, card);
