@@ -3,6 +3,7 @@ package ingest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -42,31 +43,33 @@ func adaptLaunches(launches schema.Launches, r row) error {
 			return errors.New("a launch names a shape that is not there")
 		}
 	}
+	r["launches"], r["shape"] = len(launches.Shape), pack(launches.Shape, 2)
 	for name, times := range map[string][]int64{
-		"start": launches.StartNS, "duration": launches.DurationNS, "queued": launches.QueuedNS, "submit": launches.SubmitNS,
+		"start_ns": launches.StartNS, "duration_ns": launches.DurationNS, "queued_ns": launches.QueuedNS, "submit_ns": launches.SubmitNS,
 	} {
-		if times == nil {
-			continue
+		if times != nil && len(times) != len(launches.Shape) {
+			return fmt.Errorf("%d launches have %d values of %s", len(launches.Shape), len(times), name)
 		}
-		if len(times) != len(launches.Shape) {
-			return fmt.Errorf("%d launches have %d %s times", len(launches.Shape), len(times), name)
+		width := 4
+		if slices.ContainsFunc(times, func(ns int64) bool { return ns>>32 != 0 }) {
+			width = 8
 		}
-		r[name+"_low"], r[name+"_high"] = split(times)
+		r[name] = pack(times, width)
 	}
 	return nil
 }
 
-// split gives each time as high × 2^32 + low. high is nil if all times fit 32 bits.
-func split(times []int64) (low, high []int32) {
-	low = make([]int32, len(times))
-	for i, time := range times {
-		low[i] = int32(time)
-		if rest := time - int64(low[i]); rest != 0 {
-			if high == nil {
-				high = make([]int32, len(times))
-			}
-			high[i] = int32(rest >> 32)
+// pack writes the first byte of every number, then every second byte, and so on. rules.packed_time reads it.
+func pack[T int16 | int64](numbers []T, width int) []byte {
+	if numbers == nil {
+		return nil
+	}
+	packed := make([]byte, width*len(numbers))
+	for place := range width {
+		plane, shift := packed[place*len(numbers):][:len(numbers)], uint(8*place)&63
+		for i, n := range numbers {
+			plane[i] = byte(n >> shift)
 		}
 	}
-	return low, high
+	return packed
 }

@@ -14,26 +14,24 @@ CREATE TYPE ledger.shape AS (
     block      bigint[]
 );
 
--- Thousands of launches a row. Each time is a 32-bit low word and a high word:
--- high × 2^32 + low. A high array is NULL if it is all zeros, as it mostly is.
+-- Thousands of launches a row. Each bytea is an array with a number for every launch, packed
+-- as all the lowest bytes, then all the next ones: that compresses, and loads without a call for each
+-- element. An index into shapes has 2 bytes. A time has 4, or 8 if any in its array is negative or longer.
 --
 -- Detail is partitioned by the day on which it arrived, not by the sender's clock:
 -- late data always finds a partition, and a wrong clock cannot make or miss one.
 CREATE TABLE ledger.launches (
-    stored_on     date NOT NULL,
-    process_key   uuid NOT NULL,
-    origin_ns     bigint NOT NULL,
-    wall_clock    boolean NOT NULL,
-    shapes        ledger.shape[] COMPRESSION lz4 NOT NULL,
-    shape         smallint[] COMPRESSION lz4 NOT NULL,
-    start_low     integer[] COMPRESSION lz4 NOT NULL,
-    start_high    integer[] COMPRESSION lz4,
-    duration_low  integer[] COMPRESSION lz4 NOT NULL,
-    duration_high integer[] COMPRESSION lz4,
-    queued_low    integer[] COMPRESSION lz4,
-    queued_high   integer[] COMPRESSION lz4,
-    submit_low    integer[] COMPRESSION lz4,
-    submit_high   integer[] COMPRESSION lz4
+    stored_on   date NOT NULL,
+    process_key uuid NOT NULL,
+    origin_ns   bigint NOT NULL,
+    wall_clock  boolean NOT NULL,
+    launches    integer NOT NULL,
+    shapes      ledger.shape[] COMPRESSION lz4 NOT NULL,
+    shape       bytea COMPRESSION lz4 NOT NULL,
+    start_ns    bytea COMPRESSION lz4 NOT NULL,
+    duration_ns bytea COMPRESSION lz4 NOT NULL,
+    queued_ns   bytea COMPRESSION lz4,
+    submit_ns   bytea COMPRESSION lz4
 ) PARTITION BY LIST (stored_on);
 CREATE INDEX ON ledger.launches (process_key);
 

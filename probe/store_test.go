@@ -5,13 +5,16 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"github.com/gpuledger/gpuledger/ingest"
 	"github.com/gpuledger/gpuledger/internal/local"
@@ -24,7 +27,7 @@ func TestLongKernelsAndGapsAreStoredExactly(t *testing.T) {
 	t.Parallel()
 	s := stacktest.New(t)
 	h := s.Host("node", simulate.MI210)
-	times := []int64{0, 1, 1<<31 - 1, 1 << 31, 1<<32 + 5, 86_400_000_000_007, 3}
+	times := []int64{0, 1, 1 << 15, 1<<16 - 1, 1 << 16, 1<<31 - 1, 1 << 31, 1<<32 + 5, 86_400_000_000_007, 3}
 	simulate.Report(h, schema.Detail, time.Now(), schema.Launches{
 		ProcessID: h.Start(simulate.Process{Job: "1"}), OriginNS: 1e18, WallClock: true, Shapes: make([]schema.Shape, 1),
 		Shape: make([]int16, len(times)+1), StartNS: append(times, -7e9), DurationNS: append(times, 9), QueuedNS: append(times, 9), SubmitNS: append(times, 9),
@@ -81,7 +84,7 @@ func BenchmarkLandLaunches(b *testing.B) {
 			h := s.Host("node", simulate.MI300X)
 			process, random := h.Start(simulate.Process{Job: "1"}), rand.New(rand.NewPCG(1, 2))
 			s.Collect(h)
-			rows := []byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00")
+			rows := append(make([]byte, 0, 128*copied*schema.MaxLaunches), "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"...)
 			for i := range records {
 				record := simulatedLaunches(process, random, api == "opencl")
 				simulate.Report(h, schema.Detail, time.Now(), record)
@@ -92,20 +95,24 @@ func BenchmarkLandLaunches(b *testing.B) {
 			s.Exec(`CREATE TABLE baseline (process bigint, kernel bigint, start bigint, duration bigint, queued bigint,
 				node int, stream int, grid_x int, grid_y int, grid_z int, block_x int, block_y int, block_z int); CREATE INDEX ON baseline (process, start)`)
 			s.Exec("CHECKPOINT")
-			began := time.Now()
+			runtime.GC()
+			began, spent := time.Now(), cpuSeconds(s)
 			_, err := s.Admin.PgConn().CopyFrom(b.Context(), bytes.NewReader(rows), "COPY baseline FROM STDIN (FORMAT binary)")
 			s.Must(err)
 			copyRate := copied * schema.MaxLaunches / time.Since(began).Seconds()
+			copyCPU := (cpuSeconds(s) - spent) / copied
 
 			s.Exec("CHECKPOINT")
+			spent = cpuSeconds(s)
 			b.ResetTimer()
 			s.Must(h.Publish(b.Context(), s.NATS))
 			s.Wait()
 			b.StopTimer()
 			rate := records * schema.MaxLaunches / b.Elapsed().Seconds()
+			b.ReportMetric(copyCPU/((cpuSeconds(s)-spent)/records), "x-COPY-by-CPU")
 
 			var launches, size float64
-			s.Must(s.Admin.QueryRow(b.Context(), `SELECT (SELECT sum(cardinality(shape)) FROM ledger.launches),
+			s.Must(s.Admin.QueryRow(b.Context(), `SELECT (SELECT sum(launches) FROM ledger.launches),
 				sum(pg_total_relation_size(relid)) FROM pg_partition_tree('ledger.launches')`).Scan(&launches, &size))
 			equal(b, "launches stored", int(launches), records*schema.MaxLaunches)
 			b.ReportMetric(rate/1e6, "M-launches/s")
@@ -114,6 +121,23 @@ func BenchmarkLandLaunches(b *testing.B) {
 			b.ReportMetric(size/launches, "bytes/launch")
 		})
 	}
+}
+
+// cpuSeconds is what the publisher, the broker, the ingester and the database's sessions have used. Other load does not inflate it.
+func cpuSeconds(s *stacktest.Stack) (seconds float64) {
+	var pids []int
+	s.Must(s.Admin.QueryRow(s.Context(), "SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'").Scan(&pids))
+	for _, pid := range append(pids, os.Getpid()) {
+		seconds += cpuOf(s, pid)
+	}
+	return seconds
+}
+
+// cpuOf reads a process's CPU clock, whose id clock_getcpuclockid makes like this.
+func cpuOf(s *stacktest.Stack, pid int) float64 {
+	var used unix.Timespec
+	s.Must(unix.ClockGettime(int32(^pid<<3|2), &used))
+	return time.Duration(used.Nano()).Seconds()
 }
 
 func appendRows(rows []byte, l schema.Launches, process int64) []byte {
@@ -199,4 +223,26 @@ func totalsOf(l schema.Launches, times int64) schema.KernelTotals {
 		t.Weights[slices.Index(t.Buckets, bucket)] += float32(times)
 	}
 	return schema.KernelTotals{ProcessID: l.ProcessID, Totals: totals}
+}
+
+// BenchmarkReadLaunches is the database's CPU time for ad-hoc queries over a million single launches of one job.
+func BenchmarkReadLaunches(b *testing.B) {
+	const records = 64
+	s := stacktest.New(b)
+	h := s.Host("node", simulate.MI300X)
+	publishLaunches(s, h, h.Start(simulate.Process{Job: "1"}), records)
+	s.Collect(h)
+	for name, query := range map[string]string{
+		"durations": "SELECT kernel, max(duration_ns) FROM kernel_launches WHERE job_id = '1' GROUP BY kernel",
+		"all-times": "SELECT * FROM kernel_launches WHERE job_id = '1' ORDER BY queued_ns LIMIT 10",
+	} {
+		b.Run(name, func(b *testing.B) {
+			session := int(s.Reader.PgConn().PID())
+			spent := cpuOf(s, session)
+			for b.Loop() {
+				s.Rows(query)
+			}
+			b.ReportMetric((cpuOf(s, session)-spent)*1e9/float64(b.N*records*schema.MaxLaunches), "CPU-ns/launch")
+		})
+	}
 }

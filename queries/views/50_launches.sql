@@ -10,20 +10,16 @@ SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, l.node_id, k.d
     l.stream, l.grid, l.block, l.engine_id, k.name AS symbol, p.topology_key
 FROM rules.process p
 JOIN ledger.launches chunk USING (process_key)
+CROSS JOIN LATERAL ( -- appending nothing decompresses each array once, and not for every byte that is read
+    SELECT chunk.launches AS n, chunk.shape || '' AS shape, chunk.start_ns || '' AS start_ns, chunk.duration_ns || '' AS duration_ns,
+        chunk.queued_ns || '' AS queued_ns, chunk.submit_ns || '' AS submit_ns
+    OFFSET 0
+) packed
 CROSS JOIN LATERAL (
-    SELECT shape.*,
-        (coalesce(t.start_high, 0)::bigint << 32) + t.start_low AS start_ns,
-        (coalesce(t.duration_high, 0)::bigint << 32) + t.duration_low AS duration_ns,
-        (coalesce(t.queued_high, 0)::bigint << 32) + t.queued_low AS queued_ns,
-        (coalesce(t.submit_high, 0)::bigint << 32) + t.submit_low AS submit_ns
-    FROM (
-        SELECT unnest(chunk.shape) AS shape,
-            unnest(chunk.start_low) AS start_low, unnest(chunk.start_high) AS start_high,
-            unnest(chunk.duration_low) AS duration_low, unnest(chunk.duration_high) AS duration_high,
-            unnest(chunk.queued_low) AS queued_low, unnest(chunk.queued_high) AS queued_high,
-            unnest(chunk.submit_low) AS submit_low, unnest(chunk.submit_high) AS submit_high
-    ) t
-    JOIN unnest(chunk.shapes) WITH ORDINALITY shape ON shape.ordinality = t.shape + 1
+    SELECT shape.*, rules.packed_time(packed.start_ns, n, i) AS start_ns, rules.packed_time(packed.duration_ns, n, i) AS duration_ns,
+        rules.packed_time(packed.queued_ns, n, i) AS queued_ns, rules.packed_time(packed.submit_ns, n, i) AS submit_ns
+    FROM (SELECT generate_series(0, n - 1) AS i) launch
+    JOIN unnest(chunk.shapes) WITH ORDINALITY shape ON shape.ordinality = 1 + get_byte(packed.shape, i) + 256 * get_byte(packed.shape, n + i)
     OFFSET 0
 ) l
 LEFT JOIN ledger.kernel k USING (kernel_key);
