@@ -20,8 +20,6 @@ func (w *world) compare() {
 	for _, h := range w.hosts {
 		h.with(func() { h.resting = true; w.must(h.tree.Err) })
 	}
-	// Twice, since a heartbeat that was first seen just now may have been written before.
-	w.awaitRecovery()
 	w.awaitRecovery()
 	for _, h := range w.living() {
 		w.await("an empty spool", func() bool { return len(spooled(h.spool, schema.Facts))+len(spooled(h.spool, schema.Detail)) == 0 })
@@ -107,7 +105,7 @@ func (a audit) messages() (landed []*message, dropped map[schema.Lane]int) {
 			landed = append(landed, m)
 			missing[schema.Lane(id.lane)]--
 		} else if m.acknowledged {
-			a.Errorf("%s: the %s message %v was acknowledged at about %s, and is lost", a.name, m.kind, id, m.seenAt.Format(time.StampMilli))
+			a.Errorf("%s: the %s message %v of %s was acknowledged, and is lost", a.name, m.kind, id, m.readAt.Format(time.StampMilli))
 		}
 	}
 	if a.totals["messages"] += len(landed); len(landed) != len(inLedger) {

@@ -174,12 +174,12 @@ var hostFaults = map[string]func(*world, dice, *host){
 	},
 	"clock jumps, and a reboot sets it right": func(w *world, d dice, h *host) {
 		for _, hours := range []time.Duration{-1, 1} {
+			h.witness.setClock(hours * time.Duration(1+d.IntN(48)) * time.Hour)
 			jumpedAt := time.Now()
-			h.witness.with(func() { h.witness.clockError = hours * time.Duration(1+d.IntN(48)) * time.Hour })
 			w.await("a heartbeat with the wrong time", func() bool { return h.witness.heartbeatAfter(jumpedAt) != nil })
 		}
 		h.collector.stop(syscall.SIGKILL)
-		h.witness.with(func() { h.witness.clockError = 0 })
+		h.witness.setClock(0)
 		h.with(func() { h.boot(h.tree.Root) })
 		h.collector.start()
 	},

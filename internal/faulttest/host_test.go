@@ -63,8 +63,14 @@ func (w *world) addHost() {
 		h.with(func() { h.tree.Tick() })
 		known = h.witness.readSpool(h.spool, known)
 	})
-	w.repeat(6*scanEvery, func() { h.with(h.work) })
-	w.repeat(6*scanEvery, h.launchKernel)
+	for _, work := range []func(){func() { h.with(h.work) }, h.launchKernel} {
+		w.repeat(5*scanEvery, func() {
+			// On a slow machine the work alone would keep the spool full, and nothing would recover.
+			if !w.recovering.Load() || len(spooled(h.spool, schema.Facts)) < 4 {
+				work()
+			}
+		})
+	}
 }
 
 func (w *world) repeat(pause time.Duration, work func()) {

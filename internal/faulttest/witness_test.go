@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 
@@ -22,7 +23,12 @@ type witness struct {
 	awaited  map[string]*message // by the subject of the reply
 	refusals int                 // by a full stream
 	// No process can be given a wall clock of its own, so a jump is written into messages on the wire.
-	clockError time.Duration
+	jumps []jump
+}
+
+type jump struct {
+	at    time.Time
+	ahead time.Duration // of the true time, from then on
 }
 
 type messageID struct{ lane, run, seq string }
@@ -30,15 +36,15 @@ type messageID struct{ lane, run, seq string }
 type message struct {
 	messageID
 	kind         string
-	payload      []byte // as it was published; nil if it was only seen in the spool
-	seenAt       time.Time
+	payload      []byte    // as it was published; nil if it was only seen in the spool
+	readAt       time.Time // by the true clock
 	acknowledged bool
 }
 
-func (w *witness) note(subject string, payload []byte) (_ *message, wallNS string) {
+func (w *witness) note(subject string, payload []byte) *message {
 	from, err := schema.ParseSubject(subject)
 	if err != nil || schema.Check(payload) != nil {
-		return nil, ""
+		return nil
 	}
 	reader, err := ipc.NewReader(bytes.NewReader(payload))
 	if err != nil {
@@ -47,23 +53,28 @@ func (w *witness) note(subject string, payload []byte) (_ *message, wallNS strin
 	metadata := reader.Schema().Metadata().ToMap()
 	id := messageID{string(from.Lane), metadata["run_id"], metadata["seq"]}
 	if w.messages[id] == nil {
-		w.messages[id] = &message{messageID: id, kind: from.Kind, seenAt: time.Now()}
+		ns, _ := strconv.ParseInt(metadata["wall_ns"], 10, 64)
+		w.messages[id] = &message{messageID: id, kind: from.Kind, readAt: time.Unix(0, ns)}
 	}
-	return w.messages[id], metadata["wall_ns"]
+	return w.messages[id]
 }
 
 // published is given SUBJECT REPLY SIZE.
 func (w *witness) published(words []string, payload []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	m, wallNS := w.note(words[0], payload)
+	m := w.note(words[0], payload)
 	if m == nil {
 		return // the ingester will quarantine it, and the test fail
 	}
 	if m.payload == nil {
-		var ns int64
-		_, _ = fmt.Sscan(wallNS, &ns)
-		body := bytes.Replace(payload[:len(payload)-crc32.Size], []byte(wallNS), fmt.Append(nil, ns+int64(w.clockError)), 1)
+		wall := m.readAt
+		for _, j := range w.jumps {
+			if j.at.Before(m.readAt) {
+				wall = m.readAt.Add(j.ahead)
+			}
+		}
+		body := bytes.Replace(payload[:len(payload)-crc32.Size], fmt.Append(nil, m.readAt.UnixNano()), fmt.Append(nil, wall.UnixNano()), 1)
 		m.payload = binary.LittleEndian.AppendUint32(body, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
 	}
 	copy(payload, m.payload)
@@ -103,18 +114,22 @@ func (w *witness) readSpool(dir string, known map[string]bool) map[string]bool {
 	return there
 }
 
+func (w *witness) setClock(ahead time.Duration) {
+	w.with(func() { w.jumps = append(w.jumps, jump{time.Now(), ahead}) })
+}
+
 func (w *witness) with(work func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	work()
 }
 
-// heartbeatAfter returns the first heartbeat that was seen after a moment and acknowledged.
+// heartbeatAfter returns the first heartbeat that was read after a moment and acknowledged.
 func (w *witness) heartbeatAfter(moment time.Time) (first *message) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, m := range w.messages {
-		if m.kind == "heartbeat" && m.acknowledged && m.seenAt.After(moment) && (first == nil || m.seenAt.Before(first.seenAt)) {
+		if m.kind == "heartbeat" && m.acknowledged && m.readAt.After(moment) && (first == nil || m.readAt.Before(first.readAt)) {
 			first = m
 		}
 	}

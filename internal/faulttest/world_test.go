@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -57,6 +58,7 @@ type world struct {
 	*testing.T
 	dir, logs, binary string
 	processes         []*process
+	recovering        atomic.Bool
 
 	postgres  *local.Postgres
 	addresses []string // of the brokers
@@ -178,6 +180,8 @@ func (w *world) connect(role string) (*pgx.Conn, error) {
 // awaitRecovery returns when a new heartbeat of every living host has reached Postgres.
 func (w *world) awaitRecovery() {
 	healedAt := time.Now()
+	w.recovering.Store(true)
+	defer w.recovering.Store(false)
 	db, err := w.connect(local.Superuser)
 	w.must(err)
 	defer db.Close(w.Context())

@@ -1,18 +1,20 @@
 -- Puts each host's runs and topologies in order. Within a boot the boot-time clock decides.
 -- Boots have no clock in common, so each is placed by its latest wall reading, the best corrected.
+-- The broker's clock bounds that, or a boot whose clock was ahead would outlast all that follow it.
 CREATE TEMP TABLE reading ON COMMIT DROP AS
 WITH marked AS (
     SELECT DISTINCT host_key FROM mark WHERE kind IN ('heartbeat', 'topology', 'agent')
 ), reading AS (
-    SELECT host_key, boot_id, uptime_ns, run_id, seq, read_at, topology_key, lane = 'import' AS imported
+    SELECT host_key, boot_id, uptime_ns, run_id, seq, read_at, topology_key, lane = 'import' AS imported, NULL::timestamptz AS received_at
     FROM marked JOIN ledger.topology_reading USING (host_key) JOIN ledger.topology t USING (host_key, topology_key)
     WHERE t.agent_count = (SELECT count(*) FROM ledger.agent WHERE topology_key = t.topology_key)
     UNION ALL
-    SELECT host_key, boot_id, uptime_ns, run_id, seq, read_at, NULL, false FROM marked JOIN ledger.run USING (host_key)
+    SELECT host_key, boot_id, uptime_ns, run_id, seq, read_at, NULL, false, received_at FROM marked JOIN ledger.run USING (host_key)
 ), placed AS (
     SELECT *, bool_and(imported) OVER (PARTITION BY host_key) AS only_imported,
-        first_value(rules.wall_time(0, uptime_ns, read_at))
-            OVER (PARTITION BY host_key, boot_id ORDER BY imported, uptime_ns DESC, run_id DESC, seq DESC) AS booted_at
+        least(min(rules.wall_time(0, uptime_ns, received_at)) OVER (PARTITION BY host_key, boot_id),
+            first_value(rules.wall_time(0, uptime_ns, read_at))
+                OVER (PARTITION BY host_key, boot_id ORDER BY imported, uptime_ns DESC, run_id DESC, seq DESC)) AS booted_at
     FROM reading
 )
 SELECT host_key, run_id, topology_key, read_at,
