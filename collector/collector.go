@@ -148,7 +148,7 @@ func open(conn *nats.Conn, config Config) (*collector, error) {
 	}
 	c := &collector{Config: config, kfd: kfd.FS(config.Root), proc: process.FS(config.Root), conn: conn, spool: spool, wakeUp: make(chan struct{}, 1)}
 	c.chores = make(chan func())
-	c.metrics = newMetrics(config.Metrics, spool)
+	c.metrics = newMetrics(config.Metrics, spool, config.Interval)
 	return c, nil
 }
 

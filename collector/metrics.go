@@ -1,6 +1,9 @@
 package collector
 
 import (
+	"sync/atomic"
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -9,11 +12,11 @@ import (
 )
 
 type metrics struct {
-	scanned prometheus.Gauge
+	scanned *atomic.Pointer[time.Time] // when the last scan ended
 	failing *prometheus.GaugeVec
 }
 
-func newMetrics(registry prometheus.Registerer, spool *bus.Spool) metrics {
+func newMetrics(registry prometheus.Registerer, spool *bus.Spool, interval time.Duration) metrics {
 	factory := promauto.With(registry)
 	options := func(name, help string) prometheus.GaugeOpts {
 		return prometheus.GaugeOpts{Name: "gpuledger_collector_" + name, Help: help}
@@ -30,8 +33,15 @@ func newMetrics(registry prometheus.Registerer, spool *bus.Spool) metrics {
 			return float64(map[schema.Lane]int64{schema.Facts: dropped.Facts, schema.Detail: dropped.Detail}[lane])
 		})
 	}
+	scanned := new(atomic.Pointer[time.Time])
+	factory.NewGaugeFunc(options("up", "1 while scans end on time."), func() float64 {
+		if last := scanned.Load(); last != nil && time.Since(*last) < max(longestPause, 2*interval) {
+			return 1
+		}
+		return 0
+	})
 	return metrics{
-		scanned: factory.NewGauge(options("last_scan_timestamp_seconds", "When the last scan ended.")),
+		scanned: scanned,
 		failing: factory.NewGaugeVec(options("source_failing", "1 while a source cannot be read."), []string{"source"}),
 	}
 }

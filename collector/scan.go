@@ -85,7 +85,7 @@ func (c *collector) scanAll(s *scan, sources []*watched) {
 	}
 	emit(c, schema.Facts, failures...)
 	c.beat(s)
-	c.metrics.scanned.SetToCurrentTime()
+	c.metrics.scanned.Store(new(time.Now()))
 }
 
 // note tracks a stretch of failure, and reports whether its record must be sent.

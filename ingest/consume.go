@@ -74,13 +74,7 @@ func (in *ingester) landGroup(ctx context.Context, group []jetstream.Msg, log *o
 			parcels[i].receivedAt = metadata.Timestamp
 		}
 	}
-	err := log.Retry(ctx, func() error {
-		err := in.land(ctx, parcels)
-		if err != nil {
-			in.metrics.failures.WithLabelValues("store").Inc()
-		}
-		return err
-	})
+	err := log.Retry(ctx, func() error { return in.metrics.count("store", in.land(ctx, parcels)) })
 	for _, msg := range group {
 		if err == nil {
 			_ = msg.Ack()

@@ -17,10 +17,13 @@ func storedOn(lane schema.Lane) string {
 	return "today"
 }
 
+// ledgerDays is the least time for which a message that comes again is known.
+const ledgerDays = 90
+
 func (in *ingester) keepHouse(ctx context.Context) {
 	log := outage.Log{Logger: in.Logger, Activity: "make and drop partitions"}
 	for outage.Sleep(ctx, 10*time.Minute) {
-		_ = log.Retry(ctx, func() error { return in.keepDays(ctx) }) // fails only when ctx ends
+		_ = log.Retry(ctx, func() error { return in.metrics.count("housekeeping", in.keepDays(ctx)) }) // fails only when ctx ends
 	}
 }
 
@@ -30,5 +33,6 @@ func (in *ingester) keepDays(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	_, err := in.pool.Exec(ctx, sql("forget_runs"), max(ledgerDays, in.LaunchDays, in.SampleDays))
+	return err
 }

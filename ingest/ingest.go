@@ -63,6 +63,9 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 	if err := in.keepDays(ctx); err != nil {
 		return fmt.Errorf("make today's partitions: %w", err)
 	}
+	if config.Metrics != nil {
+		config.Metrics.MustRegister(fleetGauges{in, conn})
+	}
 	var parts sync.WaitGroup
 	for _, lane := range bus.Lanes {
 		parts.Go(func() { in.consume(ctx, conn, lane) })
@@ -81,7 +84,7 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the database URL: %w", err)
 	}
-	settings.MaxConns = int32(len(bus.Lanes) + 2)
+	settings.MaxConns = int32(len(bus.Lanes) + 3) // and the refresh, housekeeping and metrics
 	settings.ConnConfig.ConnectTimeout = cmp.Or(settings.ConnConfig.ConnectTimeout, 10*time.Second)
 	settings.AfterConnect = prepareConnection
 	// Compiling a query takes longer than any of these run. An acknowledged message must survive

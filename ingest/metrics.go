@@ -21,11 +21,19 @@ func newMetrics(registry prometheus.Registerer) metrics {
 	}
 	return metrics{
 		messages: counter("messages_total", "Messages taken from the broker.", "outcome", "stored", "duplicate", "quarantined"),
-		failures: counter("failures_total", "Failed tries to store or refresh, and data that a rule failed on.", "step", "store", "refresh", "rule"),
+		failures: counter("failures_total", "Failed tries, and data that a rule failed on.", "step", "store", "refresh", "housekeeping", "rule"),
 		refresh:  counter("refresh_seconds_total", "Time spent deriving the caches.", "script"),
 		lag: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "gpuledger_ingest_lag_seconds", Help: "From the broker to the commit, for the oldest message of each transaction.",
 			Buckets: prometheus.ExponentialBuckets(0.05, 4, 8),
 		}),
 	}
+}
+
+// count notes a step's failure, if it is one, and hands it on.
+func (m metrics) count(step string, err error) error {
+	if err != nil {
+		m.failures.WithLabelValues(step).Inc()
+	}
+	return err
 }

@@ -39,9 +39,7 @@ func (in *ingester) refresh(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if log.Note(failures); failures != nil {
-			in.metrics.failures.WithLabelValues("refresh").Inc()
-		}
+		log.Note(in.metrics.count("refresh", failures))
 		if busy {
 			// Resting half as long as it worked leaves the database to the ingest, and lets marks of one job merge.
 			outage.Sleep(ctx, min(time.Since(began)/2, time.Second))
@@ -60,17 +58,18 @@ type stage struct {
 	batch   int // in marks
 }
 
-// advance runs a stage once. If its SQL cannot digest some data, the batch shrinks
+// advance runs a stage once. If its SQL fails on some data or takes too long, the batch shrinks
 // until that data is alone, and is then passed over, so that it holds up nothing else.
 func (in *ingester) advance(ctx context.Context, s *stage) (worked bool, err error) {
 	err = pgx.BeginFunc(ctx, in.pool, func(tx pgx.Tx) error { return in.runStage(ctx, tx, s) })
-	const lockNotAvailable = "55P03"
-	var failure *pgconn.PgError
 	switch {
+	case hasCode(err, timedOut) && s.batch > 1:
+		s.batch = 1
+		return true, nil
 	case isBadData(err) && s.batch > 1:
 		s.batch /= 2
 		return true, nil
-	case errors.As(err, &failure) && failure.Code == lockNotAvailable:
+	case errors.Is(err, errNoTurn):
 		return false, nil
 	}
 	s.batch = min(2*s.batch, fullBatch)
@@ -81,11 +80,25 @@ func (in *ingester) advance(ctx context.Context, s *stage) (worked bool, err err
 	return err == nil, err
 }
 
-var errNothingToDo = errors.New("nothing to do")
+const timedOut = "57014"
+
+func hasCode(err error, code string) bool {
+	var failure *pgconn.PgError
+	return errors.As(err, &failure) && failure.Code == code
+}
+
+var (
+	errNoTurn      = errors.New("another has the turn")
+	errNothingToDo = errors.New("nothing to do")
+)
 
 func (in *ingester) runStage(ctx context.Context, tx pgx.Tx, s *stage) error {
+	var hasTurn bool
+	if err := tx.QueryRow(ctx, "SELECT rules.take_turn()").Scan(&hasTurn); err != nil || !hasTurn {
+		return cmp.Or(err, errNoTurn)
+	}
 	sizes := fmt.Sprintf("SET LOCAL gpuledger.marks = %d; SET LOCAL gpuledger.batch = %d", s.batch, max(s.batch/marksPerItem, 1))
-	if _, err := tx.Exec(ctx, sql("take_turn")+sizes); err != nil {
+	if _, err := tx.Exec(ctx, sql("refresh_settings")+sizes); err != nil {
 		return err
 	}
 	if err := migrations.Check(ctx, tx.Conn()); err != nil {
@@ -103,7 +116,7 @@ func (in *ingester) runStage(ctx context.Context, tx pgx.Tx, s *stage) error {
 		}
 	}
 	for _, script := range s.scripts[1:] {
-		if _, err := in.runScript(ctx, tx, script); isAlone && isBadData(err) {
+		if _, err := in.runScript(ctx, tx, script); isAlone && (isBadData(err) || hasCode(err, timedOut)) {
 			return in.passOver(ctx, tx, script, err)
 		} else if err != nil {
 			return err

@@ -84,7 +84,7 @@ func Publish(ctx context.Context, conn *nats.Conn, subject string, message []byt
 	case err == nil:
 		return nil
 	case errors.Is(err, jetstream.ErrNoStreamResponse):
-		err = fmt.Errorf("%w: has `gpuledger ingest` been started?", err)
+		err = fmt.Errorf("%w: it has no leader at the moment, or `gpuledger ingest` was never started", err)
 	case errors.Is(err, nats.ErrMaxPayload):
 		err = fmt.Errorf("%w: raise the broker's max_payload to 1MB", err)
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
@@ -93,19 +93,25 @@ func Publish(ctx context.Context, conn *nats.Conn, subject string, message []byt
 	return fmt.Errorf("publish %s: %w", subject, explain(conn, err))
 }
 
-// Backlog returns the state of a lane's stream, which holds only what is not yet in Postgres.
-func Backlog(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jetstream.StreamState, error) {
+// A Waiting is the state of a lane's stream, which holds only what is not yet in Postgres.
+type Waiting struct {
+	jetstream.StreamState
+	MaxBytes int64
+}
+
+// Backlog returns what waits in a lane's stream.
+func Backlog(ctx context.Context, conn *nats.Conn, lane schema.Lane) (Waiting, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
-		return jetstream.StreamState{}, err
+		return Waiting{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	stream, err := js.Stream(ctx, StreamName(lane))
 	if err != nil {
-		return jetstream.StreamState{}, fmt.Errorf("look up stream %s: %w", StreamName(lane), explain(conn, err))
+		return Waiting{}, fmt.Errorf("look up stream %s: %w", StreamName(lane), explain(conn, err))
 	}
-	return stream.CachedInfo().State, nil
+	return Waiting{stream.CachedInfo().State, stream.CachedInfo().Config.MaxBytes}, nil
 }
 
 // AwaitStreams returns when an ingester has set up every stream.

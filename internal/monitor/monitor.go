@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -30,7 +31,8 @@ func (e *Endpoint) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&e.webConfig, "metrics-web-config", "", "a Prometheus web configuration `file` with TLS and logins for that address")
 }
 
-// Watch serves while run runs. /healthz answers while the process does, and /readyz while it also has the broker.
+// Watch serves while run runs. /healthz answers while the process does. /readyz answers while
+// every gauge named gpuledger_*_up is 1: the broker's, and one that run registers once it is at work.
 func (e *Endpoint) Watch(ctx context.Context, conn *nats.Conn, run func(context.Context, prometheus.Registerer) error) error {
 	if e.address == "" {
 		return run(ctx, nil)
@@ -44,7 +46,7 @@ func (e *Endpoint) Watch(ctx context.Context, conn *nats.Conn, run func(context.
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
-	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "gpuledger_nats_connected", Help: "1 while the broker can be reached."}, func() float64 {
+	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "gpuledger_nats_up", Help: "1 while the broker can be reached."}, func() float64 {
 		if conn.IsConnected() {
 			return 1
 		}
@@ -54,8 +56,8 @@ func (e *Endpoint) Watch(ctx context.Context, conn *nats.Conn, run func(context.
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !conn.IsConnected() {
-			http.Error(w, "the broker cannot be reached", http.StatusServiceUnavailable)
+		if lack := notReady(registry); lack != "" {
+			http.Error(w, lack, http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
@@ -64,4 +66,20 @@ func (e *Endpoint) Watch(ctx context.Context, conn *nats.Conn, run func(context.
 	defer server.Close()
 	go func() { _ = web.Serve(listener, server, &web.FlagConfig{WebConfigFile: &e.webConfig}, slog.Default()) }() // ends with Close
 	return run(ctx, registry)
+}
+
+func notReady(registry prometheus.Gatherer) (lack string) {
+	families, _ := registry.Gather() // what cannot be gathered is not up
+	gauges := 0
+	for _, family := range families {
+		if name := family.GetName(); strings.HasPrefix(name, "gpuledger_") && strings.HasSuffix(name, "_up") {
+			if gauges++; family.GetMetric()[0].GetGauge().GetValue() != 1 {
+				return fmt.Sprintf("%s is 0. It is %s", name, family.GetHelp())
+			}
+		}
+	}
+	if gauges < 2 {
+		return "starting"
+	}
+	return ""
 }

@@ -2,13 +2,18 @@
 package status
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/outage"
@@ -24,7 +29,10 @@ var (
 	hostsSQL string
 )
 
-const poll = 20 * time.Millisecond
+const (
+	poll        = 20 * time.Millisecond
+	listedHosts = 20
+)
 
 // Wait returns once all that the broker held when it was called can be queried.
 func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
@@ -57,23 +65,49 @@ func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
 }
 
 // Print writes the state of the queues, and of the hosts that most need a look.
+// What Postgres knows is written even if the broker does not answer.
 func Print(ctx context.Context, out io.Writer, conn *nats.Conn, db *pgx.Conn) error {
-	var hosts, views, drops, quarantine string
-	if err := db.QueryRow(ctx, summarySQL).Scan(&hosts, &views, &drops, &quarantine); err != nil {
-		return err
+	var hosts int
+	var states, views, drops, quarantine string
+	if err := db.QueryRow(ctx, summarySQL, listedHosts).Scan(&hosts, &states, &views, &drops, &quarantine); err != nil {
+		return explain(err)
 	}
-	fmt.Fprintf(out, "Hosts       %s\n", hosts)
+	fmt.Fprintf(out, "Hosts       %s\n", states)
+	unreachable := printQueues(ctx, out, conn)
+	fmt.Fprintf(out, "Views       %s\nDropped     %s\nQuarantine  %s\n", views, drops, quarantine)
+	if hosts == 0 {
+		return unreachable
+	}
+	fmt.Fprintln(out)
+	return errors.Join(tabular.Query(ctx, out, db, "table", hostsSQL, listedHosts), unreachable)
+}
+
+func printQueues(ctx context.Context, out io.Writer, conn *nats.Conn) error {
+	var queues []string
 	for _, lane := range bus.Lanes {
 		state, err := bus.Backlog(ctx, conn, lane)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			err = fmt.Errorf("%w: has `gpuledger ingest` been started?", err)
+		}
 		if err != nil {
+			fmt.Fprintln(out, "Queues      unknown")
 			return err
 		}
-		lag := ""
 		if state.Msgs > 0 {
-			lag = fmt.Sprintf(", the oldest for %s", time.Since(state.FirstTime).Round(time.Second))
+			queues = append(queues, fmt.Sprintf("%s: %d waiting, the oldest for %s, %d%% full",
+				lane, state.Msgs, time.Since(state.FirstTime).Round(time.Second), 100*int64(state.Bytes)/state.MaxBytes))
 		}
-		fmt.Fprintf(out, "Queue       %s: %d waiting%s\n", lane, state.Msgs, lag)
 	}
-	fmt.Fprintf(out, "Views       %s\nDropped     %s\nQuarantine  %s\n\n", views, drops, quarantine)
-	return tabular.Query(ctx, out, db, "table", hostsSQL)
+	fmt.Fprintf(out, "Queues      %s\n", cmp.Or(strings.Join(queues, "\n            "), "empty"))
+	return nil
+}
+
+// A reader may not look at the schema's version, but a view that is not there tells as much.
+func explain(err error) error {
+	const undefinedTable, undefinedColumn = "42P01", "42703"
+	var failure *pgconn.PgError
+	if errors.As(err, &failure) && (failure.Code == undefinedTable || failure.Code == undefinedColumn) {
+		return fmt.Errorf("%w: the schema is missing or older than this gpuledger: run `gpuledger migrate`", err)
+	}
+	return err
 }

@@ -10,3 +10,6 @@ INSERT INTO cache.mark (kind, host_key, job_id)
 SELECT 'accounting', md5('')::uuid, job_id FROM ledger.accounting;
 
 DELETE FROM cache.refresh_failure;
+
+-- Derivations are keyed by the rules' version, so each upgrade leaves the last but one unused.
+DELETE FROM cache.visibility v WHERE NOT EXISTS (SELECT FROM cache.process WHERE derivation_key = v.derivation_key);

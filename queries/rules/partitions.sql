@@ -15,13 +15,16 @@ BEGIN
         EXECUTE format('CREATE TABLE %s (LIKE %s INCLUDING COMPRESSION INCLUDING STORAGE INCLUDING CONSTRAINTS)', child, parent);
         EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES IN (%L)', parent, child, day);
     END LOOP;
-    FOR child IN
-        SELECT inhrelid::regclass::text FROM pg_inherits
-        WHERE inhparent = parent AND substring(inhrelid::regclass::text FROM '_(\d{8})$')::date < today - days
-    LOOP
-        EXECUTE format('DROP TABLE %s', child);
-    END LOOP;
+    BEGIN
+        FOR child IN
+            SELECT inhrelid::regclass::text FROM pg_inherits
+            WHERE inhparent = parent AND today - substring(inhrelid::regclass::text FROM '_(\d{8})$')::date > days
+        LOOP
+            EXECUTE format('DROP TABLE %s', child);
+        END LOOP;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        NULL; -- A long query holds the table. The new partitions stay, and the next round drops the old.
+    END;
 EXCEPTION WHEN lock_not_available THEN
-    -- A long query holds the table. A week of partitions is in hand, so the next round will do.
-    RAISE WARNING 'the partitions of % are in use', parent;
+    NULL; -- Another ingester is at it, or a vacuum. A week of partitions is in hand.
 END $$;

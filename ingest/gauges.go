@@ -1,0 +1,84 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/migrations"
+)
+
+// fleetGauges asks Postgres and the broker at each scrape, so that one
+// ingester can be watched in place of a thousand collectors.
+type fleetGauges struct {
+	in   *ingester
+	conn *nats.Conn
+}
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("gpuledger_"+name, help, labels, nil)
+}
+
+var gauges = map[string]*prometheus.Desc{
+	"postgres_up":          gauge("postgres_up", "1 while Postgres can be reached and has this release's schema."),
+	"hosts":                gauge("hosts", "Hosts that are reporting or silent, and those of the first that cannot read a source.", "state"),
+	"dropped_messages":     gauge("dropped_messages", "Messages that any collector ever lost to a full or damaged spool.", "lane"),
+	"quarantined_messages": gauge("quarantined_messages", "Messages that wait to be replayed or discarded."),
+	"refresh_lag_seconds":  gauge("refresh_lag_seconds", "How far the views are behind what has landed."),
+	"stream_fill_ratio":    gauge("stream_fill_ratio", "The part of a stream's size that is in use.", "lane"),
+	"stream_lag_seconds":   gauge("stream_lag_seconds", "How long a stream's oldest message has waited.", "lane"),
+}
+
+func (fleetGauges) Describe(out chan<- *prometheus.Desc) {
+	for _, description := range gauges {
+		out <- description
+	}
+}
+
+// Collect leaves out what it cannot learn in time.
+func (f fleetGauges) Collect(out chan<- prometheus.Metric) {
+	set := func(name string, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(gauges[name], prometheus.GaugeValue, value, labels...)
+	}
+	f.askPostgres(set)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	for _, lane := range bus.Lanes {
+		if state, err := bus.Backlog(ctx, f.conn, lane); err == nil {
+			lag := 0.0
+			if state.Msgs > 0 {
+				lag = time.Since(state.FirstTime).Seconds()
+			}
+			set("stream_lag_seconds", lag, string(lane))
+			set("stream_fill_ratio", float64(state.Bytes)/float64(state.MaxBytes), string(lane))
+		}
+	}
+}
+
+func (f fleetGauges) askPostgres(set func(string, float64, ...string)) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	db, err := f.in.pool.Acquire(ctx)
+	if err == nil {
+		defer db.Release()
+		err = migrations.Check(ctx, db.Conn())
+	}
+	if err != nil {
+		set("postgres_up", 0)
+		return
+	}
+	set("postgres_up", 1)
+	var name string
+	var labels []string
+	var value float64
+	rows, _ := db.Query(ctx, sql("gauges")) // ForEachRow has the error
+	_, err = pgx.ForEachRow(rows, []any{&name, &labels, &value}, func() error {
+		set(name, value, labels...)
+		return nil
+	})
+	_ = f.in.metrics.count("metrics", err)
+}
