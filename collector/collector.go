@@ -12,6 +12,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -128,6 +130,8 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 	return nil
 }
 
+var variablePattern = regexp.MustCompile(`^[\w*]+$`)
+
 func open(conn *nats.Conn, config Config) (*collector, error) {
 	if _, err := os.Stat(filepath.Join(config.Root, "sys")); err != nil {
 		return nil, fmt.Errorf("the root must hold sys/ and proc/: %w", err)
@@ -139,7 +143,15 @@ func open(conn *nats.Conn, config Config) (*collector, error) {
 	if _, err := schema.ParseSubject(name.String()); err != nil || len(name.String()) > 255 {
 		return nil, fmt.Errorf("cluster %.60q and host %.60q must be UTF-8, and under 220 bytes together", config.Cluster, config.Host)
 	}
+	for _, pattern := range config.AllowEnv {
+		if !variablePattern.MatchString(pattern) {
+			return nil, fmt.Errorf("cannot collect %.60q: name a variable by letters, digits and _, with * for anything", pattern)
+		}
+	}
 	if config.JobVariable != "" {
+		if !variablePattern.MatchString(config.JobVariable) || strings.Contains(config.JobVariable, "*") {
+			return nil, fmt.Errorf("the job variable %.60q must be the name of one variable, such as PBS_JOBID", config.JobVariable)
+		}
 		config.AllowEnv = append(schema.AllowList{config.JobVariable}, config.AllowEnv...)
 	}
 	spool, err := bus.OpenSpool(filepath.Join(config.SpoolDir, name.Origin()), config.SpoolBytes)

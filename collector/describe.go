@@ -9,7 +9,7 @@ import (
 func Describe(config Config) (schema.Topology, []schema.Agent, error) {
 	config = config.Defaults()
 	source := topologySource{collector: &collector{Config: config, kfd: kfd.FS(config.Root)}}
-	snapshot, err := source.read()
+	snapshot, err := source.read(nil)
 	if err != nil {
 		return schema.Topology{}, nil, err
 	}

@@ -18,6 +18,7 @@ type facts struct {
 	schema.Process
 	topology            *kfd.Snapshot // in force when it was first seen
 	usedIDs             []int32       // Used, as gpu_ids
+	image               *string       // the program whose environment was read
 	slurm               slurm.Place
 	podUID, containerID string
 	mappings            []process.Mapping
@@ -33,14 +34,18 @@ func (c *collector) read(f facts, topology *kfd.Snapshot, isClient bool, depth d
 	if err != nil {
 		return f, err
 	}
-	// The environment is read again only after a likely exec. A GPU process that renames
-	// itself, as Ray's workers do, overwrites what /proc shows of it.
-	isNew := f.Env == nil || !f.OpenedKFD && (isClient || *f.Command != stat.Command)
+	// The environment is read again only after an exec, since a process can overwrite what /proc shows
+	// of it. A GPU process keeps the one that it ran under, unless the next program opens the driver too.
+	isNew := f.image == nil || *f.image != stat.Image && !stat.Exiting && (isClient || !f.OpenedKFD)
+	if isNew && f.image != nil {
+		f.ROCmRelease, depth = nil, mappings
+	}
 	if f.Command == nil {
 		f.ParentPID = &stat.Parent
 	}
-	if f.topology == nil || isClient && !f.OpenedKFD {
-		f.topology = topology
+	// A topology that lacks some of its GPUs, as when a node could not be read, gives way to the next.
+	if f.topology != topology && (f.topology == nil || isClient && f.Accessible == nil) {
+		f.topology, f.Used = topology, nil
 	}
 	f.ProcessID, f.Command, f.OpenedKFD = stat.ProcessID, &stat.Command, f.OpenedKFD || isClient
 	if f.topology != nil {
@@ -50,7 +55,7 @@ func (c *collector) read(f facts, topology *kfd.Snapshot, isClient bool, depth d
 		c.readOwner(&f)
 	}
 	if isNew {
-		c.readEnvironment(&f)
+		c.readEnvironment(&f, stat)
 	}
 	if isClient && f.topology != nil {
 		c.readGPUs(&f, depth)
@@ -81,14 +86,14 @@ func (c *collector) readOwner(f *facts) {
 	}
 }
 
-func (c *collector) readEnvironment(f *facts) {
+func (c *collector) readEnvironment(f *facts, before process.Stat) {
 	env, cut, err := c.proc.Environment(f.PID, c.AllowEnv)
 	if f.unreadable = nil; errors.Is(err, fs.ErrPermission) {
 		f.unreadable = fmt.Errorf("%w: the collector needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", err)
 	}
 	// An exiting process shows an empty environment, which must not pass for one with nothing set.
 	if after, gone := c.proc.Stat(f.PID); err == nil && gone == nil && !after.Exiting && after.ProcessID == f.ProcessID {
-		f.Env, f.EnvCut = env, cut
+		f.Env, f.EnvCut, f.image = env, cut, &before.Image
 	}
 }
 

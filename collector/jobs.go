@@ -25,6 +25,9 @@ func (p *processSource) attribute(t *tracked, siblings slurmJobs) {
 	switch job, inSlurm := p.slurm.jobOf(t, siblings); {
 	case inSlurm:
 		t.Job, t.Step, t.Task = job, cmp.Or(t.slurm.Step, variable("SLURM_STEP_ID")), t.slurm.Task
+		if claimed, _ := claimedJob(t); claimed != "" && claimed != job.JobID {
+			break // it has another job's variables, as from a tmux session that outlived that job
+		}
 		t.JobName, t.Account, t.Partition = variable("SLURM_JOB_NAME"), variable("SLURM_JOB_ACCOUNT"), variable("SLURM_JOB_PARTITION")
 		if t.UID != nil && *t.UID != 0 {
 			t.User = cmp.Or(t.User, variable("SLURM_JOB_USER")) // for users that only a directory service knows

@@ -13,7 +13,7 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// The kubelet is asked at every scan for a while after the pods change, and otherwise at this period.
+// The kubelet is asked at every scan for a while after the pods or their containers change, and otherwise at this period.
 const askKubeletScans = 10
 
 // kubeSource knows the node's pods, and finds the first process of each container of those with GPUs.
@@ -36,16 +36,16 @@ func (k *kubeSource) scan(s *scan) error {
 	before, leaders, topology := k.pods, k.processes.leaders(), k.topology.current
 	now, err := k.gate.Do(2*s.patience, func() (pods, error) {
 		now := before
-		if now.names, now.leaders = kube.Names(k.Root), nil; !maps.Equal(now.names, before.names) {
-			now.changedAt = s.number
-		}
-		if len(now.names) == 0 {
+		if now.names, now.leaders = kube.Names(k.Root), nil; len(now.names) == 0 {
 			return pods{}, nil
+		}
+		// A container can start minutes after its pod, when its image has been pulled.
+		if now.containers = kube.ContainerNames(k.Root); !maps.Equal(now.names, before.names) || !maps.Equal(now.containers, before.containers) {
+			now.changedAt = s.number
 		}
 		if topology == nil || s.number-now.changedAt >= askKubeletScans && !s.every(askKubeletScans) {
 			return now, nil
 		}
-		now.containers = kube.ContainerNames(k.Root)
 		ctx, cancel := context.WithTimeout(context.Background(), s.patience)
 		defer cancel()
 		now.grants, now.problem = k.askKubelet(ctx, topology)
@@ -84,7 +84,8 @@ func (k *kubeSource) askKubelet(ctx context.Context, topology *kfd.Snapshot) (ma
 }
 
 // nodesOfDevice knows the device plugin's PCI addresses, of which a divided card's stands for its first
-// partition; its amdgpu_xcp_N for the other partitions; and the DRA driver's gpu-CARD-RENDER.
+// partition; its amdgpu_xcp_N for the other partitions; and the DRA driver's gpu-CARD-RENDER. The devices
+// that the DRA driver partitions on demand (gpu-0-cpx-nps4) or passes to a virtual machine name no render node.
 func (k *kubeSource) nodesOfDevice(topology *kfd.Snapshot, id string) []int32 {
 	var card, minor uint32
 	if _, err := fmt.Sscanf(id, "gpu-%d-%d", &card, &minor); err != nil && strings.HasPrefix(id, "amdgpu_xcp") {

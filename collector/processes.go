@@ -74,6 +74,9 @@ func (p *processSource) scan(s *scan) error {
 	if problem == nil {
 		p.clients = clients
 	}
+	if len(p.clients) > 0 && problem == nil {
+		problem = p.proc.CheckNamespace()
+	}
 	for _, pid := range p.clients {
 		if p.watch(pid) == nil {
 			problem = fmt.Errorf("more than %d processes: the rest are not recorded", maxProcesses)

@@ -1,9 +1,11 @@
 package collector
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/gpuledger/gpuledger/collector/internal/gate"
@@ -17,7 +19,9 @@ const (
 )
 
 func init() {
-	extraSources["samples"] = func(c *collector) source { return &sampleSource{collector: c} }
+	extraSources["samples"] = func(c *collector) source {
+		return &sampleSource{collector: c, cardGates: map[string]*gate.Gate[kfd.Load]{}}
+	}
 }
 
 // sampleSource reads the load of every card and process, also between jobs.
@@ -54,7 +58,7 @@ func (m *sampleSource) scan(s *scan) error {
 	}
 	if m.hardware == nil || m.hardware.Topology.Hash != topology.Topology.Hash || s.fresh {
 		m.flush(s)
-		m.hardware, m.cardGates = topology, map[string]*gate.Gate[kfd.Load]{}
+		m.hardware, m.problem = topology, nil
 	}
 	if s.every(sampleScans) && len(topology.Agents) > 0 {
 		m.problem = m.take(s)
@@ -73,18 +77,11 @@ func (m *sampleSource) take(s *scan) error {
 		}
 	}
 	hardware := m.hardware
-	taken, problem := m.gate.Do(s.patience, func() (sample, error) { return m.readMemory(hardware, wanted), nil })
-	taken.uptime = s.uptime
+	taken, problem := m.gate.Now(s.patience, func() (sample, error) { return m.readMemory(hardware, wanted), nil })
+	loads, err := m.readCards(s.patience)
+	taken.uptime, taken.cards = s.uptime, loads
 	for i, dir := range hardware.CardDirs {
-		if m.cardGates[dir] == nil {
-			m.cardGates[dir] = new(gate.Gate[kfd.Load])
-		}
-		load, err := m.cardGates[dir].Do(s.patience, func() (kfd.Load, error) { return kfd.ReadLoad(dir), nil })
-		if err != nil {
-			problem = errors.Join(problem, fmt.Errorf("%s: %w", dir, err))
-		}
-		taken.cards = append(taken.cards, load)
-		if card := hardware.Topology.Cards[i]; load.Correctable != nil {
+		if card, load := hardware.Topology.Cards[i], loads[i]; load.Correctable != nil {
 			counts := schema.ErrorCounts{Domain: card.Domain, LocationID: card.LocationID, Correctable: *load.Correctable, Uncorrectable: *load.Uncorrectable}
 			if sent, known := m.errors[dir]; !known || sent != counts {
 				m.errors[dir] = counts
@@ -93,7 +90,26 @@ func (m *sampleSource) take(s *scan) error {
 		}
 	}
 	m.window = append(m.window, taken)
-	return problem
+	return errors.Join(problem, err)
+}
+
+// readCards reads all cards at once. A hive resets as one, and their waits must not add up.
+func (m *sampleSource) readCards(patience time.Duration) ([]kfd.Load, error) {
+	dirs := m.hardware.CardDirs
+	loads, problems := make([]kfd.Load, len(dirs)), make([]error, len(dirs))
+	var readers sync.WaitGroup
+	for i, dir := range dirs {
+		cardGate := cmp.Or(m.cardGates[dir], new(gate.Gate[kfd.Load]))
+		m.cardGates[dir] = cardGate
+		readers.Go(func() {
+			var err error
+			if loads[i], err = cardGate.Now(patience, func() (kfd.Load, error) { return kfd.ReadLoad(dir), nil }); err != nil {
+				problems[i] = fmt.Errorf("%s: %w", dir, err)
+			}
+		})
+	}
+	readers.Wait()
+	return loads, errors.Join(problems...)
 }
 
 func (m *sampleSource) readMemory(hardware *kfd.Snapshot, wanted []processOnNode) sample {

@@ -10,7 +10,8 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// A job's cgroups are walked at every scan while it is new or none of its processes is known, and then at this period.
+// A job's cgroups are walked at every scan for a while after its steps or its processes change, as
+// long as none of its processes is known, and otherwise at this period.
 const walkJobScans = 60
 
 // slurmSource finds the first process of each task, so that a job that never opens a GPU is recorded too.
@@ -21,26 +22,31 @@ type slurmSource struct {
 }
 
 type slurmTree struct {
-	inUse     bool
-	firstSeen map[string]int64 // the scan, by job directory
-	leaders   []int32
+	inUse   bool
+	jobs    map[string]jobCgroup // by path
+	leaders []int32
+}
+
+type jobCgroup struct {
+	steps, processes int
+	changedAt        int64 // the scan
 }
 
 func (j *slurmSource) scan(s *scan) error {
-	before, leaders, occupied := j.tree, j.processes.leaders(), map[string]bool{}
+	before, leaders, members := j.tree, j.processes.leaders(), map[string]int{}
 	for _, t := range j.processes.byPID {
-		occupied[t.slurm.Dir] = true
+		members[t.slurm.Dir]++
 	}
 	tree, err := j.gate.Do(s.patience, func() (slurmTree, error) {
 		dirs, inUse := slurm.JobDirs(j.Root)
-		tree := slurmTree{inUse: inUse, firstSeen: make(map[string]int64, len(dirs))}
+		tree := slurmTree{inUse: inUse, jobs: make(map[string]jobCgroup, len(dirs))}
 		for i, dir := range dirs {
-			first, known := before.firstSeen[dir]
-			if !known {
-				first = s.number
+			job := jobCgroup{slurm.Steps(dir), members[filepath.Base(dir)], before.jobs[dir].changedAt}
+			if job != before.jobs[dir] {
+				job.changedAt = s.number
 			}
-			tree.firstSeen[dir] = first
-			if s.number-first < queueScans || !occupied[filepath.Base(dir)] || (s.number+int64(i))%walkJobScans == 0 {
+			tree.jobs[dir] = job
+			if s.number-job.changedAt < queueScans || job.processes == 0 || (s.number+int64(i))%walkJobScans == 0 {
 				tree.leaders = append(tree.leaders, j.proc.Leaders(dir, leaders)...)
 			}
 		}
@@ -66,7 +72,7 @@ type slurmJob struct {
 func (j *slurmSource) identify(oldestFirst []*tracked) slurmJobs {
 	jobs := slurmJobs{}
 	for _, t := range oldestFirst {
-		if t.slurm.Dir == "" {
+		if t.slurm.Dir == "" || t.isSettled() {
 			continue
 		}
 		job := jobs[t.slurm.Dir]
@@ -81,6 +87,9 @@ func (j *slurmSource) identify(oldestFirst []*tracked) slurmJobs {
 	}
 	return jobs
 }
+
+// isSettled holds for a Slurm process that has ended. Its directory may by now be that of the next attempt.
+func (t *tracked) isSettled() bool { return t.EndedNS != nil && t.Scheduler == "slurm" }
 
 func (jobs slurmJobs) changes(t *tracked) bool {
 	job, inSlurm := jobs[t.slurm.Dir]
@@ -100,6 +109,9 @@ func claimedJob(t *tracked) (id string, attempt int32) {
 // jobOf believes the environment of a process outside Slurm's cgroups only where Slurm keeps
 // none, or where the same user's job of that id is on the host, as when a job starts a container.
 func (j *slurmSource) jobOf(t *tracked, jobs slurmJobs) (schema.Job, bool) {
+	if t.isSettled() {
+		return t.Job, true
+	}
 	if job, found := jobs[t.slurm.Dir]; found {
 		return schema.Job{Scheduler: "slurm", JobID: cmp.Or(job.id, t.slurm.Dir), Attempt: job.attempt}, true
 	}

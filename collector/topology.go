@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/gpuledger/gpuledger/collector/internal/gate"
@@ -33,7 +34,7 @@ func (t *topologySource) scan(s *scan) error {
 		if !reread && t.kfd.Generation() == known.Generation {
 			return known, nil
 		}
-		return t.read()
+		return t.read(known)
 	})
 	if s.fresh {
 		t.sent = ""
@@ -50,7 +51,7 @@ func (t *topologySource) scan(s *scan) error {
 	return read.Problem
 }
 
-func (t *topologySource) read() (*kfd.Snapshot, error) {
+func (t *topologySource) read(known *kfd.Snapshot) (*kfd.Snapshot, error) {
 	snapshot, err := t.kfd.Read()
 	if err != nil {
 		return nil, err
@@ -60,6 +61,9 @@ func (t *topologySource) read() (*kfd.Snapshot, error) {
 		snapshot.Topology.GresMinors, snapshot.Problem = []int32{}, errors.Join(snapshot.Problem, err)
 	}
 	snapshot.Topology.Seal(snapshot.Agents)
+	if known != nil && known.Topology.Hash == snapshot.Topology.Hash {
+		snapshot.Agents = known.Agents // each process holds on to the reading that it was first seen under
+	}
 	return snapshot, nil
 }
 
@@ -79,6 +83,9 @@ func (t *topologySource) gresMinors() (minors []int32, err error) {
 	for _, files := range gpus {
 		minor := int32(-1)
 		for _, file := range files {
+			if target, err := os.Readlink(filepath.Join(t.Root, file)); err == nil {
+				file = target // as under /dev/dri/by-path
+			}
 			if ofCard, found := t.kfd.RenderMinor("class/drm/" + filepath.Base(file) + "/device"); found {
 				minor = int32(ofCard)
 			}

@@ -22,6 +22,14 @@ type result[T any] struct {
 	err   error
 }
 
+// Now is Do for a reading that holds only at its instant: the result of one that hung is thrown away.
+func (g *Gate[T]) Now(patience time.Duration, read func() (T, error)) (T, error) {
+	if len(g.pending) > 0 {
+		g.pending = nil
+	}
+	return g.Do(patience, read)
+}
+
 // Do runs read and waits for it, at most for patience. After ErrHung, later calls
 // start nothing and do not wait: they return ErrHung until that read's result is there.
 // Since read may outlive the call, it must not touch the caller's state.

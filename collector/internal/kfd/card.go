@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -46,8 +45,7 @@ func cardOf(agent *schema.Agent) string { return address(orZero(agent.Domain), *
 func (root FS) gpusOnBus() map[string]string {
 	dirs := map[string]string{}
 	for _, pattern := range []string{"sys/class/drm/*/device", "sys/bus/pci/devices/*"} {
-		found, _ := filepath.Glob(root.path("%s", pattern))
-		for _, dir := range found {
+		for _, dir := range sysfile.Glob(string(root), pattern) {
 			event, _ := sysfile.Read(dir + "/uevent")
 			var class int
 			_, _ = fmt.Sscanf(sysfile.Field(event, "PCI_CLASS="), "%x", &class)

@@ -60,8 +60,7 @@ func ContainerNames(root string) map[string]string {
 func PodDirs(root string) map[string]string {
 	dirs := map[string]string{}
 	for _, pattern := range []string{"kubepods*/*pod*", "kubepods*/*/*pod*", "devices/kubepods*/*pod*", "devices/kubepods*/*/*pod*"} {
-		found, _ := filepath.Glob(filepath.Join(root, "sys/fs/cgroup", pattern))
-		for _, dir := range found {
+		for _, dir := range sysfile.Glob(root, "sys/fs/cgroup/"+pattern) {
 			if uid, _ := Locate([]string{dir}); uid != "" && dirs[uid] == "" {
 				dirs[uid] = dir
 			}

@@ -3,6 +3,7 @@ package process
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,8 +16,11 @@ const (
 	maxCandidates = 64
 )
 
+// placeholders are the commands that schedulers and container runtimes put beside a job's own.
+var placeholders = []string{"slurmstepd", "pause", "conmon"}
+
 // Leaders returns the oldest process of each cgroup in and under dir that has none of
-// the known leaders yet. Slurm's and Kubernetes' own placeholders do not count.
+// the known leaders yet. Placeholders do not count.
 func (root FS) Leaders(dir string, known map[int32]bool) []int32 {
 	var leaders []int32
 	visited := 0
@@ -46,7 +50,7 @@ func (root FS) leader(cgroup string, known map[int32]bool) (oldest Stat) {
 	}
 	for _, pid := range pids[:min(len(pids), maxCandidates)] {
 		stat, err := root.Stat(pid)
-		if err == nil && stat.Command != "slurmstepd" && stat.Command != "pause" && (oldest.PID == 0 || stat.StartTicks < oldest.StartTicks) {
+		if err == nil && !slices.Contains(placeholders, stat.Command) && (oldest.PID == 0 || stat.StartTicks < oldest.StartTicks) {
 			oldest = stat
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -44,6 +45,15 @@ func (root FS) Uptime() (time.Duration, error) {
 	return time.ParseDuration(seconds + "s")
 }
 
+// CheckNamespace fails if proc/ is known to number processes in another way than the GPU driver does.
+func (root FS) CheckNamespace() error {
+	const initial = "pid:[4026531836]" // the same on every kernel
+	if link, err := os.Readlink(root.Path(1, "ns/pid")); err == nil && link != initial {
+		return errors.New("/proc is a container's, and lacks the processes that use the GPUs: run the collector in the host's pid namespace")
+	}
+	return nil
+}
+
 // ErrGone means that a process has ended.
 var ErrGone = errors.New("the process is gone")
 
@@ -53,6 +63,8 @@ type Stat struct {
 	Command string
 	Parent  int32
 	Exiting bool // it has given up its memory, and its environment with it
+	// Image is where its code and its stack lie. It changes at an exec, and not when the process renames itself.
+	Image string
 }
 
 // Stat reads a process's identity.
@@ -64,10 +76,10 @@ func (root FS) Stat(pid int32) (Stat, error) {
 		return Stat{}, err
 	}
 	// The command may hold spaces and brackets, so the fields are counted from its end.
-	const state, parent, threads, start, memory = 0, 1, 17, 19, 20
+	const state, parent, threads, start, memory, code, stack = 0, 1, 17, 19, 20, 23, 25
 	from, to := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[to+1:])
-	if from < 0 || to < from || len(fields) <= memory {
+	if from < 0 || to < from || len(fields) <= stack {
 		return Stat{}, fmt.Errorf("%s is not in the kernel's format", root.Path(pid, "stat"))
 	}
 	// A zombie with other threads is a live process whose first thread has exited.
@@ -76,7 +88,10 @@ func (root FS) Stat(pid int32) (Stat, error) {
 	}
 	parentPID, _ := strconv.ParseInt(fields[parent], 10, 32)
 	ticks, err := strconv.ParseInt(fields[start], 10, 64)
-	return Stat{schema.ProcessID{PID: pid, StartTicks: ticks}, strings.Clone(text[from+1 : to]), int32(parentPID), fields[memory] == "0"}, err
+	return Stat{
+		ProcessID: schema.ProcessID{PID: pid, StartTicks: ticks}, Command: strings.Clone(text[from+1 : to]), Parent: int32(parentPID),
+		Exiting: fields[memory] == "0", Image: strings.Join(fields[code:stack+1], " "),
+	}, err
 }
 
 // Status returns a process's real user id and the CPUs that it may run on.
@@ -92,10 +107,11 @@ func (root FS) Status(pid int32) (uid *uint32, cpus *string) {
 	return uid, cpus
 }
 
-// Environment returns the allowed variables that a process was started with.
+// Environment returns the allowed variables that a process was started with. They are
+// nil if it has written its title over them, as setproctitle does.
 func (root FS) Environment(pid int32, allowed schema.AllowList) (env map[string]string, cut []string, err error) {
 	text, err := sysfile.Read(root.Path(pid, "environ"))
-	if err != nil {
+	if err != nil || strings.HasSuffix(text, "\x00\x00") || text != "" && !strings.Contains(text, "=") {
 		return nil, nil, err
 	}
 	env, cut = allowed.Filter(strings.SplitSeq(text, "\x00"))

@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
+
+	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
 )
 
 // A Place is where in a Slurm job a process is.
@@ -42,14 +45,17 @@ func Locate(cgroups []string) (place Place, found bool) {
 	return place, found
 }
 
-// JobDirs lists the cgroup of each job on the host, and whether Slurm keeps cgroups here at all.
+// Where Slurm keeps its jobs. Under v1 only the devices and cpuset hierarchies tell a step's tasks apart.
+var layouts = []struct{ top, jobs string }{
+	{"system.slice/*slurmstepd.scope", "*"}, {"devices/slurm*", "uid_*/*"}, {"cpuset/slurm*", "uid_*/*"}, {"freezer/slurm*", "uid_*/*"},
+}
+
+// JobDirs lists the cgroups of the jobs on the host, and whether Slurm keeps cgroups here at all.
 func JobDirs(root string) (dirs []string, inUse bool) {
-	for _, layout := range []struct{ top, jobs string }{{"system.slice/*slurmstepd.scope", "*"}, {"freezer/slurm*", "uid_*/*"}} {
-		tops, _ := filepath.Glob(filepath.Join(root, "sys/fs/cgroup", layout.top))
-		for _, top := range tops {
+	for _, layout := range layouts {
+		for _, top := range sysfile.Glob(root, "sys/fs/cgroup/"+layout.top) {
 			inUse = true
-			entries, _ := filepath.Glob(filepath.Join(top, layout.jobs))
-			for _, entry := range entries {
+			for _, entry := range sysfile.Glob(top, layout.jobs) {
 				if jobDirPattern.MatchString(filepath.Base(entry)) {
 					dirs = append(dirs, entry)
 				}
@@ -57,4 +63,11 @@ func JobDirs(root string) (dirs []string, inUse bool) {
 		}
 	}
 	return dirs, inUse
+}
+
+// Steps is a number that rises and falls with the steps of the job in dir. It costs one system call.
+func Steps(dir string) int {
+	var info syscall.Stat_t
+	_ = syscall.Stat(dir, &info) // a job that has ended has none
+	return int(info.Nlink)
 }

@@ -2,33 +2,45 @@
 package sysfile
 
 import (
-	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 )
 
-// open differs from os.Open in not offering the file to Go's poller, which would
-// cost four more system calls on each of the thousands of files that a scan reads.
-func open(path string) (*os.File, error) {
+// consume passes a file to use, piece by piece. It makes the system calls itself: package os
+// would add four more to each of the thousands of files that a scan can read.
+func consume(path string, read func(int, []byte) (int, error), use func([]byte)) error {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+		return &os.PathError{Op: "open", Path: path, Err: err}
 	}
-	return os.NewFile(uintptr(fd), path), nil
+	defer syscall.Close(fd)
+	buffer := buffers.Get().(*[8192]byte)
+	defer buffers.Put(buffer)
+	for {
+		switch n, err := read(fd, buffer[:]); {
+		case err == syscall.EINTR:
+		case err != nil:
+			return &os.PathError{Op: "read", Path: path, Err: err}
+		case n == 0:
+			return nil
+		default:
+			use(buffer[:n])
+		}
+	}
 }
+
+var buffers = sync.Pool{New: func() any { return new([8192]byte) }}
 
 // Read returns a file's content.
 func Read(path string) (string, error) {
-	file, err := open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(file)
-	return string(content), err
+	var content strings.Builder
+	err := consume(path, syscall.Read, func(piece []byte) { content.Write(piece) })
+	return content.String(), err
 }
 
 // Text returns a file's words, with one space between them.
@@ -51,13 +63,27 @@ func Number(path string) *int64 {
 }
 
 // Names lists a directory, in no order.
-func Names(dir string) ([]string, error) {
-	file, err := open(dir)
-	if err != nil {
-		return nil, err
+func Names(dir string) (names []string, err error) {
+	err = consume(dir, syscall.ReadDirent, func(piece []byte) { _, _, names = syscall.ParseDirent(piece, -1, names) })
+	return names, err
+}
+
+// Glob lists, sorted, the paths under dir that match a pattern. The name of dir is no part of the pattern.
+func Glob(dir, pattern string) (paths []string) {
+	first, rest, goesOn := strings.Cut(pattern, "/")
+	if goesOn && !strings.Contains(first, "*") {
+		return Glob(dir+"/"+first, rest)
 	}
-	defer file.Close()
-	return file.Readdirnames(0)
+	names, _ := Names(dir)
+	slices.Sort(names)
+	for _, name := range names {
+		if matched, _ := filepath.Match(first, name); matched && goesOn {
+			paths = append(paths, Glob(dir+"/"+name, rest)...)
+		} else if matched {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
 }
 
 // Numbered lists, in ascending order, the numbers N for which a directory has an entry prefixN.

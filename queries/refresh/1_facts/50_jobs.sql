@@ -18,7 +18,8 @@ CREATE TEMP TABLE sighting ON COMMIT DROP AS
 WITH sighting AS (
     SELECT cluster, scheduler, job_id, attempt, process_key, rank, state <> 'ended' AS is_open,
         job_name, user_name, account, partition,
-        (env ->> 'SLURM_ARRAY_JOB_ID') || '_' || (env ->> 'SLURM_ARRAY_TASK_ID') AS array_id,
+        CASE WHEN coalesce(env ->> 'SLURM_JOB_ID' = job_id, scheduler = 'slurm')
+            THEN (env ->> 'SLURM_ARRAY_JOB_ID') || '_' || (env ->> 'SLURM_ARRAY_TASK_ID') END AS array_id,
         NULL::timestamptz AS submitted_at, started_at, last_seen_at, NULL AS state, NULL AS exit_code, NULL::integer AS gpu_count,
         NULL::integer AS progress
     FROM regrouped JOIN rules.process USING (job_id)

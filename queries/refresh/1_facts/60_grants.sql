@@ -4,7 +4,8 @@ WITH old AS (DELETE FROM cache.job_host WHERE job_key IN (SELECT job_key FROM re
 SELECT * FROM old;
 
 WITH process AS (
-    SELECT p.*, min(host_key::text) FILTER (WHERE step = 'batch') OVER (PARTITION BY job_key) AS batch_host
+    SELECT p.*, min(host_key::text) FILTER (WHERE step = 'batch') OVER (PARTITION BY job_key) AS batch_host,
+        coalesce(env ->> 'SLURM_JOB_ID' = job_id, scheduler = 'slurm') AS has_own_variables -- and not those of some earlier job
     FROM rebuilt JOIN rules.process p USING (job_key)
 ), share AS (
     SELECT job_key, host_key, bool_or(opened_kfd) AS opened_kfd,
@@ -12,8 +13,9 @@ WITH process AS (
         rules.union_of(granted) AS kubelet, rules.union_of(accessible) AS accessible, rules.union_of(used) AS used,
         -- srun copies the batch script's SLURM_JOB_GPUS to every host, and it holds only for the script's own.
         (array_agg(rules.number_set(env ->> 'SLURM_JOB_GPUS') ORDER BY started_at, process_key) FILTER (
-            WHERE env ? 'SLURM_JOB_GPUS' AND coalesce(batch_host = host_key::text, env ->> 'SLURM_NODEID' = '0', true)))[1] AS job_gpus,
-        range_agg(rules.number_set(env ->> 'SLURM_STEP_GPUS')) AS step_gpus
+            WHERE has_own_variables AND env ? 'SLURM_JOB_GPUS'
+              AND coalesce(batch_host = host_key::text, env ->> 'SLURM_NODEID' = '0', true)))[1] AS job_gpus,
+        range_agg(rules.number_set(env ->> 'SLURM_STEP_GPUS')) FILTER (WHERE has_own_variables) AS step_gpus
     FROM process GROUP BY job_key, host_key
 ), new AS (
     INSERT INTO cache.job_host
