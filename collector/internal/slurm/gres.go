@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,7 +24,7 @@ func GresFiles(root, path, host string) ([][]string, error) {
 var (
 	comment      = regexp.MustCompile(`(?m)#.*$`)
 	continuation = regexp.MustCompile(`\\[ \t\r]*\n`)
-	setting      = regexp.MustCompile(`(\w+)\s*=\s*("[^"]*"|\S+)`)
+	setting      = regexp.MustCompile(`(\w+)\s*=\s*("[^"]*"|\S*)`)
 )
 
 func gresFiles(root, path string, hostNames []string, depth int) (gpus [][]string, err error) {
@@ -31,7 +32,11 @@ func gresFiles(root, path string, hostNames []string, depth int) (gpus [][]strin
 	if err != nil {
 		return nil, err
 	}
-	for line := range strings.Lines(continuation.ReplaceAllString(comment.ReplaceAllString(string(content), ""), "")) {
+	text := strings.TrimPrefix(string(content), "\ufeff")
+	if strings.Contains(text, "\x00") {
+		return nil, fmt.Errorf("%s: it is not plain text: save it as UTF-8", path)
+	}
+	for line := range strings.Lines(continuation.ReplaceAllString(comment.ReplaceAllString(text, ""), "")) {
 		var more [][]string
 		if words := strings.Fields(line); len(words) == 2 && strings.EqualFold(words[0], "include") {
 			if depth == maxIncludes {
@@ -45,7 +50,7 @@ func gresFiles(root, path string, hostNames []string, depth int) (gpus [][]strin
 			more, err = gresLine(line, hostNames)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %q: %s", path, strings.TrimSpace(line), err.Error())
+			return nil, fmt.Errorf("%s: %.120q: %s", path, strings.TrimSpace(line), err.Error())
 		}
 		gpus = append(gpus, more...)
 	}
@@ -55,7 +60,15 @@ func gresFiles(root, path string, hostNames []string, depth int) (gpus [][]strin
 func gresLine(line string, hostNames []string) (gpus [][]string, err error) {
 	values := map[string]string{}
 	for _, match := range setting.FindAllStringSubmatch(line, -1) {
-		values[strings.ToLower(match[1])] = strings.Trim(match[2], `"`)
+		key := strings.ToLower(match[1])
+		if _, repeated := values[key]; repeated {
+			return nil, fmt.Errorf("%s is given twice", match[1])
+		}
+		values[key] = strings.Trim(match[2], `"`)
+	}
+	// Passing over a line would shift the indexes of all later GPUs.
+	if strings.TrimSpace(setting.ReplaceAllString(line, "")) != "" {
+		return nil, errors.New("it is not a list of KEY=VALUE")
 	}
 	if !strings.EqualFold(values["name"], "gpu") {
 		return nil, nil

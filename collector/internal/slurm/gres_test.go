@@ -1,0 +1,53 @@
+package slurm
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func readGres(t *testing.T, text string) (string, error) {
+	root := t.TempDir()
+	for name, content := range map[string]string{"gres.conf": text, "more.conf": "Name=gpu File=c\n"} {
+		if err := os.WriteFile(filepath.Join(root, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	gpus, err := GresFiles(root, "/gres.conf", "gpu07.example.org")
+	return fmt.Sprint(gpus), err
+}
+
+func TestGresFiles(t *testing.T) {
+	for text, want := range map[string]string{
+		"AutoDetect=rsmi\nName=gpu Count=8":                                   "[]",
+		"Name=gpu Type=mi210 File=r[9-10],a Cores=0-63\nName=nic File=n":      "[[r9] [r10] [a]]",
+		"NodeName=gpu[01-06] Name=gpu File=a\nNodeName=gpu07 Name=gpu File=b": "[[b]]",
+		"NodeName=login,gpu[05-09].example.org Name=gpu File=a":               "[[a]]",
+		"Name=gpu MultipleFiles=card1,r128\nName=gpu Files=b":                 "[[card1 r128] [b]]",
+		"# Name=gpu File=a\nName=gpu File=b # File=a":                         "[[b]]",
+		"Name=gpu File=a\ninclude more.conf\nName=gpu \\\n  File=b":           "[[a] [c] [b]]",
+		"\ufeffInclude /more.conf\r\n\r\n\tNAME = GPU \\\r\nfile=\"a\" \r\n":  "[[c] [a]]",
+	} {
+		if got, err := readGres(t, text); err != nil || got != want {
+			t.Errorf("%q: got %s, %v; want %s", text, got, err, want)
+		}
+	}
+}
+
+func TestBadGresFiles(t *testing.T) {
+	for text, want := range map[string]string{
+		"Name=gpu File=r[1-":                      "File=r[1-",
+		"NodeName=n[0-999999999] Name=gpu File=a": "more than",
+		"Include gres.conf":                       "nested",
+		"Include missing.conf":                    "missing.conf",
+		"Name=gpu File=a\nName gpu File b":        "KEY=VALUE",
+		"\xff\xfeN\x00a\x00m\x00e\x00=\x00":       "UTF-8",
+		"Name=gpu File=a\rName=gpu File=b\r":      "twice",
+	} {
+		if _, err := readGres(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "/gres.conf: ") {
+			t.Errorf("%q: got %v, want an error that names the file and says %q", text, err, want)
+		}
+	}
+}
