@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/collector"
 	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/footprint"
 	"github.com/gpuledger/gpuledger/internal/monitor"
 	"github.com/gpuledger/gpuledger/internal/settings"
 	"github.com/gpuledger/gpuledger/probe"
@@ -33,6 +34,7 @@ func collectCommand(s *shared) *cobra.Command {
 			"  gpuledger collect --once --root ./capture --host gpu042",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			footprint.Keep(cmd.Context())
 			config := s.collectorConfig(config)
 			conn, err := s.connectNATS(nats.RetryOnFailedConnect(true), nats.CustomInboxPrefix(bus.Inbox(config.Cluster, config.Host)))
 			if err != nil {
