@@ -12,6 +12,7 @@ import (
 )
 
 type metrics struct {
+	scans   prometheus.Counter
 	scanned *atomic.Pointer[time.Time] // when the last scan ended
 	failing *prometheus.GaugeVec
 }
@@ -41,6 +42,7 @@ func newMetrics(registry prometheus.Registerer, spool *bus.Spool, interval time.
 		return 0
 	})
 	return metrics{
+		scans:   factory.NewCounter(prometheus.CounterOpts(options("scans_total", "Scans made."))),
 		scanned: scanned,
 		failing: factory.NewGaugeVec(options("source_failing", "1 while a source cannot be read."), []string{"source"}),
 	}

@@ -85,6 +85,7 @@ func (c *collector) scanAll(s *scan, sources []*watched) {
 	}
 	emit(c, schema.Facts, failures...)
 	c.beat(s)
+	c.metrics.scans.Inc()
 	c.metrics.scanned.Store(new(time.Now()))
 }
 
