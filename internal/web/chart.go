@@ -48,6 +48,7 @@ func newChart(title, unit string, top float64, p period, points []point, all ...
 	if !drawn {
 		return nil
 	}
+	bridge(values, int(longestSampling/p.step))
 	c := &chart{Title: title, Series: all, X: timeTicks(p)}
 	c.Y, top = valueTicks(top)
 	for n := range c.Series {
@@ -69,6 +70,24 @@ func newChart(title, unit string, top float64, p period, points []point, all ...
 		c.Gaps = append(c.Gaps, chartGap{share(gap[0], len(values)), share(gap[1]-gap[0], len(values))})
 	}
 	return c
+}
+
+// longestSampling is how far apart regular samples can be and still be drawn as one line.
+const longestSampling = 15 * time.Minute
+
+// bridge holds a reading until the next where samples are regular but rarer than steps. An outage stays a gap,
+// since the readings on either side of it follow one another closely.
+func bridge(values [][]*float64, most int) {
+	gaps := stretches(len(values), func(i int) bool { return values[i] == nil })
+	alike := func(a, b [2]int) bool {
+		return b[0] == a[1]+1 && max(a[1]-a[0], b[1]-b[0])-min(a[1]-a[0], b[1]-b[0]) <= 1
+	}
+	for n, gap := range gaps {
+		regular := n > 0 && alike(gaps[n-1], gap) || n+1 < len(gaps) && alike(gap, gaps[n+1])
+		for i := gap[0]; regular && i > 0 && i < gap[1] && gap[1]-gap[0] <= most; i++ {
+			values[i] = values[i-1]
+		}
+	}
 }
 
 // trace draws each step level, so that a lone reading shows and no line crosses a gap.
@@ -133,18 +152,4 @@ func timeTicks(p period) (ticks []tick) {
 		ticks = append(ticks, tick{share(at.Sub(p.from), length), at.Format(layout)})
 	}
 	return ticks
-}
-
-// loadCharts draws busy percent and GiB of VRAM, each as the highest, lowest and mean of several GPUs.
-func loadCharts(p period, busy, vram []point, busyTitle, vramTitle string) []*chart {
-	spread := func(title, unit string, top float64, points []point) *chart {
-		return newChart(title, unit, top, p, points, series{Name: "highest", Class: "band"}, series{Name: "lowest", Class: "floor"}, series{Name: "mean", Class: "line"})
-	}
-	var charts []*chart
-	for _, c := range []*chart{spread(busyTitle, "%", 100, busy), spread(vramTitle, " GiB", 0, vram)} {
-		if c != nil {
-			charts = append(charts, c)
-		}
-	}
-	return charts
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"html/template"
 	"math"
+	"path"
+	"reflect"
 	"strings"
 	"time"
 
@@ -15,10 +17,19 @@ import (
 // formats are the templates' functions. A template passes a pointer where one takes a value,
 // so whatever may be NULL goes inside "with".
 var formats = template.FuncMap{
-	"amount":    amount,
-	"bytes":     func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
-	"clip":      clip,
-	"count":     func(n int) string { return humanize.Comma(int64(n)) },
+	"amount":  amount,
+	"base":    path.Base,
+	"capital": func(s string) string { return strings.ToUpper(s[:1]) + s[1:] },
+	"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
+	"clip":    clip,
+	"count":   func(n int) string { return humanize.Comma(int64(n)) },
+	"count64": humanize.Comma,
+	"first": func(n int, list any) any {
+		return reflect.ValueOf(list).Slice(0, min(n, reflect.ValueOf(list).Len())).Interface()
+	},
+	"known":     known,
+	"links":     chainLinks,
+	"rest":      func(n int, list any) int { return max(reflect.ValueOf(list).Len()-n, 0) },
 	"join":      strings.Join,
 	"length":    length,
 	"percent":   percent,
@@ -26,6 +37,14 @@ var formats = template.FuncMap{
 	"simulated": func(cluster string) bool { return cluster == simulate.Cluster },
 	"when":      when,
 	"width":     func(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*min(part/max(whole, 1e-9), 1)) },
+}
+
+// known writes what a pointer points to, or a question mark.
+func known(value any) string {
+	if target := reflect.Indirect(reflect.ValueOf(value)); target.IsValid() {
+		return fmt.Sprint(target.Interface())
+	}
+	return "?"
 }
 
 // amount keeps a decimal only where it matters.
@@ -40,6 +59,9 @@ func percent(part, whole float64) string {
 	if whole == 0 {
 		return "–"
 	}
+	if part > 0 && part < whole/200 {
+		return "<1%"
+	}
 	return fmt.Sprintf("%.0f%%", 100*part/whole)
 }
 
@@ -50,7 +72,13 @@ func plural(n int, noun string) string {
 	return humanize.Comma(int64(n)) + " " + noun
 }
 
-func when(t time.Time) string { return t.UTC().Format("2 Jan 15:04") }
+// when names the year only of a time long past.
+func when(t time.Time) string {
+	if time.Since(t).Abs() > 180*day {
+		return t.UTC().Format("2 Jan 2006 15:04")
+	}
+	return t.UTC().Format("2 Jan 15:04")
+}
 
 // length writes the time between two moments in its two largest units.
 func length(from, to time.Time) string {

@@ -47,20 +47,12 @@ func loadHost(db *reading, r *http.Request, f *frame) (any, error) {
 	p := named[0]
 	f.Title, f.Section, f.Reloads = p.Host, "fleet", true
 	p.Choices, p.Last = hostChoices, choose(r, hostChoices, 0)
-	shown := newPeriod(f.Now.Add(-p.Last.length), f.Now, 0)
-	args := shown.args(pgx.NamedArgs{"host": p.HostKey})
+	args := pgx.NamedArgs{"host": p.HostKey}
 
 	p.Findings = all[finding](db, "host_findings", args)
 	p.Cards = all[card](db, "host_cards", args)
 	p.Drawing = draw(all[socket](db, "host_sockets", args), p.Cards, all[partition](db, "host_partitions", args), all[link](db, "host_links", args))
-	var busy, vram []point
-	for _, step := range all[struct {
-		At         time.Time
-		Busy, VRAM []*float64
-	}](db, "host_load", args) {
-		busy, vram = append(busy, point{step.At, step.Busy}), append(vram, point{step.At, step.VRAM})
-	}
-	p.Charts = loadCharts(shown, busy, vram, "Busy, % of each card", "VRAM in use, GiB on each card")
+	p.Charts = loadCharts(db, "host_load", args, newPeriod(f.Now.Add(-p.Last.length), f.Now, 0), "Busy, % of each card", "VRAM in use, GiB on each card")
 	p.Jobs = describeJobs(db, "host_jobs", args)
 	p.Events = all[event](db, "host_events", args)
 	return p, nil

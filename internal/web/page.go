@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -33,6 +34,9 @@ type frame struct {
 	Title, Section, Search string
 	Reloads                bool
 	Page                   any
+
+	template string // where a loader chooses another
+	status   int
 }
 
 // A problem is a page that says why there is no other.
@@ -55,7 +59,7 @@ func (s *Server) page(name string, load loader) http.Handler {
 		var failure *pgconn.PgError
 		switch {
 		case err == nil:
-			s.render(w, http.StatusOK, name, f)
+			s.render(w, cmp.Or(f.status, http.StatusOK), cmp.Or(f.template, name), f)
 		case errors.As(err, &known):
 			s.refuse(w, known)
 		case r.Context().Err() != nil: // nobody is waiting
@@ -70,7 +74,7 @@ func (s *Server) page(name string, load loader) http.Handler {
 }
 
 func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
-	if typed := r.URL.Path + r.FormValue("q") + r.FormValue("model"); len(typed) > 1000 || !utf8.ValidString(typed) || strings.ContainsRune(typed, 0) {
+	if typed := r.URL.Path + r.FormValue("q") + r.FormValue("model") + r.FormValue("cluster"); len(typed) > 1000 || !utf8.ValidString(typed) || strings.ContainsRune(typed, 0) {
 		return f, problem{http.StatusBadRequest, "That is not a name", "Names and searches are text of at most 1,000 bytes."}
 	}
 	select {
@@ -83,10 +87,8 @@ func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
 	err = pgx.BeginTxFunc(r.Context(), s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(tx pgx.Tx) (err error) {
 		db := &reading{ctx: r.Context(), conn: tx.Conn()}
 		f = one[frame](db, "frame", pgx.NamedArgs{"simulated": simulate.Cluster})
-		if f.Page, err = load(db, r, &f); db.err != nil {
-			return db.err
-		}
-		return err
+		f.Page, err = load(db, r, &f)
+		return cmp.Or(db.err, err)
 	})
 	return f, err
 }
