@@ -15,6 +15,7 @@ const (
 
 type drawing struct {
 	Width, Height int
+	HasUnknown    bool
 	Sockets       []socket
 	Cards         []card
 	Arcs          []arc
@@ -67,6 +68,7 @@ func draw(sockets []socket, cards []card, partitions []partition, links []link) 
 		return nil
 	}
 	d := &drawing{Cards: slices.Clone(cards)}
+	d.HasUnknown = slices.ContainsFunc(partitions, func(p partition) bool { return p.State == "unknown" })
 	bottom := d.placeCards(partitions)
 	d.placeSockets(sockets)
 	d.Height = d.placeHives(d.placeArcs(links, bottom))

@@ -17,6 +17,7 @@ const (
 type fleetPage struct {
 	Choices []choice
 	Last    choice
+	Since   time.Time
 	Model   string // the one that the chart and the waste are limited to
 
 	Total            modelRow
@@ -34,6 +35,7 @@ type modelRow struct {
 	hours
 	Model string
 	Cards int
+	First *time.Time // hour
 }
 
 type waster struct {
@@ -58,16 +60,21 @@ func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 	p := fleetPage{Choices: fleetChoices, Last: choose(r, fleetChoices, 1), Model: r.FormValue("model")}
 	// The hour in progress would read as a fall in capacity.
 	end := f.Now.Truncate(time.Hour)
-	shown := newPeriod(end.Add(-p.Last.length), end, time.Hour)
-	args := shown.args(pgx.NamedArgs{"model": p.Model})
+	p.Since = end.Add(-p.Last.length)
+	args := pgx.NamedArgs{"model": p.Model, "from": p.Since}
 
 	if models := all[modelRow](db, "fleet_models", args); len(models) > 0 {
 		p.Total, p.Models = models[0], models[1:]
 	}
-	p.Capacity = newChart("Cards, as the mean of each step", "", 0, shown, all[point](db, "fleet_capacity", args),
+	p.Waste = all[waster](db, "fleet_waste", args)
+	from := p.Since
+	if first := p.Total.First; first != nil && end.Sub(*first) < p.Last.length/2 { // a short history gets the whole width
+		from = first.Add(-time.Hour)
+	}
+	shown := newPeriod(from, end, time.Hour)
+	p.Capacity = newChart("Cards, on average", "", 0, shown, all[point](db, "fleet_capacity", shown.args(args)),
 		series{Name: "granted", Class: "granted"}, series{Name: "touched", Class: "touched"},
 		series{Name: "busy", Class: "busy"}, series{Name: "present", Class: "limit"})
-	p.Waste = all[waster](db, "fleet_waste", args)
 	p.Findings = all[openFinding](db, "fleet_findings", nil)
 	p.Hosts = all[hostTile](db, "host_tiles", pgx.NamedArgs{"search": "", "limit": maxHosts})
 	if len(p.Hosts) > hostsInView {

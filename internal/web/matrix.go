@@ -2,6 +2,7 @@ package web
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gpuledger/gpuledger/internal/report"
 )
@@ -31,6 +32,7 @@ type cell struct {
 	PID, Rank, HIPIndex               *int
 	NodeID, Processes                 int
 	Granted                           *bool
+	Wasted                            bool // the process could open the GPU but not see it, and no other used it
 }
 
 // newMatrix takes cells in order of process, and returns nil if there are none.
@@ -63,6 +65,7 @@ func newMatrix(cells []cell, host string, gpus []report.GPU) *matrix {
 			m.Rows = append(m.Rows, slices.Repeat([]cell{blank}, len(m.Columns)))
 		}
 		if n := slices.IndexFunc(m.Columns, func(col column) bool { return col.NodeID == c.NodeID }); n >= 0 {
+			c.Wasted = (c.State == "hip" || c.State == "rocr") && m.Columns[n].State() == "idle"
 			m.Rows[len(m.Rows)-1][n] = c
 		}
 	}
@@ -98,6 +101,20 @@ func (c column) State() string {
 type chainLink struct {
 	*report.Link
 	Lost int
+}
+
+// Which names the link's nodes, to follow their number.
+func (l chainLink) Which() string {
+	_, among, differ := strings.Cut(l.Text, " of ")
+	switch {
+	case l.Each == 0:
+		return "GPUs"
+	case differ:
+		return "of nodes " + among
+	case l.Each == 1:
+		return "node " + l.Text
+	}
+	return "nodes " + l.Text
 }
 
 func chainLinks(c report.Chain) (links []chainLink) {
