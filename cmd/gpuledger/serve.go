@@ -37,7 +37,10 @@ func serveCommand(s *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), "Serving", page.Link())
+			fmt.Fprintln(cmd.OutOrStdout(), "Serving", page.Origin())
+			if config.Token != "" {
+				fmt.Fprintln(cmd.OutOrStdout(), "Unless --web-config has a login, add the ?token= of the link that `gpuledger link` prints.")
+			}
 			return page.Run(cmd.Context())
 		},
 	}

@@ -111,5 +111,5 @@ func (p *jobPage) loadCharts(db *reading, args pgx.NamedArgs) {
 		}
 	}
 	args["hosts"], p.Charted = keys, len(keys)
-	p.Charts = loadCharts(db, "job_load", args, newPeriod(from, to, 0), "Busy, % of each of its cards", "VRAM that it held, GiB on each GPU")
+	p.Charts = loadCharts(db, "job_load", args, period{from, to, roundStep(to.Sub(from), mostSteps, 0)}, "Busy, % of each of its cards", "VRAM that it held, GiB on each GPU")
 }

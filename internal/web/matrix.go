@@ -100,27 +100,32 @@ func (c column) State() string {
 // A chainLink is one step of a folded chain, with how many GPUs were lost at it.
 type chainLink struct {
 	*report.Link
+	Name string
 	Lost int
 }
 
 // Which names the link's nodes, to follow their number.
 func (l chainLink) Which() string {
 	_, among, differ := strings.Cut(l.Text, " of ")
+	noun := "GPUs"
+	if l.Each == 1 {
+		noun = "GPU"
+	}
 	switch {
 	case l.Each == 0:
-		return "GPUs"
+		return noun
 	case differ:
-		return "of nodes " + among
-	case l.Each == 1:
-		return "node " + l.Text
+		return noun + " of " + among
 	}
-	return "nodes " + l.Text
+	return noun + ": " + l.Text
 }
+
+var linkNames = []string{"Granted", "Allowed by the cgroup", "After ROCR_VISIBLE_DEVICES", "Listed by HIP", "Used"}
 
 func chainLinks(c report.Chain) (links []chainLink) {
 	var before *report.Link
-	for _, link := range []*report.Link{c.Links.Granted, c.Links.Accessible, c.Links.ROCR, c.Links.HIP, c.Links.Used} {
-		step := chainLink{Link: link}
+	for i, link := range []*report.Link{c.Links.Granted, c.Links.Accessible, c.Links.ROCR, c.Links.HIP, c.Links.Used} {
+		step := chainLink{Link: link, Name: linkNames[i]}
 		if link != nil && before != nil {
 			step.Lost = max(before.Each-link.Each, 0)
 		}

@@ -8,7 +8,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-const day = 24 * time.Hour
+const (
+	day       = 24 * time.Hour
+	mostSteps = 180 // of a chart
+)
 
 // A period is a stretch of time in equal steps, each of which is one point of a chart.
 type period struct {
@@ -31,8 +34,9 @@ func roundStep(length time.Duration, parts int, least time.Duration) time.Durati
 	return least.Truncate(day) + day
 }
 
+// newPeriod starts on a round time, so that a chart does not change its shape as it moves on.
 func newPeriod(from, to time.Time, leastStep time.Duration) period {
-	step := roundStep(to.Sub(from), 180, leastStep)
+	step := roundStep(to.Sub(from), mostSteps, leastStep)
 	return period{from.Truncate(step), to, step}
 }
 

@@ -67,19 +67,16 @@ func Listen(address string, config Config) (*Server, error) {
 	return s, nil
 }
 
-// Link opens the page.
-func (s *Server) Link() string {
+// Origin is the server's scheme and address.
+func (s *Server) Origin() string {
 	if s.secure {
-		return Link("https://"+s.listener.Addr().String(), s.config.Token)
+		return "https://" + s.listener.Addr().String()
 	}
-	return Link("http://"+s.listener.Addr().String(), s.config.Token)
+	return "http://" + s.listener.Addr().String()
 }
 
-// Link opens the page of the server at an origin, which may ask for a token.
+// Link opens the page of the server at an origin, which asks for a token.
 func Link(origin, token string) string {
-	if token == "" {
-		return origin + "/"
-	}
 	return origin + "/?token=" + token
 }
 

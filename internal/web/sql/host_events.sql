@@ -12,7 +12,7 @@ SELECT valid_from AS at, CASE WHEN valid_from = min(valid_from) OVER () THEN 'Ha
 FROM hardware GROUP BY valid_from
 UNION ALL
 SELECT started_at, CASE WHEN boot_id <> boot_before THEN 'Host rebooted' ELSE 'Collector started' END,
-    concat_ws('; ', CASE WHEN started_at >= heard_before + interval '1 second' THEN 'no data for ' || date_trunc('second', started_at - heard_before) END,
+    concat_ws('; ', CASE WHEN started_at >= heard_before + interval '5 seconds' THEN 'no data for ' || date_trunc('second', started_at - heard_before) END,
         nullif(dropped_facts + dropped_detail, 0) || ' messages dropped', 'version ' || nullif(version, ''))
 FROM runs
 UNION ALL
