@@ -52,7 +52,7 @@ type hostTile struct {
 	HostKey, Cluster, Host, State, Models string
 	Nodes, Held                           float64
 	Severity                              string // of its worst finding
-	Total, Silent                         int    // of all, where only the first are listed
+	Total, Silent, Watched                int    // of all, where only the first are listed
 }
 
 func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {

@@ -31,6 +31,7 @@ type jobHost struct {
 	Host, HostKey string
 	Granted       *int
 	Used          int
+	HasPage       bool
 }
 
 // A choiceOfJobs is the page for a name that fits no job, or several.

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -90,7 +91,7 @@ func (s *Server) Run(ctx context.Context) error {
 	routes.Handle("GET /hosts/{host}", s.page("host", loadHost))
 	routes.HandleFunc("GET /assets/{file}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "private, max-age=300")
-		http.ServeFileFS(w, r, files, "assets/"+r.PathValue("file"))
+		http.ServeFileFS(w, r, files, "assets/"+path.Base(r.PathValue("file")))
 	})
 	routes.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) {
 		s.refuse(w, problem{http.StatusNotFound, "No such page", "Start from the fleet, or search for a job or a host."})

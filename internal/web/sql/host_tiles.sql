@@ -11,7 +11,8 @@ WITH held AS (
     SELECT host_key, min(severity) AS severity FROM host_findings WHERE severity <> 'advice' GROUP BY host_key
 )
 SELECT host_key, cluster, host, state, coalesce(models, 'no GPUs') AS models, coalesce(gpu_nodes, 0) AS nodes, coalesce(held, 0) AS held,
-    coalesce(severity, '') AS severity, count(*) OVER () AS total, count(*) FILTER (WHERE state = 'silent') OVER () AS silent
+    coalesce(severity, '') AS severity, count(*) OVER () AS total, count(*) FILTER (WHERE state = 'silent') OVER () AS silent,
+    count(*) FILTER (WHERE state <> 'no collector') OVER () AS watched
 FROM hosts
 LEFT JOIN held USING (host_key, topology_key)
 LEFT JOIN models USING (host_key)
