@@ -97,5 +97,52 @@ CREATE TABLE cache.job_usage (
     busy            bigint NOT NULL,
     histogram       bigint[], -- element n: the sampled time that was at most n sixteenths busy
     peak_vram_bytes bigint,
+    last_hour       timestamptz NOT NULL,
     PRIMARY KEY (job_key, model)
 ) WITH (fillfactor = 85);
+
+-- What each job last added to cache.kernel_day.
+CREATE TYPE cache.kernel_sum AS (kernel_key bigint, engine_id bigint, calls numeric, total_ns numeric);
+
+CREATE TABLE cache.job_kernels (
+    job_key  uuid PRIMARY KEY,
+    cluster  text NOT NULL,
+    day      date NOT NULL,
+    progress numeric NOT NULL, -- of its rows in ledger.kernel_totals
+    sums     cache.kernel_sum[] COMPRESSION lz4 NOT NULL
+);
+
+CREATE TABLE cache.kernel_day (
+    day        date,
+    kernel_key bigint,
+    engine_id  bigint, -- 0 for none
+    cluster    text,
+    jobs       integer NOT NULL,
+    calls      numeric NOT NULL,
+    total_ns   numeric NOT NULL,
+    PRIMARY KEY (day, kernel_key, engine_id, cluster)
+) WITH (fillfactor = 85);
+
+-- How long each GPU took over the kernels that it shared with the job's others.
+CREATE TABLE cache.pace (
+    job_key      uuid NOT NULL,
+    host_key     uuid NOT NULL,
+    topology_key uuid NOT NULL,
+    node_id      integer NOT NULL,
+    rank         integer,
+    kernels      integer NOT NULL,
+    timed        double precision NOT NULL,
+    ratio        double precision NOT NULL,
+    started_at   timestamptz
+);
+CREATE INDEX ON cache.pace (job_key);
+CREATE INDEX ON cache.pace (topology_key, node_id);
+
+-- The targets of each job's own GPU code.
+CREATE TABLE cache.job_program (
+    job_key  uuid NOT NULL,
+    path     text NOT NULL,
+    is_kpack boolean NOT NULL,
+    targets  text[] NOT NULL
+);
+CREATE INDEX ON cache.job_program (job_key);

@@ -63,9 +63,9 @@ func (known strictYAML) add(values map[string]any, key string, value *yaml.Node)
 	name := flagName(key)
 	switch _, twice := values[name]; {
 	case value.Kind == yaml.MappingNode && len(value.Content) > 0:
-		return fmt.Errorf("settings are not nested: did you mean %s?", nearest(name+"-"+flagName(value.Content[0].Value), known))
+		return fmt.Errorf("settings are not nested: did you mean %s?", Nearest(name+"-"+flagName(value.Content[0].Value), known))
 	case !slices.Contains(known, name):
-		return fmt.Errorf("%q is not a setting: did you mean %s?", key, nearest(name, known))
+		return fmt.Errorf("%q is not a setting: did you mean %s?", key, Nearest(name, known))
 	case twice:
 		return fmt.Errorf("%s is set twice", name)
 	}

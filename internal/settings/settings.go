@@ -87,7 +87,7 @@ func fromEnvironment(known []string) (map[string]string, error) {
 		case ours && slices.Contains(known, flagName(key)):
 			values[flagName(key)] = value
 		case ours && !otherVariable.MatchString(entry):
-			return nil, fmt.Errorf("%s is not a setting: did you mean %s?", name, variable(nearest(flagName(key), known)))
+			return nil, fmt.Errorf("%s is not a setting: did you mean %s?", name, variable(Nearest(flagName(key), known)))
 		}
 	}
 	return values, nil
@@ -102,10 +102,11 @@ func ExplainFlag(cmd *cobra.Command, err error) error {
 	var flags []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags = append(flags, flag.Name) })
 	name, _, _ := strings.Cut(cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), "=")
-	return fmt.Errorf("%s has no flag %q: did you mean --%s?", cmd.CommandPath(), name, nearest(flagName(name), flags))
+	return fmt.Errorf("%s has no flag %q: did you mean --%s?", cmd.CommandPath(), name, Nearest(flagName(name), flags))
 }
 
-func nearest(name string, known []string) string {
+// Nearest returns the known name that is most like a mistyped one.
+func Nearest(name string, known []string) string {
 	return slices.MaxFunc(known, func(a, b string) int {
 		return cmp.Compare(levenshtein.Match(name, a, nil), levenshtein.Match(name, b, nil))
 	})

@@ -92,6 +92,9 @@ func (h *Host) sceneBegins() time.Time {
 			age = max(age, uptimeAtEpoch-time.Duration(p.StartTicks)*10*time.Millisecond)
 		}
 	}
+	if age == 0 {
+		return h.Epoch
+	}
 	return h.Epoch.Add(-age - 5*time.Minute)
 }
 

@@ -1,9 +1,8 @@
 -- Does the program's own GPU code lack a target for its GPUs?
--- Its own code is the executable's, or PyTorch's: other libraries are often mapped and never called.
 WITH own AS (
     SELECT t.job_key, t.path, t.host, t.node_id, t.isa, bool_or(t.used) AS used, bool_and(t.match IS NOT DISTINCT FROM 'none') AS fails,
         bool_or(t.format = 'kpack') AS is_kpack, string_agg(nullif(array_to_string(t.targets, ', '), ''), ', ') AS targets
-    FROM job, LATERAL (SELECT * FROM job_code_targets WHERE job_key = job.job_key AND (is_program OR path LIKE '%/libtorch\_hip.so') OFFSET 0) t
+    FROM job, LATERAL (SELECT * FROM job_code_targets WHERE job_key = job.job_key AND rules.is_own_code(is_program, path) OFFSET 0) t
     GROUP BY 1, 2, 3, 4, 5
 ), failing AS ( -- a GPU that it leaves alone, such as a workstation's integrated one, counts only if all fail
     SELECT * FROM (SELECT *, bool_and(fails) OVER (PARTITION BY job_key, path, host) AS all_fail FROM own) judged

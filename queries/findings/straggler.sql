@@ -1,31 +1,9 @@
 -- Does one GPU run the same kernels a quarter slower, or more, than the job's other GPUs of its kind?
-WITH timing AS (
-    SELECT p.job_key, p.host, p.topology_key, t.node_id, t.kernel_key, min(p.rank) AS rank,
-        sum(t.calls::float8) AS calls, sum(t.timed::float8) AS timed, sum(t.total_ns::float8) / sum(t.calls::float8) AS mean_ns
-    FROM process p JOIN ledger.kernel_totals USING (process_key), unnest(totals) t
-    WHERE t.timed >= 5 AND t.calls > 0 AND t.total_ns > 0
-      AND p.job_key IN (SELECT job_key FROM process GROUP BY job_key HAVING count(*) > 1 OR max(cardinality(used)) > 1)
-    GROUP BY p.job_key, p.host, p.topology_key, t.node_id, t.kernel_key
-), placed AS (
-    SELECT timing.*, g.model, g.cu_count FROM timing JOIN cache.gpu g USING (topology_key, node_id)
-), usual AS (
-    SELECT job_key, model, cu_count, kernel_key,
-        percentile_disc(0.5) WITHIN GROUP (ORDER BY mean_ns) AS mean_ns, percentile_disc(0.5) WITHIN GROUP (ORDER BY calls) AS calls
-    FROM placed GROUP BY job_key, model, cu_count, kernel_key
-    -- A collective's time is mostly waiting, and is shortest on the slowest GPU.
-    HAVING count(*) > 1 AND NOT EXISTS (SELECT FROM ledger.kernel k WHERE k.kernel_key = placed.kernel_key AND k.name ~* '(nccl|rccl|msccl)')
-), slow AS (
-    SELECT job_key, host, node_id, min(rank) AS rank, count(*) AS kernels, sum(timed) AS timed,
-        sum(own.calls * own.mean_ns) / sum(own.calls * usual.mean_ns) AS ratio
-    FROM placed own JOIN usual USING (job_key, model, cu_count, kernel_key)
-    WHERE own.calls BETWEEN usual.calls / 2 AND usual.calls * 2 -- otherwise it is doing other work
-    GROUP BY job_key, host, node_id
-)
 SELECT job_key, 'warning', 'observed',
     (array_agg(format('On %s, GPU node %s%s took %s times as long as the job''s median GPU over %s shared kernels (%s timed launches).',
         host, node_id, ' (rank ' || rank || ')', round(ratio::numeric, 2), kernels, timed) ORDER BY ratio DESC, host, node_id))[1]
         || coalesce(' ' || nullif(count(*) - 1, 0) || ' more GPUs were slow too.', ''),
     format('sbatch --exclude=%s ...  # then check its clocks and temperature', rules.shell_word((array_agg(host ORDER BY ratio DESC, host))[1]))
-FROM slow
-WHERE ratio >= 1.25 AND timed >= 30
+FROM cache.pace JOIN ledger.host USING (host_key)
+WHERE job_key = ANY (ARRAY(SELECT job_key FROM job)) AND ratio >= 1.25
 GROUP BY job_key

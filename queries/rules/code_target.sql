@@ -74,3 +74,9 @@ END
 $$;
 COMMENT ON FUNCTION rules.code_target IS
     'The target that loads on an ISA, by kpack''s rule or by HIP''s for embedded code. match is exact, fewer features, generic, SPIR-V or none.';
+
+-- A program's own code is the executable's, or PyTorch's: other libraries are often mapped and never called.
+CREATE OR REPLACE FUNCTION rules.is_own_code(is_program boolean, path text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT is_program OR path LIKE '%/libtorch\_hip.so'
+$$;

@@ -56,3 +56,9 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE AGGREGATE rules.sum_each(histogram bigint[], sign integer) (SFUNC = rules.add_each, STYPE = bigint[]);
+
+-- After a month of silence a host is taken to have left the fleet when it was last heard of.
+CREATE OR REPLACE FUNCTION rules.is_retired(heard_at timestamptz) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT heard_at < now() - interval '30 days'
+$$;

@@ -4,7 +4,7 @@ WITH silent AS (
     SELECT cluster, model, date_trunc('hour', upper(covered), 'UTC') AS hour, count(*) AS cards,
         sum(upper(covered) - date_trunc('hour', upper(covered), 'UTC')) AS heard
     FROM cache.coverage JOIN ledger.host USING (host_key) JOIN cache.host USING (host_key) JOIN cache.card USING (topology_key)
-    WHERE rules.is_silent(upper(covered))
+    WHERE rules.is_silent(upper(covered)) AND NOT rules.is_retired(upper(covered))
     GROUP BY 1, 2, 3
 )
 SELECT hour, cluster, model,
@@ -31,7 +31,7 @@ SELECT job_id, job_key, model, rules.hours(granted) AS granted_hours, rules.hour
     CASE WHEN sampled > 0 OR touched = 0 AND granted > 0 THEN rules.hours(busy) END AS busy_hours, rules.hours(no_data) AS no_data_hours, peak_vram_bytes,
     rules.hours(idle) AS idle_hours, rules.hours(unused) AS unused_hours, rules.hours(sampled) AS sampled_hours,
     rules.busy_percentile(histogram, 0.5) AS busy_p50_percent, rules.busy_percentile(histogram, 0.95) AS busy_p95_percent,
-    cluster, account, user_name, job_name, started_at, CASE WHEN NOT is_open THEN last_seen_at END AS ended_at
+    cluster, account, user_name, job_name, started_at, CASE WHEN NOT is_open THEN last_seen_at END AS ended_at, last_hour
 FROM cache.job_usage JOIN cache.job USING (job_key) WHERE granted + touched + no_data > 0;
 
 DO $do$
@@ -50,6 +50,7 @@ DECLARE
         busy_p50_percent, busy_p95_percent: How busy its GPUs were at most, for that part of the time that it used them; rounded up to a sixteenth.
         peak_vram_bytes: The most that the job's processes held on one GPU or partition in any sample.
         job_name, started_at, ended_at: As in jobs.
+        last_hour: The start of the last hour in which it was counted.
     $$;
 BEGIN
     CALL rules.describe('capacity_hourly', 'What the fleet had and used, for each hour and model. A GPU that two jobs hold counts once.', meanings);

@@ -28,13 +28,14 @@ WITH scaled AS (
 )
 INSERT INTO cache.job_usage AS t
 SELECT job_key, model, sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(sampled), sum(busy),
-    rules.sum_each(histogram, 1), max(peak_vram_bytes)
+    rules.sum_each(histogram, 1), max(peak_vram_bytes), max(hour)
 FROM delta WHERE job_key IS NOT NULL GROUP BY job_key, model
 ON CONFLICT (job_key, model) DO UPDATE
 SET granted = t.granted + excluded.granted,
     touched = t.touched + excluded.touched, idle = t.idle + excluded.idle, unused = t.unused + excluded.unused,
     no_data = t.no_data + excluded.no_data, sampled = t.sampled + excluded.sampled, busy = t.busy + excluded.busy,
-    histogram = rules.add_each(t.histogram, excluded.histogram, 1), peak_vram_bytes = greatest(t.peak_vram_bytes, excluded.peak_vram_bytes);
+    histogram = rules.add_each(t.histogram, excluded.histogram, 1), peak_vram_bytes = greatest(t.peak_vram_bytes, excluded.peak_vram_bytes),
+    last_hour = greatest(t.last_hour, excluded.last_hour);
 
 -- A peak cannot be subtracted. Where one has fallen, as when a process turns out to be another job's, it is looked up again.
 UPDATE cache.job_usage t SET peak_vram_bytes = (SELECT max(peak_vram_bytes) FROM cache.hour WHERE job_key = t.job_key AND model = t.model)

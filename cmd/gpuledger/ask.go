@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/ask"
+	"github.com/gpuledger/gpuledger/internal/tabular"
+)
+
+func init() { commands = append(commands, askCommand) }
+
+func askCommand(s *shared) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ask [NAME [PARAMETER=VALUE]...]",
+		Short: "List the shipped questions about capacity and waste, or answer one",
+		Long:  "Lists the shipped questions, or answers one. Every parameter has a default, and dates are in UTC.",
+		Example: "  gpuledger ask\n  gpuledger ask usage --help\n  gpuledger ask usage per=account since=7d\n" +
+			"  gpuledger ask inventory at=2025-01-31 --format csv",
+	}
+	format := cmd.Flags().String("format", "table", "one of "+tabular.Formats())
+	showSQL := cmd.Flags().Bool("sql", false, "print the question's query, to paste into psql")
+	var question ask.Question
+	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
+		if cluster := cmd.Flag("cluster"); cluster.Changed {
+			args = append(args, "cluster="+cluster.Value.String())
+		}
+		return question.Run(ctx, cmd.OutOrStdout(), db, *format, args[1:])
+	})
+	answer := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if len(args) == 0 {
+			return ask.List(cmd.OutOrStdout())
+		}
+		switch question, err = ask.Find(args[0]); {
+		case err != nil:
+			return err
+		case *showSQL && len(args) > 1:
+			return fmt.Errorf("--sql takes no parameters: change their defaults in the query's first step")
+		case *showSQL:
+			_, err = fmt.Fprint(cmd.OutOrStdout(), question.SQL)
+			return err
+		}
+		return answer(cmd, args)
+	}
+	help := cmd.HelpFunc()
+	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if question, err := ask.Find(cmd.Flags().Arg(0)); err != nil || question.Describe(cmd.OutOrStdout()) != nil {
+			help(cmd, args)
+		}
+	})
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: a question's parameters take no dashes, as in `gpuledger ask usage since=7d`", err)
+	})
+	return cmd
+}

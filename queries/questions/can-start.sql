@@ -1,0 +1,25 @@
+-- Could a job of N GPUs start now on one host or one hive, and how many free GPUs are stranded?
+-- A free GPU is stranded if it is left over once as many such jobs as possible are placed. Silent hosts' GPUs are unknown.
+WITH asked AS NOT MATERIALIZED (SELECT
+    4::integer AS gpus,   -- N; on a divided card, partitions
+    NULL::text AS model,  -- only this model
+    NULL::text AS cluster -- only this cluster
+), hive AS (
+    -- A card outside any hive is one by itself.
+    SELECT o.cluster, o.model, partitions, host, count(*) FILTER (WHERE state = 'free') AS free, count(*) FILTER (WHERE state = 'unknown') AS unknown
+    FROM gpu_occupancy o, asked
+    WHERE o.model = coalesce(asked.model, o.model) AND o.cluster = coalesce(asked.cluster, o.cluster)
+    GROUP BY 1, 2, 3, 4, hive_id, CASE WHEN hive_id IS NULL THEN pci_address END
+), host AS (
+    SELECT hive.cluster, hive.model, partitions, host, sum(free) AS free, sum(unknown) AS unknown,
+        div(sum(free), gpus) AS jobs, sum(free / gpus) AS hive_jobs, sum(free) % gpus AS stranded, sum(free % gpus) AS hive_stranded
+    FROM hive, asked GROUP BY 1, 2, 3, 4, gpus
+)
+SELECT cluster, model, CASE partitions WHEN 1 THEN 'whole' ELSE '1/' || partitions END AS size,
+    CASE WHEN sum(hive_jobs) > 0 THEN 'yes' WHEN sum(jobs) > 0 THEN 'only across hives' ELSE 'no' END AS could_start,
+    (array_agg(host ORDER BY hive_jobs = 0, free, host) FILTER (WHERE jobs > 0))[1] AS best_host,
+    sum(free) AS free, sum(unknown) AS unknown, sum(jobs) AS jobs_by_host, sum(stranded) AS stranded_by_host,
+    sum(hive_jobs) AS jobs_by_hive, sum(hive_stranded) AS stranded_by_hive
+FROM host
+GROUP BY cluster, model, partitions
+ORDER BY cluster, model, partitions;

@@ -1,0 +1,38 @@
+-- What are the peak and p95 demand for each model, and when would its trend meet capacity?
+-- Demand is the cards granted or in use, as an hour's mean. Jobs that wait in the queue are not seen.
+-- The trend is a straight line through each day's p95. It needs 14 days, and a slope of twice its standard error.
+WITH asked AS NOT MATERIALIZED (SELECT
+    (current_date - 90)::date AS since, -- the first day
+    NULL::text AS model,                -- only this model
+    NULL::text AS cluster               -- only this cluster
+), hourly AS (
+    -- An hour counts if four fifths of it are known, and the rest is taken to be alike.
+    SELECT c.cluster, c.model, (hour AT TIME ZONE 'UTC')::date AS day,
+        (touched_hours + idle_hours) * (present_hours + no_data_hours) / present_hours AS cards
+    FROM capacity_hourly c, asked
+    WHERE hour >= since AND hour <= now() - interval '1 hour' AND present_hours > 0 AND present_hours >= 4 * no_data_hours
+      AND c.model = coalesce(asked.model, c.model) AND c.cluster = coalesce(asked.cluster, c.cluster)
+), daily AS (
+    SELECT cluster, model, day - current_date AS day, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95
+    FROM hourly GROUP BY cluster, model, hourly.day HAVING count(*) >= 18
+), trend AS (
+    SELECT cluster, model, count(*) AS days, regr_slope(p95, day) AS slope, regr_intercept(p95, day) AS today,
+        regr_slope(p95, day) > 1e-9 AND regr_r2(p95, day) * (count(*) - 2) >= 4 * (1 - regr_r2(p95, day)) AS is_growing
+    FROM daily GROUP BY cluster, model
+), level AS (
+    SELECT cluster, model, max(cards) AS peak, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95 FROM hourly GROUP BY cluster, model
+), capacity AS (
+    SELECT f.cluster, f.model, count(*) AS cards FROM fleet_history f, asked
+    WHERE during @> now() AND f.model = coalesce(asked.model, f.model) AND f.cluster = coalesce(asked.cluster, f.cluster)
+    GROUP BY 1, 2
+)
+SELECT cluster, model, cards, round(peak::numeric, 1) AS peak, round(p95::numeric, 1) AS p95,
+    CASE WHEN days >= 14 THEN round(7 * slope::numeric, 1) END AS cards_per_week,
+    CASE WHEN days >= 14 AND is_growing AND cards - today BETWEEN 0 AND 730 * slope THEN current_date + ceil((cards - today) / slope - 1e-6)::integer END AS full_on,
+    CASE WHEN coalesce(days, 0) < 14 THEN format('history is too short: %s of 14 days', coalesce(days, 0))
+        WHEN today >= cards - 1e-6 THEN 'at capacity now'
+        WHEN NOT is_growing THEN 'no clear growth'
+        WHEN cards - today > 730 * slope THEN 'growing, but not full within two years'
+        ELSE format('growing, by %s days of history', days) END AS outlook
+FROM capacity LEFT JOIN level USING (cluster, model) LEFT JOIN trend USING (cluster, model)
+ORDER BY cluster, model;

@@ -1,0 +1,18 @@
+-- How many GPU-hours were present, granted, touched and busy, by week and model?
+-- Hours in which a collector was silent are in no_data, and in no other column.
+WITH asked AS NOT MATERIALIZED (SELECT
+    (current_date - 28)::date AS since, -- the first day
+    current_date::date AS until,        -- the last day
+    'week'::text AS per,                -- one of: day, week, month
+    NULL::text AS model,                -- only this model
+    NULL::text AS cluster               -- only this cluster
+)
+SELECT date_trunc(per, hour AT TIME ZONE 'UTC')::date AS starting, c.model,
+    round(sum(present_hours)::numeric, 1) AS present, round(sum(granted_hours)::numeric, 1) AS granted,
+    round(sum(touched_hours)::numeric, 1) AS touched, round(sum(busy_hours)::numeric, 1) AS busy, round(sum(no_data_hours)::numeric, 1) AS no_data,
+    round(100 * sum(granted_hours) / nullif(sum(present_hours), 0)) AS granted_percent
+FROM capacity_hourly c, asked
+WHERE hour >= since::timestamp AT TIME ZONE 'UTC' AND hour < (until + 1)::timestamp AT TIME ZONE 'UTC'
+  AND c.model = coalesce(asked.model, c.model) AND c.cluster = coalesce(asked.cluster, c.cluster)
+GROUP BY 1, 2
+ORDER BY 1, 2;

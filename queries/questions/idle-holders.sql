@@ -1,0 +1,17 @@
+-- Who holds GPUs that they never touch?
+-- never_touched counts GPUs that a job did not use at all; idle also counts the time before and after it used them.
+WITH asked AS NOT MATERIALIZED (SELECT
+    (current_date - 28)::date AS since, -- the first day
+    current_date::date AS until,        -- the last day
+    20::integer AS top,                 -- how many rows
+    NULL::text AS model,                -- only this model
+    NULL::text AS cluster               -- only this cluster
+)
+SELECT account, user_name, round(sum(granted_hours)::numeric, 1) AS granted, round(sum(unused_hours)::numeric, 1) AS never_touched,
+    round(sum(idle_hours)::numeric, 1) AS idle, round(100 * sum(idle_hours) / sum(granted_hours)) AS idle_percent
+FROM usage_daily u, asked
+WHERE day BETWEEN since AND until AND u.model = coalesce(asked.model, u.model) AND u.cluster = coalesce(asked.cluster, u.cluster)
+GROUP BY account, user_name
+HAVING sum(idle_hours) > 0
+ORDER BY sum(unused_hours) DESC, sum(idle_hours) DESC, 1, 2
+LIMIT (SELECT top FROM asked);

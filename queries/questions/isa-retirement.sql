@@ -1,0 +1,22 @@
+-- Who breaks if an ISA is retired?
+-- Of the jobs that ran on it, one breaks if its own GPU code loads on no ISA that the fleet would keep.
+-- It is unknown where no such code was read, as with a program that compiles its kernels as it runs.
+WITH asked AS NOT MATERIALIZED (SELECT
+    NULL::text AS isa,                  -- such as gfx90a; without it, each in turn
+    (current_date - 90)::date AS since, -- jobs that ran on this day or later
+    50::integer AS top                  -- how many rows
+), kept AS MATERIALIZED (
+    SELECT model, processor AS isa, ARRAY(SELECT DISTINCT processor FROM fleet_history WHERE during @> now()) AS fleet FROM gpu_models
+), job AS (
+    SELECT kept.isa, account, user_name, min(greatest(granted_hours, touched_hours)) AS hours,
+        bool_and(loads_on && array_remove(fleet, kept.isa)) AS moves, min(path) FILTER (WHERE NOT loads_on && array_remove(fleet, kept.isa)) AS program
+    FROM job_usage JOIN kept USING (model) LEFT JOIN job_programs USING (job_key), asked
+    WHERE last_hour >= since AND kept.isa = coalesce(asked.isa, kept.isa)
+    GROUP BY job_key, model, kept.isa, account, user_name
+)
+SELECT isa, account, user_name, count(*) FILTER (WHERE NOT moves) AS breaks, count(*) FILTER (WHERE moves) AS moves,
+    count(*) FILTER (WHERE moves IS NULL) AS unknown, round(sum(hours)::numeric, 1) AS gpu_hours, coalesce(min(program), '') AS rebuild
+FROM job
+GROUP BY isa, account, user_name
+ORDER BY breaks DESC, gpu_hours DESC, 1, 2, 3
+LIMIT (SELECT top FROM asked);

@@ -1,0 +1,14 @@
+-- Which jobs on whole cards would fit a partition?
+-- A busy percentage says how often the card worked and not how many CUs, so try one job before dividing any card.
+WITH asked AS NOT MATERIALIZED (SELECT
+    (current_date - 28)::date AS since, -- jobs that ran on this day or later
+    20::integer AS top,                 -- how many rows
+    NULL::text AS model,                -- only this model
+    NULL::text AS cluster               -- only this cluster
+)
+SELECT job_id, job_name, user_name, f.model, round((peak_vram_bytes / 2 ^ 30)::numeric, 1) AS peak_vram_gib, busy_p95_percent,
+    '1/' || partitions AS fits, round(freed_hours::numeric, 1) AS freed_hours
+FROM job_partition_fit f, asked
+WHERE last_hour >= since AND f.model = coalesce(asked.model, f.model) AND f.cluster = coalesce(asked.cluster, f.cluster)
+ORDER BY f.freed_hours DESC, job_id
+LIMIT (SELECT top FROM asked);

@@ -1,0 +1,25 @@
+-- Who was granted how many GPU-hours, and used them, by week, account, user and model?
+-- A column that is not grouped by shows *.
+WITH asked AS NOT MATERIALIZED (SELECT
+    'week,account,user,model'::text AS per, -- any of: week, account, user, model
+    (current_date - 28)::date AS since,     -- the first day
+    current_date::date AS until,            -- the last day
+    NULL::text AS account,                  -- only this account
+    NULL::text AS user,                     -- only this user
+    NULL::text AS model,                    -- only this model
+    NULL::text AS cluster                   -- only this cluster
+), summed AS (
+    SELECT CASE WHEN per ~ 'week' THEN date_trunc('week', day::timestamp)::date END AS week,
+        CASE WHEN per ~ 'account' THEN u.account ELSE '*' END AS account,
+        CASE WHEN per ~ 'user' THEN user_name ELSE '*' END AS user_name,
+        CASE WHEN per ~ 'model' THEN u.model ELSE '*' END AS model,
+        sum(granted_hours) AS granted, sum(touched_hours) AS touched, sum(busy_hours) AS busy, sum(no_data_hours) AS no_data
+    FROM usage_daily u, asked
+    WHERE day BETWEEN since AND until AND u.model = coalesce(asked.model, u.model) AND u.cluster = coalesce(asked.cluster, u.cluster)
+      AND (asked.account IS NULL OR u.account = asked.account) AND (asked.user IS NULL OR user_name = asked.user)
+    GROUP BY 1, 2, 3, 4
+)
+SELECT coalesce(to_char(week, 'YYYY-MM-DD'), '*') AS week, account, user_name, model, round(granted::numeric, 1) AS granted,
+    round(touched::numeric, 1) AS touched, round(busy::numeric, 1) AS busy, round(no_data::numeric, 1) AS no_data
+FROM summed
+ORDER BY 1, granted DESC, 2, 3, 4;
