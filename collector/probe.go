@@ -19,6 +19,9 @@ const (
 	totalsScans      = 120
 )
 
+// partsAtOnce bounds the memory that a round of totals takes.
+const partsAtOnce = 8
+
 func init() { extraSources["probe"] = newProbeSource }
 
 // probeSource publishes what probes send. Each connection is read on a goroutine
@@ -62,6 +65,10 @@ func (p *probeSource) scan(s *scan) error {
 		sender.age++
 		p.identify(sender)
 		records.Add(sender.take(s.last || s.every(totalsScans) || sender.age == firstTotalsScans))
+		if len(records.Totals) >= partsAtOnce {
+			p.publish(records, s.last)
+			records = probewire.Records{}
+		}
 	}
 	p.publish(records, s.last)
 	for sender := range p.senders {

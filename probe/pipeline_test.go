@@ -31,6 +31,10 @@ type pipeline struct {
 
 func newPipeline(t *testing.T, all bool) *pipeline {
 	t.Parallel()
+	return startPipeline(t, all)
+}
+
+func startPipeline(t testing.TB, all bool) *pipeline {
 	p := &pipeline{Stack: stacktest.New(t), listener: newListener(t, all)}
 	p.host = p.Host("node", simulate.MI300XCPX)
 	p.host.Remove("proc")

@@ -5,16 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"runtime"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
-
-	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 
 	"github.com/gpuledger/gpuledger/ingest"
 	"github.com/gpuledger/gpuledger/internal/local"
@@ -123,23 +118,6 @@ func BenchmarkLandLaunches(b *testing.B) {
 	}
 }
 
-// cpuSeconds is what the publisher, the broker, the ingester and the database's sessions have used. Other load does not inflate it.
-func cpuSeconds(s *stacktest.Stack) (seconds float64) {
-	var pids []int
-	s.Must(s.Admin.QueryRow(s.Context(), "SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'").Scan(&pids))
-	for _, pid := range append(pids, os.Getpid()) {
-		seconds += cpuOf(s, pid)
-	}
-	return seconds
-}
-
-// cpuOf reads a process's CPU clock, whose id clock_getcpuclockid makes like this.
-func cpuOf(s *stacktest.Stack, pid int) float64 {
-	var used unix.Timespec
-	s.Must(unix.ClockGettime(int32(^pid<<3|2), &used))
-	return time.Duration(used.Nano()).Seconds()
-}
-
 func appendRows(rows []byte, l schema.Launches, process int64) []byte {
 	be := binary.BigEndian
 	for i, index := range l.Shape {
@@ -167,13 +145,7 @@ func BenchmarkIngesterMemory(b *testing.B) {
 			s.Must(cmd.Start())
 			s.Wait()
 			b.StopTimer()
-			process, err := procfs.NewProc(cmd.Process.Pid)
-			s.Must(err)
-			status, err := process.NewStatus()
-			s.Must(err)
-			s.Must(cmd.Process.Signal(syscall.SIGTERM))
-			s.Must(cmd.Wait())
-			b.ReportMetric(float64(status.VmHWM)/1e6, "peak-MB")
+			b.ReportMetric(peakMB(s, cmd), "peak-MB")
 		})
 	}
 }

@@ -86,6 +86,9 @@ func cutShort(err error, inFrame bool) error {
 	return err
 }
 
+// number reads a frame's 64-bit word i, for the frames that are too frequent for decode.
+func number(body []byte, i int) int64 { return int64(order.Uint64(body[8*i:])) }
+
 // decode reads the fixed head of a frame, and returns what follows it.
 func decode[Head any](body []byte) (head Head, tail []byte, err error) {
 	n, err := binary.Decode(body, order, &head)

@@ -26,8 +26,7 @@ func (s *Session) launch(body []byte) error {
 	if len(body) != launchSize {
 		return fmt.Errorf("it has %d bytes, not %d", len(body), launchSize)
 	}
-	number := func(i int) int64 { return int64(order.Uint64(body[8*i:])) }
-	start, duration, queued, submit := number(0), number(1), number(2), number(3)
+	start, duration, queued, submit := number(body, 0), number(body, 1), number(body, 2), number(body, 3)
 	if min(start, duration, queued, submit+1) < 0 || max(duration, queued, submit) > maxNS || start > maxWallNS {
 		return fmt.Errorf("start %d, duration %d, queued %d and submitted %d are impossible", start, duration, queued, submit)
 	}
@@ -72,7 +71,7 @@ func (s *Session) shape(key wireShape) (schema.Shape, error) {
 		return schema.Shape{}, fmt.Errorf("counter %d is unknown", w.Counter)
 	}
 	c := s.counters[w.Counter]
-	shape := schema.Shape{Kernel: c.total.Kernel, NodeID: s.devices[c.device].NodeID, Stream: new(w.Stream), EngineID: c.total.EngineID}
+	shape := schema.Shape{Kernel: c.kernel, NodeID: s.devices[c.device].NodeID, Stream: new(w.Stream), EngineID: c.engine}
 	if w.Grid[0] > 0 {
 		shape.Grid = w.Grid[:]
 	}

@@ -14,6 +14,13 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
+type wireTotal struct{ ID, Calls, Timed, TotalNS int64 }
+
+type wireBucket struct {
+	Bucket int32
+	Weight float32
+}
+
 func frame(kind uint32, parts ...any) []byte {
 	var body []byte
 	for _, part := range parts {

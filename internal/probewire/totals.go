@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gpuledger/gpuledger/schema"
@@ -12,8 +13,11 @@ import (
 // A counter is one kernel on one device under one engine. Its id, and so its
 // part, is the probe's, which keeps both the same across connections.
 type counter struct {
-	device uint32
-	total  schema.KernelTotal
+	device                uint32
+	kernel                int64
+	engine                *int64
+	calls, timed, totalNS int64
+	histogram             []byte // as on the wire
 }
 
 type wireCounter struct {
@@ -34,9 +38,9 @@ func (s *Session) counter(body []byte) error {
 		return fmt.Errorf("the name has %d bytes, not 1 to %d", len(name), maxName)
 	}
 	kernel := schema.Kernel{Name: string(name)}
-	c := counter{w.Device, schema.KernelTotal{Kernel: kernel.Key()}}
+	c := counter{device: w.Device, kernel: kernel.Key()}
 	if w.HasEngine != 0 {
-		c.total.EngineID = new(w.Engine)
+		c.engine = new(w.Engine)
 	}
 	s.counters = append(s.counters, c)
 	s.ready.Kernels = append(s.ready.Kernels, kernel)
@@ -44,49 +48,64 @@ func (s *Session) counter(body []byte) error {
 	return nil
 }
 
-type wireTotal struct{ ID, Calls, Timed, TotalNS int64 }
-
-type wireBucket struct {
-	Bucket int32
-	Weight float32
-}
+// The sizes of wire_total and wire_bucket.
+const totalSize, bucketSize = 32, 8
 
 // Far above any real count, and low enough that sums of many still fit.
 const maxCount = 1 << 48
 
+var maxBucket = uint32(schema.Bucket(maxNS))
+
+// total checks a frame and keeps its bytes, since most are replaced before they are taken.
 func (s *Session) total(body []byte) error {
-	w, tail, err := decode[wireTotal](body)
-	if err != nil {
-		return err
+	if size := len(body) - totalSize; size < 0 || size%bucketSize != 0 || size > maxBuckets*bucketSize {
+		return fmt.Errorf("%d bytes are not a total with up to %d buckets", len(body), maxBuckets)
 	}
-	buckets, err := decodeAll[wireBucket](tail, maxBuckets)
+	id, calls, timed, totalNS := number(body, 0), number(body, 1), number(body, 2), number(body, 3)
 	switch {
-	case err != nil:
-		return err
-	case w.ID < 0 || w.ID >= int64(len(s.counters)):
-		return fmt.Errorf("counter %d is unknown", w.ID)
-	case w.Timed < 0 || w.Timed > w.Calls || w.Calls > maxCount || w.TotalNS < 0:
-		return fmt.Errorf("%d of %d calls cannot have been timed at %d ns", w.Timed, w.Calls, w.TotalNS)
+	case id < 0 || id >= int64(len(s.counters)):
+		return fmt.Errorf("counter %d is unknown", id)
+	case timed < 0 || timed > calls || calls > maxCount || totalNS < 0:
+		return fmt.Errorf("%d of %d calls cannot have been timed at %d ns", timed, calls, totalNS)
 	}
-	total := s.counters[w.ID].total
-	allBuckets := s.buckets + len(buckets) - len(total.Buckets)
-	if allBuckets > maxAllBuckets {
+	for pair := range slices.Chunk(body[totalSize:], bucketSize) {
+		if bucket, weight := bucketOf(pair); bucket > maxBucket || !(weight >= 1e-15 && weight <= maxCount) {
+			return fmt.Errorf("bucket %d with weight %g is impossible", int32(bucket), weight)
+		}
+	}
+	c := &s.counters[id]
+	histogram := body[totalSize:]
+	buckets := s.buckets + (len(histogram)-len(c.histogram))/bucketSize
+	if buckets > maxAllBuckets {
 		return fmt.Errorf("the histograms have more than %d buckets", maxAllBuckets)
 	}
-	total.Calls, total.Timed, total.TotalNS = w.Calls, w.Timed, nil
-	if w.Timed > 0 {
-		total.TotalNS = new(w.TotalNS)
+	if len(histogram) != len(c.histogram) {
+		c.histogram = make([]byte, len(histogram))
 	}
-	slices.SortFunc(buckets, func(a, b wireBucket) int { return cmp.Compare(a.Bucket, b.Bucket) })
-	total.Buckets, total.Weights = make([]int16, len(buckets)), make([]float32, len(buckets))
-	for i, b := range buckets {
-		if b.Bucket < 0 || b.Bucket > int32(schema.Bucket(maxNS)) || !(b.Weight >= 1e-15 && b.Weight <= maxCount) {
-			return fmt.Errorf("bucket %d with weight %g is impossible", b.Bucket, b.Weight)
-		}
-		total.Buckets[i], total.Weights[i] = int16(b.Bucket), b.Weight
-	}
-	s.counters[w.ID].total, s.buckets, s.dirty[w.ID/schema.TotalsPerPart] = total, allBuckets, true
+	copy(c.histogram, histogram)
+	c.calls, c.timed, c.totalNS = calls, timed, totalNS
+	s.buckets, s.dirty[id/schema.TotalsPerPart] = buckets, true
 	return nil
+}
+
+func bucketOf(pair []byte) (bucket uint32, weight float32) {
+	return order.Uint32(pair), math.Float32frombits(order.Uint32(pair[4:]))
+}
+
+func (s *Session) describe(c counter) schema.KernelTotal {
+	total := schema.KernelTotal{Kernel: c.kernel, NodeID: s.devices[c.device].NodeID, EngineID: c.engine, Calls: c.calls, Timed: c.timed}
+	if c.timed > 0 {
+		total.TotalNS = new(c.totalNS)
+	}
+	n := len(c.histogram) / bucketSize
+	pairs := slices.AppendSeq(make([][]byte, 0, n), slices.Chunk(c.histogram, bucketSize))
+	slices.SortFunc(pairs, func(a, b []byte) int { return cmp.Compare(order.Uint32(a), order.Uint32(b)) })
+	total.Buckets, total.Weights = make([]int16, n), make([]float32, n)
+	for i, pair := range pairs {
+		bucket, weight := bucketOf(pair)
+		total.Buckets[i], total.Weights[i] = int16(bucket), weight
+	}
+	return total
 }
 
 func (s *Session) takeTotals() (parts []schema.KernelTotals) {
@@ -95,11 +114,10 @@ func (s *Session) takeTotals() (parts []schema.KernelTotals) {
 			continue
 		}
 		s.dirty[part] = false
-		record := schema.KernelTotals{ProcessID: s.Process, Session: s.status.Session, Part: int32(part), Totals: []schema.KernelTotal{}}
+		record := schema.KernelTotals{ProcessID: s.Process, Session: s.status.Session, Part: int32(part), Totals: make([]schema.KernelTotal, 0, len(counters))}
 		for _, c := range counters {
-			if c.total.Calls > 0 { // 0 if every launch of it failed
-				c.total.NodeID = s.devices[c.device].NodeID
-				record.Totals = append(record.Totals, c.total)
+			if c.calls > 0 { // 0 if every launch of it failed
+				record.Totals = append(record.Totals, s.describe(c))
 			}
 		}
 		parts = append(parts, record)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 enum { BUFFER = 8 << 20, FOR_LAUNCHES = 7 << 20 };  // launches never crowd out the totals
+enum { WORTH_A_WRITE = 32 << 10 };                  // fewer bytes of launches wait for the next report
 
 struct link collector;
 
@@ -16,6 +17,7 @@ static int fd;
 static struct stat identity;
 static char *buffer;
 static size_t sent, filled;
+static bool due;  // what is in the buffer is to be sent now
 
 // The job may close descriptors that it did not open, and get the number again for a file of its own.
 static bool still_ours(void) {
@@ -56,6 +58,7 @@ bool link_write(enum frame frame, const void *head, size_t head_size, const void
   char *end = mempcpy(mempcpy(buffer + filled, &header, sizeof header), head, head_size);
   if (tail_size) memcpy(end, tail, tail_size);
   filled += size;
+  due |= frame != FRAME_LAUNCH || filled >= WORTH_A_WRITE;
   return true;
 }
 
@@ -66,9 +69,10 @@ bool link_pump(void) {
   ssize_t n;
   while ((n = recv(fd, &ack, sizeof ack, 0)) == sizeof ack) collector.ack = ack;
   if (n >= 0 || errno != EAGAIN) return disconnect(), false;
+  if (!due) return false;
   size_t before = sent;
   while (sent < filled && (n = send(fd, buffer + sent, filled - sent, MSG_NOSIGNAL)) > 0) sent += n;
-  if (sent == filled) return sent = filled = 0, false;
+  if (sent == filled) return sent = filled = 0, due = false;
   if (errno != EAGAIN) return disconnect(), false;
   return sent != before;
 }

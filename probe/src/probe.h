@@ -187,6 +187,7 @@ enum outcome opencl_read(struct timing *timing);
 // ---- report.c and link.c, for the reporter only
 
 void report_connect(void);
+void report_regularly(void);
 void report_launch(struct timing *timing);
 bool report_totals(bool *changed);
 bool report_status(uint32_t sync);

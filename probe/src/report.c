@@ -2,18 +2,21 @@
 // and is sent anew on each connection, so a collector that restarts misses nothing.
 #include "probe.h"
 
+#define LONGEST_PAUSE (9 * SECOND)  // it is checked once a second
+
 // What this connection has been told.
 static struct told {
   bool devices[MAX_DEVICES];
   int runtimes[APIS];  // 1 + the runtime's `listed` at the time
   uint32_t counters, masks;
   int64_t executions[MAX_ENGINES];
+  int64_t since, totals_due;
 } told;
 
 void report_connect(void) {
   link_pump();  // notices a collector that has gone
   if (collector.up || !link_open()) return;
-  told = (struct told){0};
+  told = (struct told){.since = steady_ns()};
   struct wire_hello hello = {WIRE_VERSION, settings.all, session_id};
   link_write(FRAME_HELLO, &hello, sizeof hello, NULL, 0);
 }
@@ -71,15 +74,20 @@ static bool report_engine(uint32_t i) {
   return true;
 }
 
-bool report_totals(bool *changed) {
+static bool report_observations(void) {
   uint32_t counter_end = counter_count, mask_end = mask_count;  // first, so that their devices are known
   if (!collector.up || !report_runtimes() || !report_counters(counter_end)) return false;
-  for (uint32_t i = 0; i < told.counters; i++)
-    if (!report_total(counters[i], changed)) return false;
   for (; told.masks < mask_end; told.masks++) {
     struct mask *mask = &masks[told.masks];
     if (!link_write(FRAME_MASK, &mask->head, sizeof mask->head, mask->words, mask->word_count * sizeof *mask->words)) return false;
   }
+  return true;
+}
+
+bool report_totals(bool *changed) {
+  if (!report_observations()) return false;
+  for (uint32_t i = 0; i < told.counters; i++)
+    if (!report_total(counters[i], changed)) return false;
   for (uint32_t i = 0; i < engine_count; i++)
     if (!report_engine(i)) return false;
   return true;
@@ -88,6 +96,15 @@ bool report_totals(bool *changed) {
 bool report_status(uint32_t sync) {
   struct wire_status status = {lost_timings + (sync ? timings_in_flight : 0), collector.dropped_launches, dropped_masks, sync, 0};
   return link_write(FRAME_STATUS, &status, sizeof status, NULL, 0);
+}
+
+// Totals are most of the collector's work, and before exit they matter only if the process is killed.
+// So they pause for a tenth of the connection's age.
+void report_regularly(void) {
+  int64_t now = steady_ns(), pause = (now - told.since) / 10;
+  bool changed;
+  if (now < told.totals_due) report_observations();
+  else if (report_totals(&changed) && !runtimes_gone && report_status(0)) told.totals_due = now + (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE);
 }
 
 void report_launch(struct timing *timing) {

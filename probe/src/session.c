@@ -71,12 +71,12 @@ static void *reporter(void *unused) {
       flushes_done = asked;
       wake(&flushes_done);
     }
-    bool report = steady_ns() >= due, busy = timings_in_flight || settings.all, changed;
+    bool report = steady_ns() >= due, busy = timings_in_flight || settings.all;
     if (report) report_connect();
     poll_runtimes();
     if (report) {
       sampling_review();
-      if (report_totals(&changed) && !runtimes_gone) report_status(0);
+      report_regularly();
       due = steady_ns() + REPORT_EVERY;
     }
     bool backlog = link_pump();

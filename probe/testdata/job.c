@@ -2,6 +2,7 @@
 #include "test_hip.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -226,6 +227,18 @@ static void paced_flood(void) {
   for (int i = 0; i < 300; i++) launch(k, NULL, 1000), OK(hipDeviceSynchronize());
 }
 
+// A step of 200 kernels of varying length, once a second until the input ends.
+static void training(void) {
+  void *kernels[200];
+  char name[32];
+  for (int i = 0; i < 200; i++) sprintf(name, "kernel %d", i), kernels[i] = K(name);
+  puts("paused");
+  fflush(stdout);
+  do {
+    for (int i = 0; i < 200; i++) OK(hipLaunchKernel(kernels[i], GRID, BLOCK, (void *[]){&(int64_t){20 * US + rand() % (40 * US)}}, 0, NULL));
+  } while (!poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 1000));
+}
+
 static void names(void) {
   char name[40000] = "";
   launch(test_kernel(memset(name, 'x', sizeof name - 1), 0), NULL, 1);
@@ -264,7 +277,8 @@ static const struct {
   const char *name;
   void (*run)(void);
 } scenarios[] = {S(every_call), S(steady), S(mixed), S(timeline), S(failures), S(capture), S(reuse), S(threads), S(forks), S(execs),
-                 S(exits_busy), S(signals), S(closes), S(twice), S(flood), S(paced_flood), S(names), S(environment), S(masks), S(engines)};
+                 S(exits_busy), S(signals), S(closes), S(twice), S(flood), S(paced_flood),
+                 S(training), S(names), S(environment), S(masks), S(engines)};
 
 int main(int argc, char **argv) {
   for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++)

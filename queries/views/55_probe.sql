@@ -12,7 +12,7 @@ CROSS JOIN LATERAL (
 CALL rules.describe('probe_sessions', 'Each load of the probe in a process, and what it could not deliver. An exec starts another.', $$
     session: Tells apart the sessions of one process.
     times_all: Whether it was told to time and keep every launch.
-    finished: Whether the process reported its own exit or exec. If an ended process did not, as when it was killed, its last second is missing.
+    finished: Whether the process reported its own exit or exec. If an ended process did not, as when it was killed, up to its last 10 seconds are missing.
     calls: Launches counted.
     timed: Launches timed.
     lost_timings: Launches chosen for timing and never timed: too many were in flight, or they were still running at exit. They are in calls.

@@ -1,0 +1,72 @@
+package probe_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"github.com/gpuledger/gpuledger/internal/stacktest"
+)
+
+// BenchmarkCollectorWithProbes is the cost of `gpuledger collect` on a simulated host of 64 partitions, with 64 real
+// processes under the probe that each keep 200 kernels busy. It settles, and then takes in one round of totals.
+func BenchmarkCollectorWithProbes(b *testing.B) {
+	settling, window := time.Minute, 2*time.Minute
+	if testing.Short() {
+		settling, window = 20*time.Second, 20*time.Second
+	}
+	p := startPipeline(b, false)
+	collect := exec.CommandContext(b.Context(), stacktest.Binary(b), "collect", "--nats-url", p.NATSURL, "--root", p.host.Root,
+		"--probe-socket", p.config.Socket, "--data", filepath.Join(p.host.Root, "data"))
+	p.Must(collect.Start())
+	var ends []func() int
+	for range 64 {
+		_, end := p.paused("training")
+		ends = append(ends, end)
+	}
+	time.Sleep(settling)
+	spent := cpuOf(p.Stack, collect.Process.Pid)
+	time.Sleep(window)
+	b.ReportMetric(100*(cpuOf(p.Stack, collect.Process.Pid)-spent)/window.Seconds(), "%core")
+	for _, end := range ends {
+		equal(b, "exit status", end(), 0)
+	}
+	b.ReportMetric(peakMB(p.Stack, collect), "peak-MB")
+	b.ReportMetric(0, "ns/op")
+	p.Wait()
+	p.Expect("SELECT count(*), sum(lost_timings + dropped_launches) FROM probe_sessions WHERE finished", "64|0")
+}
+
+// peakMB stops a command, and returns the most memory that it had resident.
+func peakMB(s *stacktest.Stack, cmd *exec.Cmd) float64 {
+	process, err := procfs.NewProc(cmd.Process.Pid)
+	s.Must(err)
+	status, err := process.NewStatus()
+	s.Must(err)
+	s.Must(cmd.Process.Signal(syscall.SIGTERM))
+	s.Must(cmd.Wait())
+	return float64(status.VmHWM) / 1e6
+}
+
+// cpuSeconds is what the publisher, the broker, the ingester and the database's sessions have used. Other load does not inflate it.
+func cpuSeconds(s *stacktest.Stack) (seconds float64) {
+	var pids []int
+	s.Must(s.Admin.QueryRow(s.Context(), "SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'").Scan(&pids))
+	for _, pid := range append(pids, os.Getpid()) {
+		seconds += cpuOf(s, pid)
+	}
+	return seconds
+}
+
+// cpuOf reads a process's CPU clock, whose id clock_getcpuclockid makes like this.
+func cpuOf(s *stacktest.Stack, pid int) float64 {
+	var used unix.Timespec
+	s.Must(unix.ClockGettime(int32(^pid<<3|2), &used))
+	return time.Duration(used.Nano()).Seconds()
+}
