@@ -74,9 +74,15 @@ func TestFromHIPLaunchToSQL(t *testing.T) {
 	p.Expect("SELECT sum(duration_ns) = (SELECT total_ns FROM job_kernels WHERE job_id = '7') FROM kernel_launches WHERE job_id = '7'", "t")
 	p.Expect("SELECT engine_id, node_id, calls FROM process_kernels WHERE job_id = '8' ORDER BY 1",
 		fmt.Sprintf("-5|%d|60", first), fmt.Sprintf("0|%d|2", second), fmt.Sprintf("6|%d|2", second), fmt.Sprintf("NULL|%d|1", second))
-	var executions, masks int
-	p.Must(p.Admin.QueryRow(t.Context(), "SELECT (SELECT sum(executions) FROM ledger.engine_use), (SELECT count(*) FROM ledger.stream_mask)").Scan(&executions, &masks))
-	equal(t, "stored executions and masks", []int{executions, masks}, "[32 2]")
+	p.Expect(`SELECT engine, node_id, executions, gpu_ns = (
+			SELECT sum(duration_ns) FROM kernel_launches l WHERE l.job_id = '8' AND l.engine_id = coalesce(e.engine_id, 0))
+		FROM job_engines e WHERE executions > 0 ORDER BY engine_id`,
+		fmt.Sprintf("0xFFFFFFFFFFFFFFFB|%d|30|t", first), fmt.Sprintf("0x0000000000000006|%d|1|t", second), fmt.Sprintf("NULL|%d|1|t", second))
+	p.Expect("SELECT DISTINCT job_id FROM job_engines", "8")
+	// Of the mask's ten bits, the highest is past the partition's 38 CUs.
+	p.Expect(`SELECT node_id, created, requested_mask, enabled_cus, mask, (SELECT kernel FROM kernel_launches l WHERE l.job_id = '9' AND l.stream = m.stream)
+		FROM stream_cu_masks m WHERE job_id = '9' ORDER BY created DESC`,
+		fmt.Sprintf("%d|t|0x80000001000000ff|9|0x1000000ff|masked", second), fmt.Sprintf("%d|f|0x0|NULL|NULL|NULL", second))
 	p.Expect("SELECT count(*) FROM quarantine", "0")
 }
 
@@ -93,7 +99,7 @@ func TestTheProbeOverrulesTheInference(t *testing.T) {
 
 func TestTotalsSurviveTheCollectorsRestart(t *testing.T) {
 	p := newPipeline(t, true)
-	_, resume := p.paused("twice") // with no collector, so its first launches are dropped
+	_, resume := p.paused("twice_flushed") // with no collector, so its first launches are dropped
 	stop := p.collect()
 	p.Eventually("SELECT count(*) FROM processes", "1")
 	stop()

@@ -220,6 +220,15 @@ static void twice(void) {
   steady();
 }
 
+// An exec, even one that fails, waits until the probe has dealt with the launches so far.
+static void twice_flushed(void) {
+  steady();
+  OK(hipDeviceSynchronize());
+  execl("/nonexistent", "job", NULL);
+  pause_for_test();
+  steady();
+}
+
 static void flood(void) { launch(test_kernel("flood", 0), NULL, 300000); }
 
 static void paced_flood(void) {
@@ -278,7 +287,7 @@ static const struct {
   void (*run)(void);
 } scenarios[] = {S(every_call), S(steady), S(mixed), S(timeline), S(failures), S(capture), S(reuse), S(threads), S(forks), S(execs),
                  S(exits_busy), S(signals), S(closes), S(twice), S(flood), S(paced_flood),
-                 S(training), S(names), S(environment), S(masks), S(engines)};
+                 S(twice_flushed), S(training), S(names), S(environment), S(masks), S(engines)};
 
 int main(int argc, char **argv) {
   for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++)
