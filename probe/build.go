@@ -62,10 +62,12 @@ func build(ctx context.Context, path string) error {
 	return os.Rename(filepath.Join(dir, LibraryName), path)
 }
 
-// Cached returns the path of a build of this very source under dir, making it if there is none.
+// Cached returns the path of a build of this very source for this system under dir, making it if there is none.
 func Cached(ctx context.Context, dir string) (string, error) {
 	sum := sha256.New()
-	fmt.Fprintln(sum, flags)
+	// Hosts share home directories, and a build for a newer glibc would stop the job from starting.
+	system, _ := os.ReadFile("/etc/os-release")
+	fmt.Fprintln(sum, flags, system)
 	files, _ := fs.Glob(source, "src/*")
 	for _, name := range files {
 		text, _ := source.ReadFile(name)

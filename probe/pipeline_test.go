@@ -227,6 +227,11 @@ func TestUpRunAndSQLOnPoCL(t *testing.T) {
 	for script, want := range map[string]string{"exit 3": "exit status 3", "kill -TERM $$": "signal: terminated"} {
 		equal(t, script, command("run", "sh", "-c", script).Run(), want)
 	}
+	background := command("run", "--budget", "0.5%", "sh", "-c", "kill -INT $$; echo $GPULEDGER_PROBE_BUDGET_PPM")
+	background.Path, background.Args = "/bin/sh", append([]string{"sh", "-c", `trap '' INT; exec "$@"`, "sh"}, background.Args...)
+	text, err := background.Output()
+	equal(t, "a job that ignores interrupts", []any{string(text), err}, "[5000\n <nil>]")
+	equal(t, "a file that is no library", command("run", "--probe-library", "pipeline_test.go", "true").Run(), "exit status 1")
 	equal(t, "a missing command", command("run", "--", "no-such-command").Run(), "exit status 127")
 	equal(t, "a directory", command("run", "--", data).Run(), "exit status 126")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ func buildProbeCommand(*shared) *cobra.Command {
 				return err
 			}
 			path := append(args, filepath.Dir(self))[0]
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if info, err := os.Stat(path); err == nil && info.IsDir() || strings.HasSuffix(path, "/") {
 				path = filepath.Join(path, probe.LibraryName)
 			}
 			if err := probe.Build(cmd.Context(), path); err != nil {

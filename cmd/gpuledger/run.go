@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -20,6 +24,7 @@ func init() { commands = append(commands, runCommand) }
 
 func runCommand(s *shared) *cobra.Command {
 	var config probe.Config
+	var budget string
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
 		Short: "Run a job under the probe, which counts and times its kernels",
@@ -29,6 +34,9 @@ func runCommand(s *shared) *cobra.Command {
 		RunE: func(cmd *cobra.Command, argv []string) (err error) {
 			if len(argv) == 0 {
 				return errors.New("name the job's command, as in: gpuledger run -- python train.py")
+			}
+			if config.Budget, err = strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(budget, "%")), 64); err != nil {
+				return fmt.Errorf("--budget is %q: give a percentage, such as 1 or 0.5%%", budget)
 			}
 			if config.Library, err = probeLibrary(cmd.Context(), config.Library); err != nil {
 				return err
@@ -52,15 +60,21 @@ func runCommand(s *shared) *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the command is the job's
 	flags.BoolVar(&config.All, "all", false, "time and keep every launch, whatever it costs")
-	flags.Float64Var(&config.Budget, "budget", probe.DefaultBudget, "the `percentage` of the job's time that timing may cost")
+	flags.StringVar(&budget, "budget", fmt.Sprint(probe.DefaultBudget, "%"), "the `percentage` of the job's time that timing may cost")
 	flags.IntVar(&config.Keep, "keep", probe.DefaultKeep, "timed `launches` to keep one by one, a second and GPU")
 	flags.StringVar(&config.Library, "probe-library", "", "the probe's `file` (default: the installed one, or else one built on first use)")
 	flags.StringVar(&config.Socket, "probe-socket", "", "the collector's `socket` (default: that of gpuledger up, or else "+probe.DefaultSocket+")")
 	return cmd
 }
 
+// Read before main asks for the signal. A shell starts a background job so.
+var interruptWasIgnored = signal.Ignored(os.Interrupt)
+
 // become returns only if the command cannot be run, with the status that a shell would give.
 func become(argv, env []string) (status int, err error) {
+	if interruptWasIgnored {
+		signal.Ignore(os.Interrupt)
+	}
 	path, err := exec.LookPath(argv[0])
 	if err == nil || errors.Is(err, exec.ErrDot) {
 		err = syscall.Exec(path, argv, env)
@@ -91,10 +105,11 @@ func (s *shared) runningProbeSocket() string {
 
 func probeLibrary(ctx context.Context, named string) (string, error) {
 	if named != "" {
-		if _, err := os.Stat(named); err != nil {
-			return "", fmt.Errorf("find the probe: %w: `gpuledger build-probe %s` builds it", err, named)
+		library, err := elf.Open(named)
+		if err != nil {
+			return "", fmt.Errorf("read the probe %s: %w: `gpuledger build-probe FILE` builds one", named, err)
 		}
-		return named, nil
+		return named, library.Close()
 	}
 	if self, err := os.Executable(); err == nil {
 		for _, dir := range []string{".", "../lib/gpuledger"} {
