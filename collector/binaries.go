@@ -1,9 +1,14 @@
 package collector
 
 import (
+	"slices"
+
 	"github.com/gpuledger/gpuledger/collector/internal/codeobject"
+	"github.com/gpuledger/gpuledger/collector/internal/process"
 	"github.com/gpuledger/gpuledger/schema"
 )
+
+const maxModules = 128 // of one look at a process
 
 func init() {
 	extraSources["binaries"] = func(c *collector) source { return binarySource{c, codeobject.NewWatcher()} }
@@ -20,12 +25,19 @@ func (b binarySource) scan(s *scan) error {
 		if len(t.mapped) == 0 || !t.OpenedKFD || t.UID == nil {
 			continue
 		}
-		paths := make([]string, len(t.mapped))
-		for i, mapping := range t.mapped {
-			if paths[i] = mapping.Path; mapping.Deleted {
-				paths[i] += codeobject.Deleted
+		var libraries, modules []string
+		for _, mapping := range t.mapped {
+			switch {
+			case mapping.Deleted:
+				libraries = append(libraries, mapping.Path+codeobject.Deleted)
+			case process.IsModule([]byte(mapping.Path)):
+				modules = append(modules, mapping.Path)
+			default:
+				libraries = append(libraries, mapping.Path)
 			}
 		}
+		// rocBLAS can load hundreds of modules, which must not crowd out the libraries.
+		paths := slices.Concat(libraries, modules[:min(len(modules), maxModules)])
 		b.watcher.See(codeobject.Mapped{ID: t.ProcessID, Dir: b.proc.Path(t.PID, ""), UID: *t.UID, Env: t.Env, Paths: paths})
 	}
 	if s.fresh {

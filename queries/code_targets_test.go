@@ -57,7 +57,7 @@ func TestTargetRules(t *testing.T) {
 	}
 }
 
-func TestCollectorReadsALibraryThroughTheProcessRoot(t *testing.T) {
+func TestCollectorReadsLibrariesAndModulesThroughTheProcessRoot(t *testing.T) {
 	t.Parallel()
 	found, _ := filepath.Glob("/usr/lib/*/librocrand.so.1")
 	if len(found) == 0 {
@@ -65,14 +65,22 @@ func TestCollectorReadsALibraryThroughTheProcessRoot(t *testing.T) {
 	}
 	s := stacktest.New(t)
 	h := s.Host("a", simulate.MI210)
+	// The ELF header of a code object for gfx90a:xnack+, which HIP maps shared and not executable.
+	module, header := filepath.Join(t.TempDir(), "kernels.hsaco"), make([]byte, 64)
+	copy(header, "\x7fELF\x02\x01\x01\x40\x03")
+	header[18], header[48], header[49] = 224, 0x3f, 0x07
+	s.Must(os.WriteFile(module, header, 0o644))
 	for job, env := range []simulate.Env{nil, {"HSA_XNACK": "1"}, {"HSA_OVERRIDE_GFX_VERSION": "9.4.2"}} {
-		dir := fmt.Sprint("proc/", h.Start(simulate.Process{Job: fmt.Sprint(job + 1), Env: env, Accessible: []int{0}, Maps: found[:1]}).PID)
+		dir := fmt.Sprint("proc/", h.Start(simulate.Process{Job: fmt.Sprint(job + 1), Env: env, Accessible: []int{0}}).PID)
+		h.Write(dir+"/maps", "1000-2000 r-xp 0 08:01 1 %s\n2000-3000 r--s 0 08:01 2 %s\n", found[0], module)
 		h.Write(dir+"/status", "Uid:%s\nGid:%s\n", strings.Repeat(fmt.Sprint("\t", os.Getuid()), 4), strings.Repeat(fmt.Sprint("\t", os.Getgid()), 4))
 		s.Must(os.Symlink("/", filepath.Join(h.Root, dir, "root")))
 	}
 	s.Collect(h)
-	s.Expect("SELECT job_id, node_id, format, target, match FROM job_code_targets ORDER BY 1",
-		"1|2|bundle|gfx90a:xnack-|fewer features", "2|2|bundle|gfx90a:xnack+|fewer features", "3|2|bundle|NULL|none")
+	s.Expect("SELECT job_id, node_id, format, target, match FROM job_code_targets ORDER BY 1, format",
+		"1|2|bundle|gfx90a:xnack-|fewer features", "1|2|code object|NULL|none",
+		"2|2|bundle|gfx90a:xnack+|fewer features", "2|2|code object|gfx90a:xnack+|fewer features",
+		"3|2|bundle|NULL|none", "3|2|code object|NULL|none")
 	s.Expect("SELECT FROM job_findings WHERE code = 'ISA_MISMATCH'")
 }
 

@@ -21,7 +21,12 @@ type Mapping struct {
 
 const maxMappings = 4096
 
-// Mappings lists a process's executable and libraries, each once.
+// IsModule tells by its name a file of GPU code alone. hipModuleLoad maps those as data.
+func IsModule(path []byte) bool {
+	return bytes.HasSuffix(path, []byte(".co")) || bytes.HasSuffix(path, []byte(".hsaco"))
+}
+
+// Mappings lists a process's executable, libraries and modules, each once.
 func (root FS) Mappings(pid int32) ([]Mapping, error) {
 	file, err := os.Open(root.Path(pid, "maps"))
 	if err != nil {
@@ -32,7 +37,7 @@ func (root FS) Mappings(pid int32) ([]Mapping, error) {
 	lines := bufio.NewScanner(file)
 	for len(mappings) < maxMappings && lines.Scan() {
 		// Most of the tens of thousands of lines are not code, and are passed over without a copy.
-		if _, rest, _ := bytes.Cut(lines.Bytes(), []byte(" ")); len(rest) < 3 || rest[2] != 'x' {
+		if _, rest, _ := bytes.Cut(lines.Bytes(), []byte(" ")); len(rest) < 3 || rest[2] != 'x' && !IsModule(rest) {
 			continue
 		}
 		fields := strings.SplitN(lines.Text(), " ", 6)
