@@ -19,19 +19,22 @@ func TestEngineRules(t *testing.T) {
 	// The cases of hipDNN's TestEngineOrdering.cpp. Sorting twice changes nothing.
 	ids := strings.NewReplacer("M", "1563989756945604898", "D", "-6748551569128940061",
 		"A", "4714091817493728420", "R", "-5926441839403553378", "B", "8768140637164053035")
-	for given, want := range map[string]string{
-		"": "", "M": "M", "D": "D", "D,M": "M,D", "M,D": "M,D",
-		"B,D,M,999999":             "M,B,999999,D",
-		"B,888888,777777":          "B,888888,777777",
-		"111111,D,222222,M,333333": "M,111111,222222,333333,D",
-		"100,200,D,300,M,400":      "M,100,200,300,400,D",
-		"D,B,M":                    "M,B,D",
-		"1311768467294899695,M,-81986143110479071": "M,1311768467294899695,-81986143110479071",
-		"R,A":       "A,R",
-		"D,B,R":     "R,B,D",
-		"D,R,B,A,M": "M,A,R,B,D",
+	for name, c := range map[string]struct{ given, want string }{
+		"EmptyVector":                             {"", ""},
+		"SingleElement":                           {"M", "M"},
+		"OnlyMiopenEngineDeterministic":           {"D", "D"},
+		"BothMiopenEngines":                       {"D,M", "M,D"},
+		"MiopenEnginesWithOthers":                 {"B,D,M,999999", "M,B,999999,D"},
+		"OnlyOtherEngines":                        {"B,888888,777777", "B,888888,777777"},
+		"ComplexScenario":                         {"111111,D,222222,M,333333", "M,111111,222222,333333,D"},
+		"StableOrderPreservedForOthers":           {"100,200,D,300,M,400", "M,100,200,300,400,D"},
+		"IsIdempotent":                            {"D,B,M", "M,B,D"},
+		"UnknownEngineIdsTreatedAsMiddlePriority": {"1311768467294899695,M,-81986143110479071", "M,1311768467294899695,-81986143110479071"},
+		"AsmRankedAboveRocke":                     {"R,A", "A,R"},
+		"RockeSelectedWhenAsmAbsent":              {"D,B,R", "R,B,D"},
+		"FullPriorityOrdering":                    {"D,R,B,A,M", "M,A,R,B,D"},
 	} {
-		s.Expect(fmt.Sprintf("SELECT once, sort_engines(once) = once FROM sort_engines('{%s}') once", ids.Replace(given)), "{"+ids.Replace(want)+"}|t")
+		s.Expect(fmt.Sprintf("SELECT once, sort_engines(once) = once FROM sort_engines('{%s}') once -- %s", ids.Replace(c.given), name), "{"+ids.Replace(c.want)+"}|t")
 	}
 
 	const unknown = "NULL NULL NULL"
@@ -68,6 +71,8 @@ func TestJobEngines(t *testing.T) {
 	h.Start(simulate.Process{Job: "2", Accessible: []int{1}, Maps: plugins, Env: simulate.Env{"HIPDNN_HEUR_CONFIG_PATH": "/rules.json"}})
 	h.Start(simulate.Process{Job: "3", Env: simulate.Env{"HIPDNN_DEFAULT_ENGINE": "MIOPEN_ENGINE"}})
 	h.Execute(h.Start(simulate.Process{Job: "4"}), 3, ran(simulate.HipBLASLt))
+	h.Start(simulate.Process{Job: "5", Accessible: []int{1}, Maps: simulate.HipDNN("libhipblaslt_plugin.so", "libnew.so"),
+		Env: simulate.Env{"HIPDNN_HEUR_FALLBACK_ENGINE_ORDER": "0x2a,HIPBLASLT_ENGINE,42"}})
 	s.Collect(h)
 
 	s.Expect(`SELECT node_id, engine, predicted_place, left(reason, 21), first_for, executions, gpu_ns, ranks
@@ -81,6 +86,10 @@ func TestJobEngines(t *testing.T) {
 	s.Expect("SELECT predicted_place, first_for, reason FROM job_engines WHERE job_id = '2' AND engine = 'MIOPEN_ENGINE'",
 		"NULL|NULL|unknown: HIPDNN_HEUR_CONFIG_PATH picks engines by tensor shape")
 	s.Expect("SELECT job_id, node_id, engine, executions FROM job_engines WHERE job_id IN ('3', '4')", "4|5|HIPBLASLT_ENGINE|10")
+	s.Expect("SELECT engine, predicted_place, left(reason, 67) FROM job_engines WHERE job_id = '5' ORDER BY engine",
+		`0x000000000000002A|NULL|not predicted: HIPDNN_HEUR_FALLBACK_ENGINE_ORDER names it as "0x2a"`,
+		"HIPBLASLT_ENGINE|1|listed in HIPDNN_HEUR_FALLBACK_ENGINE_ORDER",
+		"NULL|NULL|unknown: the catalogue lists no engine of libnew.so")
 }
 
 func TestEngineUnexpectedFinding(t *testing.T) {

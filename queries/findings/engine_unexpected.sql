@@ -36,7 +36,7 @@ WITH catalogue AS MATERIALIZED (
         SELECT bool_and(token NOT LIKE 'hipkernel:%'
             AND NOT EXISTS (SELECT FROM catalogue WHERE engine_id = id AND (plugin = ANY (plugins)) IS NOT FALSE)
             AND NOT EXISTS (SELECT FROM ran WHERE job_key = o.job_key AND engine_id = id))
-        FROM rules.hipdnn_list(value))
+        FROM rules.engines_named(jsonb_build_object(o.variable, value)))
 )
 SELECT DISTINCT ON (job_key) job_key, 'warning', basis, evidence, fix
 FROM (SELECT 1 AS weight, * FROM in_vain UNION ALL SELECT 2, * FROM split) sign

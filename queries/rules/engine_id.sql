@@ -36,3 +36,12 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 3 AS $$
     WHERE token <> ''
 $$;
 COMMENT ON FUNCTION rules.hipdnn_list IS 'The entries of one of hipDNN''s comma lists, each a name or an id in hex or decimal.';
+
+CREATE OR REPLACE FUNCTION rules.engines_named(env jsonb) RETURNS TABLE (variable text, token text, id bigint)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 3 AS $$
+    SELECT 'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER', token, id FROM rules.hipdnn_list(env ->> 'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER')
+    UNION ALL
+    SELECT 'HIPDNN_DEFAULT_ENGINE', token, public.engine_id(token)
+    FROM btrim(env ->> 'HIPDNN_DEFAULT_ENGINE', E' \t\n\r\f\x0b') AS token WHERE token <> ''
+$$;
+COMMENT ON FUNCTION rules.engines_named IS 'The engines that a process''s overrides name. The default engine is one name, even if it looks like an id or a list.';

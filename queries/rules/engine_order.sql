@@ -44,7 +44,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 5 AS $$
     WITH settings AS MATERIALIZED (
         SELECT rules.engine_order_hidden_by(env) AS hidden_by,
             ARRAY(SELECT id FROM rules.hipdnn_list(env ->> 'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER') ORDER BY place) AS listed,
-            public.engine_id(btrim(env ->> 'HIPDNN_DEFAULT_ENGINE', E' \t\n\r\f\x0b')) AS preferred
+            (SELECT id FROM rules.engines_named(env) WHERE variable = 'HIPDNN_DEFAULT_ENGINE') AS preferred
     ), backend AS ( -- a list replaces the static order, and drops the engines that it leaves out
         SELECT id, hidden_by, listed <> '{}' AS by_list, (id = preferred) IS TRUE AS is_preferred,
             CASE WHEN hidden_by IS NOT NULL THEN NULL

@@ -19,7 +19,8 @@ WHERE c.hip_index IS NOT NULL;
 CREATE OR REPLACE VIEW stream_cu_masks AS
 SELECT j.job_id, j.job_key, stream.host, stream.pid, stream.process_key, stream.rank, stream.topology_key, stream.node_id,
     stream.stream, stream.stream IS NOT NULL AS created, stream.requested_mask, stream.cu_count,
-    stream.enabled_cus, stream.mask, stream.hip_reported_mask, stream.wgp_mode, stream.masked_by, stream.problem
+    made.enabled_cus, made.mask, made.hip_reported_mask, stream.wgp_mode, made.masked_by,
+    coalesce(stream.problem, CASE WHEN stream.stream IS NULL THEN 'the call failed' END) AS problem
 FROM cache.job j
 CROSS JOIN LATERAL (
     WITH asked AS MATERIALIZED (
@@ -42,7 +43,8 @@ CROSS JOIN LATERAL (
         rules.cu_mask(settings, isa, cus, hsa_index, hsa_gpus, most_cus, words) answer,
         unnest(streams) member (host text, pid integer, process_key uuid, rank integer, topology_key uuid, node_id integer,
             stream numeric(20), cu_count bigint)
-) stream;
+) stream
+LEFT JOIN LATERAL (SELECT stream.enabled_cus, stream.mask, stream.hip_reported_mask, stream.masked_by) made ON stream.stream IS NOT NULL;
 
 DO $do$
 DECLARE

@@ -49,6 +49,8 @@ CROSS JOIN LATERAL (
         SELECT process_key, host, topology_key, rank, plugins, settings, md5(ROW(plugins, settings)::text)::uuid AS setup
         FROM rules.process_hipdnn JOIN rules.process USING (process_key, job_key)
         WHERE job_key = j.job_key
+    ), setups AS (
+        SELECT DISTINCT setup, plugins, settings FROM process
     ), gpu AS (
         SELECT DISTINCT process.host, process.topology_key, node_id, setup, coalesce(split_part(isa, ':', 1), processor) AS processor
         FROM process JOIN rules.chain USING (process_key)
@@ -57,7 +59,7 @@ CROSS JOIN LATERAL (
         SELECT setup, processor, gpus, c.engine_id, c.operations, o.place,
             coalesce(o.reason, 'does not serve ' || processor) AS reason
         FROM (SELECT setup, processor, array_agg(ROW(host, topology_key, node_id)) AS gpus FROM gpu GROUP BY setup, processor) alike
-        JOIN (SELECT DISTINCT setup, plugins, settings FROM process) s USING (setup)
+        JOIN setups USING (setup)
         CROSS JOIN LATERAL (
             SELECT array_agg(engine_id) FILTER (WHERE processors IS NULL OR processor = ANY (processors)) AS serving
             FROM catalogue WHERE plugin = ANY (plugins)
@@ -71,9 +73,21 @@ CROSS JOIN LATERAL (
                 WHERE setup = own.setup AND processor = own.processor AND operation = ANY (operations))
         ) END AS first_for
         FROM ordered own
+    ), uncatalogued AS ( -- what may take part in the order, though the catalogue cannot place it
+        SELECT setup, id AS engine_id, format('not predicted: %s names it as %s, but no plugin that was seen is known to offer it', variable, rules.quoted(token)) AS reason
+        FROM setups, rules.engines_named(settings)
+        WHERE id <> 0 AND NOT EXISTS (SELECT FROM catalogue WHERE engine_id = id AND plugin = ANY (plugins))
+        UNION ALL
+        SELECT setup, NULL, 'unknown: the catalogue lists no engine of ' || string_agg(file, ', ' ORDER BY file)
+        FROM setups, unnest(plugins) file
+        WHERE NOT EXISTS (SELECT FROM catalogue WHERE plugin = file)
+        GROUP BY setup
     ), fact AS (
         SELECT gpu.*, setup, engine_id, place, reason, first_for, NULL::bigint AS executions, NULL::numeric AS gpu_ns, NULL::integer AS rank
         FROM predicted, unnest(gpus) gpu (host text, topology_key uuid, node_id integer)
+        UNION ALL
+        SELECT host, topology_key, node_id, setup, engine_id, NULL, reason, NULL, NULL, NULL, NULL
+        FROM uncatalogued JOIN gpu USING (setup)
         UNION ALL
         SELECT host, topology_key, nullif(node_id, -1), setup, engine_id, NULL, NULL, NULL, executions, NULL, rank
         FROM process JOIN ledger.engine_use USING (process_key)
@@ -97,20 +111,20 @@ CROSS JOIN LATERAL (
             ELSE 'not predicted: no plugin that was seen is known to offer it' END) AS reason,
         c.operations, first_for, executions, gpu_ns, CASE WHEN ranks IS NOT NULL THEN number_list(ranks) END AS ranks, plugins, settings
     FROM merged
-    JOIN (SELECT DISTINCT setup, plugins, settings FROM process) s USING (setup)
+    JOIN setups USING (setup)
     LEFT JOIN catalogue c USING (engine_id)
 ) e;
 
 DO $do$
 DECLARE
     meanings constant text := $$
-        engine: The engine's name, or its id in hex if the catalogue lacks it.
+        engine: The engine's name, or its id in hex if the catalogue lacks it. NULL if not even the id is known.
         engine_id: hipDNN's id for it. Leave it out in site_engines unless it differs from the hash of the name.
         plugin: The file that offers it. With none, the engine is named when it runs but never predicted.
         operations: The kinds of operation that it serves.
         processors: The processors that it serves, such as gfx942; NULL for all.
         from_site: Whether the row comes from site_engines.
-        predicted_place: Its place in the order that hipDNN tries, from 1; ties share a place. NULL if it has none or the order is unknown.
+        predicted_place: Its place among the catalogue's engines in the order that hipDNN tries, from 1; ties share a place. NULL if it has none or the order is unknown.
         reason: Why it has that place, or none.
         first_for: The operations for which no engine is predicted ahead of it. Shapes and types can still rule it out.
         executions: Its successful calls of hipdnnBackendExecute. NULL if the probe saw none, or did not run.
