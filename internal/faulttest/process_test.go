@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -43,16 +44,20 @@ func (p *process) start() {
 	// Through a pipe, so that a limit on the size of its files leaves the log alone.
 	cmd.Env, cmd.Stderr = append([]string{}, p.env...), io.MultiWriter(log)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // the kernel sends Pdeathsig when the starting thread ends
+		defer runtime.UnlockOSThread()
+		defer close(exited)
+		defer log.Close()
+		started <- cmd.Start()
+		fmt.Fprintln(log, "-- ended:", cmd.Wait())
+	}()
+	if err := <-started; err != nil {
 		p.t.Error(err)
 		return
 	}
 	p.cmd, p.exited = cmd, exited
-	go func() {
-		fmt.Fprintln(log, "-- ended:", cmd.Wait())
-		_ = log.Close()
-		close(exited)
-	}()
 }
 
 func (p *process) signal(signal syscall.Signal) {
