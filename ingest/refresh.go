@@ -31,15 +31,15 @@ func (in *ingester) refresh(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		began, busy := time.Now(), false
-		var failures error
+		var failure error
 		for _, s := range stages {
 			worked, err := in.advance(ctx, s)
-			busy, failures = busy || worked, errors.Join(failures, err)
+			busy, failure = busy || worked, cmp.Or(failure, err)
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		log.Note(in.metrics.count("refresh", failures))
+		log.Note(in.metrics.count("refresh", failure))
 		if busy {
 			// Resting half as long as it worked leaves the database to the ingest, and lets marks of one job merge.
 			outage.Sleep(ctx, min(time.Since(began)/2, time.Second))

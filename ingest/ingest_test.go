@@ -1,0 +1,101 @@
+package ingest_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/gpuledger/gpuledger/ingest"
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+func TestMain(m *testing.M) { stacktest.Main(m) }
+
+func publish(s *stacktest.Stack, messages ...simulate.Message) {
+	s.Helper()
+	for _, m := range messages {
+		s.Must(bus.Publish(s.Context(), s.NATS, m.Subject, m.Payload))
+	}
+}
+
+// contents is every row of every view, less the times of arrival.
+func contents(s *stacktest.Stack) map[string][]string {
+	all := map[string][]string{}
+	for _, view := range s.Rows("SELECT viewname FROM pg_views WHERE schemaname = 'public'") {
+		all[view] = s.Rows("SELECT (to_jsonb(v.*) - '{received_at,lag}'::text[])::text FROM " + pgx.Identifier{view}.Sanitize() + " v ORDER BY 1")
+	}
+	return all
+}
+
+func TestOrderAndRepeatsMakeNoDifference(t *testing.T) {
+	messages, inOrder := stacktest.Story(t, time.Now()), stacktest.New(t)
+	publish(inOrder, messages...)
+	inOrder.Wait()
+	inOrder.Expect(`SELECT (SELECT count(*) FROM jobs), (SELECT count(*) FROM kernel_launches), (SELECT count(*) FROM quarantine),
+		(SELECT count(*) > 100 FROM gpu_samples), (SELECT count(*) > 0 FROM job_findings), (SELECT count(*) > 0 FROM job_usage)`, "5|6|0|t|t|t")
+
+	for seed := range uint64(2) {
+		s, random := stacktest.Idle(t), rand.New(rand.NewPCG(seed, 0))
+		for range 3 { // in so short a time the broker also hands many a message to a second ingester
+			s.Ingest(ingest.Config{RedeliverAfter: 20 * time.Millisecond})
+		}
+		jumbled := slices.Concat(messages, messages)
+		random.Shuffle(len(jumbled), func(i, j int) { jumbled[i], jumbled[j] = jumbled[j], jumbled[i] })
+		for part := range slices.Chunk(jumbled, len(jumbled)/6) {
+			for _, m := range part {
+				publish(s, slices.Repeat([]simulate.Message{m}, 1+random.IntN(2))...)
+			}
+			s.Wait() // so that the views are also derived from a part of the story
+		}
+		want := contents(inOrder)
+		for view, got := range contents(s) {
+			if !slices.Equal(got, want[view]) {
+				extra := slices.DeleteFunc(slices.Clone(got), func(row string) bool { return slices.Contains(want[view], row) })
+				lacking := slices.DeleteFunc(slices.Clone(want[view]), func(row string) bool { return slices.Contains(got, row) })
+				t.Errorf("seed %d: %s has %d rows for %d\n  extra: %.900s\nlacking: %.900s", seed, view, len(got), len(want[view]), fmt.Sprint(extra), fmt.Sprint(lacking))
+			}
+		}
+		s.Expect("SELECT sum(missing_messages) FROM collector_runs", "NULL")
+	}
+}
+
+func TestARuleThatFailsOnOneItemHoldsUpNoOther(t *testing.T) {
+	s := stacktest.Idle(t)
+	s.Exec(`CREATE FUNCTION ledger.fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'simulated' USING ERRCODE = TG_ARGV[0]; END $$;
+		CREATE TRIGGER fail BEFORE INSERT ON cache.job FOR EACH ROW WHEN (NEW.job_id = '3') EXECUTE FUNCTION ledger.fail('numeric_value_out_of_range');
+		CREATE TRIGGER fail BEFORE INSERT ON cache.job_finding FOR EACH ROW WHEN (NEW.evidence LIKE '%slow%') EXECUTE FUNCTION ledger.fail('query_canceled');
+		CREATE TRIGGER fail BEFORE INSERT ON cache.hour FOR EACH ROW WHEN (NEW.model LIKE '%MI300X%') EXECUTE FUNCTION ledger.fail('division_by_zero')`)
+	s.Ingest(ingest.Config{})
+	good, bad := s.Host("good", simulate.MI210), s.Host("bad", simulate.MI300X)
+	for i, devices := range []string{"", "slow", "", ""} {
+		good.Start(simulate.Process{Job: fmt.Sprint(1 + i), Granted: []int{i}, Accessible: []int{i}, Env: simulate.Env{"HIP_VISIBLE_DEVICES": devices}})
+	}
+	for _, h := range []*simulate.Host{bad, good} {
+		h.Replay(simulate.Run{From: h.Epoch.Add(-2 * time.Minute), To: h.Epoch.Add(-time.Minute)})
+	}
+	s.Collect(bad, good)
+	s.Expect("SELECT job_id FROM jobs ORDER BY 1", "1", "2", "4")
+	s.Expect("SELECT job_id FROM job_findings WHERE code = 'NO_GPU_VISIBLE' ORDER BY 1", "1", "4")
+	s.Expect("SELECT DISTINCT model LIKE '%MI210%' FROM capacity_hourly", "t")
+	s.Expect("SELECT host, state FROM hosts ORDER BY 1", "bad|reporting", "good|reporting")
+	s.Expect(`SELECT substring(error FROM 'SQLSTATE (\w+)'), last_item ?| '{process_key,job_key,host_key}' FROM refresh_failures ORDER BY 1`, "22003|t", "22012|t", "57014|t")
+}
+
+func TestABootWhoseClockWasAheadIsNotTheLatest(t *testing.T) {
+	s := stacktest.New(t)
+	ahead := simulate.NewHost(t.TempDir(), "gpu1", simulate.MI210, time.Now().AddDate(1, 0, 0))
+	simulate.Report(ahead, schema.Facts, ahead.Epoch, schema.Heartbeat{Version: "before the reboot"})
+	publish(s, ahead.Outbox...)
+	rebooted := s.Host("gpu1", simulate.MI210)
+	simulate.Report(rebooted, schema.Facts, rebooted.Epoch, schema.Heartbeat{Version: "after it"})
+	publish(s, rebooted.Outbox...)
+	s.Wait()
+	s.Expect("SELECT version FROM hosts", "after it")
+}
