@@ -1,10 +1,14 @@
 export CGO_ENABLED = 0
 export GOFLAGS = -trimpath
 
-.PHONY: build demo test soak bench lint postgres
+.PHONY: build dist demo test soak bench lint postgres
 
 build:
 	go build -ldflags='-s -w' -o bin/gpuledger ./cmd/gpuledger
+
+# A tarball, a deb and an rpm, under dist/.
+dist:
+	scripts/dist
 
 # Starts the simulated fleet, prints a post-mortem and stops.
 demo: build postgres

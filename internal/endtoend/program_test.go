@@ -202,3 +202,10 @@ func (d *daemon) end(signal syscall.Signal) (exitCode int) {
 	<-d.ended
 	return d.cmd.ProcessState.ExitCode()
 }
+
+// reload has a broker read its configuration again.
+func (d *daemon) reload() {
+	d.Helper()
+	d.must(d.cmd.Process.Signal(syscall.SIGHUP))
+	d.await("Reloaded server configuration")
+}
