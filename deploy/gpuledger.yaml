@@ -10,7 +10,7 @@
 #allow-env:
 
 # run: the percentage of the job's time that timing may cost
-#budget: 1
+#budget: 1%
 
 # all: the cluster's name
 #cluster: default
