@@ -23,7 +23,7 @@ func GresFiles(root, path, host string) ([][]string, error) {
 
 var (
 	comment      = regexp.MustCompile(`(?m)#.*$`)
-	continuation = regexp.MustCompile(`\\[ \t\r]*\n`)
+	continuation = regexp.MustCompile(`\\[ \t]*\n`)
 	setting      = regexp.MustCompile(`(\w+)\s*=\s*("[^"]*"|\S*)`)
 )
 
@@ -32,7 +32,7 @@ func gresFiles(root, path string, hostNames []string, depth int) (gpus [][]strin
 	if err != nil {
 		return nil, err
 	}
-	text := strings.TrimPrefix(string(content), "\ufeff")
+	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(content))
 	if strings.Contains(text, "\x00") {
 		return nil, fmt.Errorf("%s: it is not plain text: save it as UTF-8", path)
 	}
@@ -69,6 +69,9 @@ func gresLine(line string, hostNames []string) (gpus [][]string, err error) {
 	// Passing over a line would shift the indexes of all later GPUs.
 	if strings.TrimSpace(setting.ReplaceAllString(line, "")) != "" {
 		return nil, errors.New("it is not a list of KEY=VALUE")
+	}
+	if len(values) > 0 && values["name"] == "" && values["autodetect"] == "" {
+		return nil, errors.New("it has neither a Name nor an AutoDetect")
 	}
 	if !strings.EqualFold(values["name"], "gpu") {
 		return nil, nil

@@ -26,7 +26,7 @@ func TestGresFiles(t *testing.T) {
 		"NodeName=gpu[01-06] Name=gpu File=a\nNodeName=gpu07 Name=gpu File=b": "[[b]]",
 		"NodeName=login,gpu[05-09].example.org Name=gpu File=a":               "[[a]]",
 		"Name=gpu MultipleFiles=card1,r128\nName=gpu Files=b":                 "[[card1 r128] [b]]",
-		"# Name=gpu File=a\nName=gpu File=b # File=a":                         "[[b]]",
+		"# Name=gpu File=a\rName=gpu File=b # File=a":                         "[[b]]",
 		"Name=gpu File=a\ninclude more.conf\nName=gpu \\\n  File=b":           "[[a] [c] [b]]",
 		"\ufeffInclude /more.conf\r\n\r\n\tNAME = GPU \\\r\nfile=\"a\" \r\n":  "[[c] [a]]",
 	} {
@@ -44,7 +44,8 @@ func TestBadGresFiles(t *testing.T) {
 		"Include missing.conf":                    "missing.conf",
 		"Name=gpu File=a\nName gpu File b":        "KEY=VALUE",
 		"\xff\xfeN\x00a\x00m\x00e\x00=\x00":       "UTF-8",
-		"Name=gpu File=a\rName=gpu File=b\r":      "twice",
+		`NodeName="gpu07 Name=gpu File=a"`:        "neither a Name",
+		"Name=gpu File=a File=b":                  "twice",
 	} {
 		if _, err := readGres(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "/gres.conf: ") {
 			t.Errorf("%q: got %v, want an error that names the file and says %q", text, err, want)
