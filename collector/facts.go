@@ -18,6 +18,7 @@ type facts struct {
 	schema.Process
 	topology            *kfd.Snapshot // in force when it was first seen
 	usedIDs             []int32       // Used, as gpu_ids
+	queues              []int32       // those that usedIDs accounts for
 	image               *string       // the program whose environment was read
 	slurm               slurm.Place
 	podUID, containerID string
@@ -99,7 +100,11 @@ func (c *collector) readEnvironment(f *facts, before process.Stat) {
 
 // readGPUs only ever adds: the driver removes a client's files one by one as it exits.
 func (c *collector) readGPUs(f *facts, depth depth) {
-	used := c.kfd.Queued(f.PID)
+	if depth >= memory {
+		f.queues = nil // the driver hands a destroyed queue's number out again
+	}
+	var used []int32
+	f.queues, used = c.kfd.Queues(f.PID, f.queues)
 	if depth >= memory || f.Accessible == nil {
 		accessible := c.kfd.Accessible(f.PID)
 		for _, id := range accessible {

@@ -121,7 +121,10 @@ func (m *sampleSource) readMemory(hardware *kfd.Snapshot, wanted []processOnNode
 		}
 		return true
 	}) {
-		if bytes := m.kfd.NodeVRAM(node); bytes != nil {
+		bytes := m.kfd.NodeVRAM(node)
+		if bytes == nil && len(taken.nodes) == 0 {
+			break // this driver tells it of no node
+		} else if bytes != nil {
 			taken.nodes[node] = bytes
 		}
 	}

@@ -7,7 +7,7 @@ type depth int
 
 const (
 	none     depth = iota
-	queues         // its identity and its queues
+	queues         // its identity and its new queues
 	memory         // also its affinity, and its memory on every GPU that it may open
 	mappings       // also its libraries, which takes the lock on its address space
 )
@@ -15,7 +15,7 @@ const (
 // The periods, in scans, at which a settled process is reread.
 const (
 	queueScans   = 10
-	memoryScans  = 120
+	memoryScans  = 300
 	mappingScans = 600
 )
 

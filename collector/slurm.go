@@ -102,7 +102,7 @@ func claimedJob(t *tracked) (id string, attempt int32) {
 	if _, err := strconv.ParseUint(id, 10, 32); err != nil {
 		return "", 0
 	}
-	restarts, _ := strconv.ParseUint(t.Env["SLURM_RESTART_COUNT"], 10, 16) // unset on the first attempt
+	restarts, _ := strconv.ParseUint(cmp.Or(t.Env["SLURM_RESTART_COUNT"], "0"), 10, 16) // unset on the first attempt
 	return id, int32(restarts)
 }
 

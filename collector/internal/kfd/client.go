@@ -3,6 +3,7 @@ package kfd
 import (
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
 )
@@ -25,17 +26,17 @@ func (root FS) Accessible(pid int32) []int32 {
 	return ids
 }
 
-// Queued returns the GPU id of each of a client's queues.
-func (root FS) Queued(pid int32) []int32 {
-	var ids []int32
-	dir := root.path(clientDir+"/%d/queues/", pid)
-	queues, _ := sysfile.Names(dir) // a client can vanish at any moment
+// Queues returns those of a client's queues whose GPU is known, and the GPU ids of the ones that were not before.
+func (root FS) Queues(pid int32, before []int32) (known, newGPUs []int32) {
+	queues, _ := sysfile.Numbered(root.path(clientDir+"/%d/queues", pid), "") // a client can vanish at any moment
 	for _, queue := range queues {
-		if id := sysfile.Number(dir + "/" + queue + "/gpuid"); id != nil {
-			ids = append(ids, int32(*id))
+		if slices.Contains(before, queue) {
+			known = append(known, queue)
+		} else if id := sysfile.Number(root.path(clientDir+"/%d/queues/%d/gpuid", pid, queue)); id != nil {
+			known, newGPUs = append(known, queue), append(newGPUs, int32(*id))
 		}
 	}
-	return ids
+	return known, newGPUs
 }
 
 // VRAM returns the bytes that a client holds on a GPU.
