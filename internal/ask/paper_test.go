@@ -1,10 +1,14 @@
 package ask_test
 
 import (
+	"bytes"
+	"encoding/csv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gpuledger/gpuledger/internal/ask"
 	"github.com/gpuledger/gpuledger/internal/simulate"
 	"github.com/gpuledger/gpuledger/internal/stacktest"
 )
@@ -52,3 +56,37 @@ func (p paper) expect(sql string, want ...string) {
 }
 
 func gpus(positions ...int) []int { return positions }
+
+// run asks a question, and returns the rows of its answer after the header.
+func (p paper) run(name string, arguments ...string) (header []string, rows [][]string, err error) {
+	q, err := ask.Find(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	var out bytes.Buffer
+	if err := q.Run(p.Context(), &out, p.Reader, "csv", arguments); err != nil {
+		return nil, nil, err
+	}
+	rows, err = csv.NewReader(&out).ReadAll()
+	p.Must(err)
+	return rows[0], rows[1:], nil
+}
+
+// answers checks some columns of what a command line gives.
+func (p paper) answers(line, columns string, want ...string) {
+	p.Helper()
+	words := strings.Fields(line)
+	header, rows, err := p.run(words[0], words[1:]...)
+	p.Must(err)
+	var got []string
+	for _, row := range rows {
+		var cells []string
+		for column := range strings.FieldsSeq(columns) {
+			cells = append(cells, row[slices.Index(header, column)])
+		}
+		got = append(got, strings.Join(cells, "|"))
+	}
+	if !slices.Equal(got, want) {
+		p.Errorf("%s: %s\n got: %q\nwant: %q", line, columns, got, want)
+	}
+}
