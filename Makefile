@@ -1,7 +1,7 @@
 export CGO_ENABLED = 0
 export GOFLAGS = -trimpath
 
-.PHONY: build dist demo test soak bench lint postgres
+.PHONY: build dist demo test soak bench lint postgres reference
 
 build:
 	go build -ldflags='-s -w' -o bin/gpuledger ./cmd/gpuledger
@@ -31,3 +31,7 @@ lint:
 
 postgres:
 	@scripts/install-postgres
+
+# Writes docs/sql.md from the database's comments.
+reference: postgres
+	go test ./queries -run TestSQLReferenceIsCurrent -update

@@ -22,6 +22,7 @@ DECLARE
         pid: The process id on the host.
         process_key: Joins processes. Unlike pid, it is never reused.
         rank: RANK where a launcher set it, else MPI's rank, else the scheduler's.
+        step: Slurm's step: a number, batch, extern or interactive.
         user_name: The user's name, or the uid where the host has no name for it.
         account: Slurm's account, or the pod's namespace.
         kernel: The kernel's demangled name.

@@ -45,7 +45,6 @@ SELECT cluster, host, host_key, pid, process_key, job_id, job_key, step, rank, c
 FROM rules.process;
 
 CALL rules.describe('processes', 'Each process that opened the GPU driver or ran under the probe, and the first process of each Slurm task and GPU container.', $$
-    step: Slurm's step: a number, batch, extern or interactive.
     container: Its container's name, or else its id.
     command: The kernel's short name for it. Arguments are never collected.
     parent_pid: Its parent's process id.
