@@ -12,8 +12,12 @@ WITH cards AS (
     GROUP BY 1, host_key, pci_address
 ), held AS (
     SELECT date_bin(@step, sampled_at, @from) AS at, host_key, node_id, sum(vram_bytes::float8) / count(DISTINCT sampled_at) / 2 ^ 30 AS vram
-    FROM process_samples
-    WHERE job_key = @job AND host_key = ANY (@hosts::uuid[]) AND window_end >= @from AND sampled_at BETWEEN @from AND @to
+    FROM processes p, LATERAL (
+        SELECT sampled_at, node_id, vram_bytes FROM process_samples
+        WHERE process_key = p.process_key AND window_end >= @from AND sampled_at BETWEEN @from AND @to
+        OFFSET 0
+    ) samples
+    WHERE job_key = @job AND host_key = ANY (@hosts::uuid[]) AND used <> '{}' AND last_seen_at >= @from
     GROUP BY 1, 2, 3
 )
 SELECT at, busy, vram
