@@ -109,6 +109,7 @@ CREATE TABLE cache.job_kernels (
     cluster  text NOT NULL,
     day      date NOT NULL,
     progress numeric NOT NULL, -- of its rows in ledger.kernel_totals
+    parts    bigint NOT NULL,  -- changes with their number, and when a process's GPUs or rank become known
     sums     cache.kernel_sum[] COMPRESSION lz4 NOT NULL
 );
 

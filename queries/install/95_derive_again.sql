@@ -13,3 +13,5 @@ DELETE FROM cache.refresh_failure;
 
 -- Derivations are keyed by the rules' version, so each upgrade leaves the last but one unused.
 DELETE FROM cache.visibility v WHERE NOT EXISTS (SELECT FROM cache.process WHERE derivation_key = v.derivation_key);
+
+UPDATE cache.job_kernels SET parts = 0;
