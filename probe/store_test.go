@@ -57,6 +57,14 @@ func simulatedLaunches(process schema.ProcessID, random *rand.Rand, opencl bool)
 	return l
 }
 
+// sized makes a benchmark a tenth of its size under -short.
+func sized(n int) int {
+	if testing.Short() {
+		return n / 10
+	}
+	return n
+}
+
 func kernel(k int64) schema.Kernel {
 	return schema.Kernel{Name: fmt.Sprint("_Z6kernelILi", k, "EEvPf")}
 }
@@ -74,7 +82,7 @@ func publishLaunches(s *stacktest.Stack, h *simulate.Host, process schema.Proces
 func BenchmarkLandLaunches(b *testing.B) {
 	for _, api := range []string{"hip", "opencl"} {
 		b.Run(api, func(b *testing.B) {
-			const records, copied = 600, 120
+			records, copied := sized(600), sized(120)
 			s := stacktest.New(b)
 			h := s.Host("node", simulate.MI300X)
 			process, random := h.Start(simulate.Process{Job: "1"}), rand.New(rand.NewPCG(1, 2))
@@ -94,8 +102,8 @@ func BenchmarkLandLaunches(b *testing.B) {
 			began, spent := time.Now(), cpuSeconds(s)
 			_, err := s.Admin.PgConn().CopyFrom(b.Context(), bytes.NewReader(rows), "COPY baseline FROM STDIN (FORMAT binary)")
 			s.Must(err)
-			copyRate := copied * schema.MaxLaunches / time.Since(began).Seconds()
-			copyCPU := (cpuSeconds(s) - spent) / copied
+			copyRate := float64(copied*schema.MaxLaunches) / time.Since(began).Seconds()
+			copyCPU := (cpuSeconds(s) - spent) / float64(copied)
 
 			s.Exec("CHECKPOINT")
 			spent = cpuSeconds(s)
@@ -103,8 +111,8 @@ func BenchmarkLandLaunches(b *testing.B) {
 			s.Must(h.Publish(b.Context(), s.NATS))
 			s.Wait()
 			b.StopTimer()
-			rate := records * schema.MaxLaunches / b.Elapsed().Seconds()
-			b.ReportMetric(copyCPU/((cpuSeconds(s)-spent)/records), "x-COPY-by-CPU")
+			rate := float64(records*schema.MaxLaunches) / b.Elapsed().Seconds()
+			b.ReportMetric(copyCPU/((cpuSeconds(s)-spent)/float64(records)), "x-COPY-by-CPU")
 
 			var launches, size float64
 			s.Must(s.Admin.QueryRow(b.Context(), `SELECT (SELECT sum(launches) FROM ledger.launches),
@@ -135,8 +143,8 @@ func appendRows(rows []byte, l schema.Launches, process int64) []byte {
 
 // BenchmarkIngesterMemory is the peak resident memory of `gpuledger ingest` while it works off a backlog of launches.
 func BenchmarkIngesterMemory(b *testing.B) {
-	for _, records := range []int{300, 3000} {
-		b.Run(fmt.Sprint(records*schema.MaxLaunches/1e6+1, "M-launches"), func(b *testing.B) {
+	for _, records := range []int{sized(300), sized(3000)} {
+		b.Run(fmt.Sprint(records, "-messages"), func(b *testing.B) {
 			s := stacktest.Idle(b)
 			s.Ingest(ingest.Config{})() // makes the streams
 			publishLaunches(s, s.Host("node", simulate.MI300X), schema.ProcessID{PID: 1}, records)
@@ -152,7 +160,8 @@ func BenchmarkIngesterMemory(b *testing.B) {
 
 // BenchmarkTopKernels asks for one job's top kernels, with 100 million launches of 12 jobs of 8 ranks stored.
 func BenchmarkTopKernels(b *testing.B) {
-	const jobs, ranks, records = 12, 8, 64
+	const jobs, ranks = 12, 8
+	records := sized(64)
 	s := stacktest.New(b)
 	h := s.Host("node", simulate.MI300X)
 	for k := range int64(kernelsInJob) {
@@ -160,34 +169,40 @@ func BenchmarkTopKernels(b *testing.B) {
 	}
 	for i := range jobs * ranks {
 		process := h.Start(simulate.Process{Job: fmt.Sprint(i / ranks), Rank: i % ranks})
-		simulate.Report(h, schema.Facts, time.Now(), totalsOf(simulatedLaunches(process, rand.New(rand.NewPCG(1, 2)), false), records))
+		simulate.Report(h, schema.Facts, time.Now(), totalsOf(simulatedLaunches(process, rand.New(rand.NewPCG(1, 2)), false), int64(records)))
 		publishLaunches(s, h, process, records)
-		s.Wait()
+		if i%ranks == 0 {
+			s.Wait()
+		}
 	}
 	s.Collect(h)
 	s.Exec("ANALYZE")
 	b.ResetTimer()
 	var times []float64
+	session := int(s.Reader.PgConn().PID())
+	spent := cpuOf(s, session)
 	for job := range jobs {
 		began := time.Now()
 		top := s.Rows("SELECT kernel, calls, total_ns, mean_ns, p50_ns, p99_ns, share FROM job_kernels WHERE job_id = $1 ORDER BY total_ns DESC LIMIT 10", fmt.Sprint(job))
 		times = append(times, time.Since(began).Seconds()*1000)
 		equal(b, "rows", len(top), 10)
 	}
+	b.ReportMetric((cpuOf(s, session)-spent)*1000/jobs, "mean-CPU-ms")
 	slices.Sort(times)
 	b.ReportMetric(times[jobs/2], "median-ms")
 	b.ReportMetric(times[jobs-1], "worst-ms")
-	b.ReportMetric(jobs*ranks*records*schema.MaxLaunches/1e6, "M-launches")
+	b.ReportMetric(float64(jobs*ranks*records*schema.MaxLaunches)/1e6, "M-launches")
 }
 
 // totalsOf is what the probe would report after the launches had been repeated so many times.
+// Each histogram is spread over two doublings, as that of a kernel with several shapes is.
 func totalsOf(l schema.Launches, times int64) schema.KernelTotals {
 	totals := make([]schema.KernelTotal, len(l.Shapes))
 	for i, shape := range l.Shapes {
 		totals[i] = schema.KernelTotal{Kernel: shape.Kernel, NodeID: shape.NodeID, TotalNS: new(int64)}
 	}
 	for i, index := range l.Shape {
-		t, bucket := &totals[index], schema.Bucket(l.DurationNS[i])
+		t, bucket := &totals[index], schema.Bucket(l.DurationNS[i])+int16(i/kernelsInJob%32-16)
 		t.Calls, t.Timed, *t.TotalNS = t.Calls+times, t.Timed+times, *t.TotalNS+times*l.DurationNS[i]
 		if !slices.Contains(t.Buckets, bucket) {
 			t.Buckets, t.Weights = append(t.Buckets, bucket), append(t.Weights, 0)
