@@ -35,6 +35,19 @@ func TestLongKernelsAndGapsAreStoredExactly(t *testing.T) {
 	s.Expect("SELECT start_ns - 1e18::bigint, duration_ns, start_ns - queued_ns, submit_time_ns FROM kernel_launches ORDER BY 1", want...)
 }
 
+// Simulated: one rank calls a kernel 980 times for 1 µs, and another 20 times for 1 ms.
+func TestPercentilesWeighTheHistogramsOfAllRanks(t *testing.T) {
+	t.Parallel()
+	s := stacktest.New(t)
+	h := s.Host("node", simulate.MI210)
+	for rank, run := range []simulate.EngineRun{{Executions: 980, Each: time.Microsecond}, {Executions: 20, Each: time.Millisecond}} {
+		run.Kernel = "k"
+		h.Execute(h.Start(simulate.Process{Job: "1", Rank: rank}), rank, run)
+	}
+	s.Collect(h)
+	s.Expect("SELECT calls, mean_ns, abs(p50_ns / 1e3 - 1) < 0.022, abs(p99_ns / 1e6 - 1) < 0.022 FROM job_kernels", "1000|20980|t|t")
+}
+
 const kernelsInJob = 200
 
 // simulatedLaunches is a full record of a training step's kernels, each of 5 to 500 µs with 10% of jitter, on a busy stream.

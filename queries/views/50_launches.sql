@@ -52,31 +52,21 @@ JOIN ledger.kernel_totals USING (process_key)
 CROSS JOIN unnest(totals) t
 LEFT JOIN ledger.kernel k USING (kernel_key);
 
--- The percentiles are a join of their own, which Postgres leaves out when they are not asked for.
+-- Postgres works out the percentiles only if they are asked for, and only for the rows within a LIMIT.
 CREATE OR REPLACE VIEW job_kernels AS
 SELECT j.job_id, j.job_key, k.demangled AS kernel, t.calls, t.timed, t.total_ns, t.total_ns / nullif(t.calls, 0) AS mean_ns,
-    t.p50_ns, t.p99_ns, t.share, t.timed < t.calls AS estimated, k.name AS symbol
+    rules.percentile_ns(t.parts, 0.5) AS p50_ns, rules.percentile_ns(t.parts, 0.99) AS p99_ns,
+    t.share, t.timed < t.calls AS estimated, k.name AS symbol
 FROM cache.job j
 CROSS JOIN LATERAL (
-    SELECT sums.*, percentiles.p50_ns, percentiles.p99_ns, (total_ns / nullif(sum(total_ns) OVER (), 0))::float8 AS share
+    SELECT sums.*, (total_ns / nullif(sum(total_ns) OVER (), 0))::float8 AS share
     FROM (
-        SELECT kernel_key, sum(calls)::bigint AS calls, sum(timed)::bigint AS timed,
+        SELECT kernel_key, sum(calls)::bigint AS calls, sum(timed)::bigint AS timed, array_agg(total) AS parts,
             -- Calls on a GPU where none was timed count at the mean of the rest.
             (sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))::bigint AS total_ns
-        FROM rules.kernel_total WHERE job_key = j.job_key GROUP BY kernel_key
+        FROM cache.process JOIN ledger.kernel_totals USING (process_key), unnest(totals) total
+        WHERE job_key = j.job_key GROUP BY kernel_key
     ) sums
-    LEFT JOIN (
-        SELECT kernel_key,
-            (2 ^ ((min(bucket) FILTER (WHERE reached >= 0.5) + 0.5::float8) / 16))::bigint AS p50_ns,
-            (2 ^ ((min(bucket) FILTER (WHERE reached >= 0.99) + 0.5::float8) / 16))::bigint AS p99_ns
-        FROM (
-            SELECT kernel_key, bucket,
-                sum(sum(weight)) OVER (PARTITION BY kernel_key ORDER BY bucket) / nullif(sum(sum(weight)) OVER (PARTITION BY kernel_key), 0) AS reached
-            FROM (SELECT kernel_key, unnest(buckets) AS bucket, unnest(weights)::float8 AS weight FROM rules.kernel_total WHERE job_key = j.job_key) histogram
-            GROUP BY kernel_key, bucket
-        ) cumulative
-        GROUP BY kernel_key
-    ) percentiles USING (kernel_key)
 ) t
 LEFT JOIN ledger.kernel k USING (kernel_key);
 
