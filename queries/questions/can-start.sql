@@ -8,7 +8,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     -- A card outside any hive is one by itself.
     SELECT o.cluster, o.model, partitions, host, count(*) FILTER (WHERE state = 'free') AS free, count(*) FILTER (WHERE state = 'unknown') AS unknown
     FROM gpu_occupancy o, asked
-    WHERE o.model = coalesce(asked.model, o.model) AND o.cluster = coalesce(asked.cluster, o.cluster)
+    WHERE (asked.model IS NULL OR o.model = asked.model) AND (asked.cluster IS NULL OR o.cluster = asked.cluster)
     GROUP BY 1, 2, 3, 4, hive_id, CASE WHEN hive_id IS NULL THEN pci_address END
 ), host AS (
     SELECT hive.cluster, hive.model, partitions, host, sum(free) AS free, sum(unknown) AS unknown,

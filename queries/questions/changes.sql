@@ -8,6 +8,6 @@ SELECT date_trunc('second', changed_at) AS changed_at, c.cluster, host, model, c
     CASE WHEN count(DISTINCT before) = 1 THEN min(before) ELSE '' END AS before,
     CASE WHEN count(DISTINCT after) = 1 THEN min(after) ELSE '' END AS after
 FROM gpu_changes c, asked
-WHERE changed_at >= since AND changed_at < until + 1 AND c.cluster = coalesce(asked.cluster, c.cluster)
+WHERE changed_at >= since AND changed_at < until + 1 AND (asked.cluster IS NULL OR c.cluster = asked.cluster)
 GROUP BY 1, 2, 3, 4, 5
 ORDER BY 1 DESC, 2, 3, 4, 5;

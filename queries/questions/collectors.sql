@@ -17,6 +17,6 @@ FROM hosts h JOIN run USING (host_key), asked, LATERAL (
     FROM unnest(multirange(tstzrange(least(greatest(since, lower(covered)), now()), now())) - covered) gap
     WHERE upper(gap) - lower(gap) >= interval '3 minutes'
 ) gaps
-WHERE h.cluster = coalesce(asked.cluster, h.cluster) AND last_heartbeat_at >= least(since, current_date - 30)
+WHERE (asked.cluster IS NULL OR h.cluster = asked.cluster) AND last_heartbeat_at >= least(since, current_date - 30)
   AND (silences > 0 OR abs(extract(epoch FROM lag)) >= 60 OR run.dropped_facts + run.dropped_detail + missing > 0 OR failing_sources <> '{}')
 ORDER BY state DESC, silent DESC NULLS LAST, 1, 2;

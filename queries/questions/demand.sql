@@ -11,7 +11,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
         (touched_hours + idle_hours) * (present_hours + no_data_hours) / present_hours AS cards
     FROM capacity_hourly c, asked
     WHERE hour >= since AND hour <= now() - interval '1 hour' AND present_hours > 0 AND present_hours >= 4 * no_data_hours
-      AND c.model = coalesce(asked.model, c.model) AND c.cluster = coalesce(asked.cluster, c.cluster)
+      AND (asked.model IS NULL OR c.model = asked.model) AND (asked.cluster IS NULL OR c.cluster = asked.cluster)
 ), daily AS (
     SELECT cluster, model, day - current_date AS day, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95
     FROM hourly GROUP BY cluster, model, hourly.day HAVING count(*) >= 18
@@ -23,7 +23,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     SELECT cluster, model, max(cards) AS peak, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95 FROM hourly GROUP BY cluster, model
 ), capacity AS (
     SELECT f.cluster, f.model, count(*) AS cards FROM fleet_history f, asked
-    WHERE during @> now() AND f.model = coalesce(asked.model, f.model) AND f.cluster = coalesce(asked.cluster, f.cluster)
+    WHERE during @> now() AND (asked.model IS NULL OR f.model = asked.model) AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
     GROUP BY 1, 2
 )
 SELECT cluster, model, cards, round(peak::numeric, 1) AS peak, round(p95::numeric, 1) AS p95,

@@ -6,7 +6,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
 ), summed AS (
     SELECT engine_id, sum(calls) AS launches, sum(total_ns) AS total_ns, sum(sum(total_ns)) OVER () AS all_ns
     FROM kernel_daily k, asked
-    WHERE day >= since AND k.cluster = coalesce(asked.cluster, k.cluster)
+    WHERE day >= since AND (asked.cluster IS NULL OR k.cluster = asked.cluster)
     GROUP BY engine_id
 )
 SELECT coalesce(engine, '0x' || upper(lpad(to_hex(engine_id), 16, '0'))) AS engine, round(total_ns / 3600e9, 1) AS gpu_hours,

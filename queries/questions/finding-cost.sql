@@ -9,6 +9,6 @@ SELECT code, count(DISTINCT job_key) AS jobs, round(sum(granted_hours)::numeric,
     round(sum(idle_hours + sampled_hours - coalesce(busy_hours, 0))::numeric, 1) AS not_busy,
     (array_agg(u.job_id ORDER BY idle_hours DESC, granted_hours DESC))[1] AS worst_job
 FROM job_findings JOIN job_usage u USING (job_key), asked
-WHERE last_hour >= since AND u.cluster = coalesce(asked.cluster, u.cluster)
+WHERE last_hour >= since AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
 GROUP BY code
 ORDER BY idle DESC, not_busy DESC, code;

@@ -16,7 +16,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     GROUP BY cluster, host, host_key, pci_address, seen_at::date
 ), latest AS (
     SELECT event.* FROM event, asked
-    WHERE at >= since AND at < until + 1 AND event.cluster = coalesce(asked.cluster, event.cluster)
+    WHERE at >= since AND at < until + 1 AND (asked.cluster IS NULL OR event.cluster = asked.cluster)
     ORDER BY at DESC, host, pci_address LIMIT (SELECT top FROM asked)
 )
 SELECT date_trunc('second', at) AS at, cluster, host, pci_address, event, detail, (

@@ -13,6 +13,6 @@ SELECT date_trunc(per, hour AT TIME ZONE 'UTC')::date AS starting, c.model,
     round(100 * sum(granted_hours) / nullif(sum(present_hours), 0)) AS granted_percent
 FROM capacity_hourly c, asked
 WHERE hour >= since::timestamp AT TIME ZONE 'UTC' AND hour < (until + 1)::timestamp AT TIME ZONE 'UTC'
-  AND c.model = coalesce(asked.model, c.model) AND c.cluster = coalesce(asked.cluster, c.cluster)
+  AND (asked.model IS NULL OR c.model = asked.model) AND (asked.cluster IS NULL OR c.cluster = asked.cluster)
 GROUP BY 1, 2
 ORDER BY 1, 2;

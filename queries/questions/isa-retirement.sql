@@ -11,7 +11,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     SELECT kept.isa, account, user_name, min(greatest(granted_hours, touched_hours)) AS hours,
         bool_and(loads_on && array_remove(fleet, kept.isa)) AS moves, min(path) FILTER (WHERE NOT loads_on && array_remove(fleet, kept.isa)) AS program
     FROM job_usage JOIN kept USING (model) LEFT JOIN job_programs USING (job_key), asked
-    WHERE last_hour >= since AND kept.isa = coalesce(asked.isa, kept.isa)
+    WHERE last_hour >= since AND (asked.isa IS NULL OR kept.isa = asked.isa)
     GROUP BY job_key, model, kept.isa, account, user_name
 )
 SELECT isa, account, user_name, count(*) FILTER (WHERE NOT moves) AS breaks, count(*) FILTER (WHERE moves) AS moves,

@@ -7,7 +7,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
 ), summed AS (
     SELECT kernel_key, engine_id, sum(jobs) AS jobs, sum(calls) AS calls, sum(total_ns) AS total_ns, sum(sum(total_ns)) OVER () AS all_ns
     FROM kernel_daily k, asked
-    WHERE day >= since AND k.cluster = coalesce(asked.cluster, k.cluster)
+    WHERE day >= since AND (asked.cluster IS NULL OR k.cluster = asked.cluster)
     GROUP BY kernel_key, engine_id
     ORDER BY total_ns DESC, kernel_key, engine_id LIMIT (SELECT top FROM asked)
 )

@@ -8,7 +8,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
 ), fit AS (
     SELECT f.cluster, model, partitions, count(*) AS jobs, sum(touched_hours) AS touched, sum(freed_hours) AS freed
     FROM job_partition_fit f, asked
-    WHERE last_hour >= since AND f.cluster = coalesce(asked.cluster, f.cluster)
+    WHERE last_hour >= since AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
     GROUP BY 1, 2, 3
 )
 SELECT cluster, model, coalesce('1/' || partitions, 'any') AS fits, sum(jobs) AS jobs, round(sum(touched)::numeric, 1) AS touched_hours,

@@ -15,7 +15,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
         CASE WHEN per ~ 'model' THEN u.model ELSE '*' END AS model,
         sum(granted_hours) AS granted, sum(touched_hours) AS touched, sum(busy_hours) AS busy, sum(no_data_hours) AS no_data
     FROM usage_daily u, asked
-    WHERE day BETWEEN since AND until AND u.model = coalesce(asked.model, u.model) AND u.cluster = coalesce(asked.cluster, u.cluster)
+    WHERE day BETWEEN since AND until AND (asked.model IS NULL OR u.model = asked.model) AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
       AND (asked.account IS NULL OR u.account = asked.account) AND (asked.user IS NULL OR user_name = asked.user)
     GROUP BY 1, 2, 3, 4
 )

@@ -28,7 +28,7 @@ SELECT job_key, path, targets, coalesce(loads_on, '{}') AS loads_on FROM cache.j
 CREATE OR REPLACE VIEW job_partition_fit AS
 WITH model AS MATERIALIZED (
     SELECT model, vram_bytes::float8, divides_into FROM gpu_models WHERE divides_into <> '{}'
-), on_partitions AS (
+), on_partitions AS MATERIALIZED (
     SELECT job_key
     FROM (SELECT topology_key, array_agg(node) AS nodes FROM cache.card, unnest(node_ids) node WHERE cardinality(node_ids) > 1 GROUP BY 1) divided
     JOIN cache.job_host USING (topology_key) WHERE used && nodes
