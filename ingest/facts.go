@@ -16,7 +16,7 @@ func init() {
 	register[schema.Agent](nil, table{name: "ledger.agent", key: []string{"topology_key", "node_id"}}, marks)
 	register[schema.Process](nil, table{name: "ledger.process", key: []string{"process_key"}, order: byReading}, marks)
 	register[schema.Heartbeat](nil, table{name: "ledger.run", key: []string{"host_key", "run_id"}, order: byReading}, marks)
-	register[schema.Failure](nil, table{name: "ledger.failure", key: []string{"host_key", "run_id", "source", "since_ns"}, order: byReading[2:]})
+	register[schema.Failure](nil, table{name: "ledger.failure", key: []string{"host_key", "run_id", "source", "since_ns"}, order: byReading[2:]}, marks)
 	register[schema.ErrorCounts](nil, table{name: "ledger.error_counts"})
 	register(adaptSamples, table{name: "ledger.samples"}, marks)
 }

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
 	"github.com/gpuledger/gpuledger/internal/ask"
+	"github.com/gpuledger/gpuledger/internal/settings"
 	"github.com/gpuledger/gpuledger/internal/tabular"
 )
 
@@ -39,7 +41,7 @@ func askCommand(s *shared) *cobra.Command {
 		case err != nil:
 			return err
 		case *showSQL && len(args) > 1:
-			return fmt.Errorf("--sql takes no parameters: change their defaults in the query's first step")
+			return errors.New("--sql takes no parameters: change their defaults in the query's first step")
 		case *showSQL:
 			_, err = fmt.Fprint(cmd.OutOrStdout(), question.SQL)
 			return err
@@ -53,7 +55,7 @@ func askCommand(s *shared) *cobra.Command {
 		}
 	})
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w: a question's parameters take no dashes, as in `gpuledger ask usage since=7d`", err)
+		return fmt.Errorf("%w\nA question's own parameters take no dashes: gpuledger ask usage since=7d", settings.ExplainFlag(cmd, err))
 	})
 	return cmd
 }

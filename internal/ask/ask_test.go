@@ -54,14 +54,18 @@ func TestWhatUsersType(t *testing.T) {
 	}
 	daysAgo := func(n int) string { return time.Now().UTC().AddDate(0, 0, -n).Format(time.DateOnly) }
 	for want, spellings := range map[string][]string{
-		"2025-01-31 00:00": {"2025-01-31", "2025/1/31", "2025.01.31", "20250131", "31 Jan 2025", "January 31st, 2025", "31-Jan-2025", "31.01.2025", "31/01/2025", "1/31/2025"},
+		"2025-01-31 00:00": {
+			"2025-01-31", "2025/1/31", "2025.01.31", "20250131", "31 Jan 2025", "January 31st, 2025", "31-Jan-2025", "31.01.2025", "31/01/2025", "1/31/2025",
+		},
 		"2025-02-01 00:00": {"2025-02", "1.2.2025", " 2025-02-01 "},
 		"2025-01-31 09:30": {"2025-01-31 09:30", "2025-01-31T09:30:00Z", "2025-01-31T10:30+01:00", "31.1.2025 9:30"},
 		daysAgo(1):         {"yesterday", "Yesterday", "1d", "24h"},
 		daysAgo(7):         {"7d", "-7d", "7 days ago", "1w", "last week"},
 		"may have the day or the month first: write 2025-02-01 or 2025-01-02": {"01/02/2025", "1-2-2025"},
 		"needs a year of four digits":                                         {"01/02/25", "25.1.31"},
-		"is not a date such as":                                               {"soon", "2025-02-30", "31/31/2025", "infinity", "7", "0001-01-01", "Jan 31", "'; DROP VIEW jobs; --"},
+		"is not a date such as": {
+			"soon", "2025-02-30", "31/31/2025", "infinity", "7", "0001-01-01", "Jan 31", "'; DROP VIEW jobs; --",
+		},
 	} {
 		for _, typed := range spellings {
 			if got := run("at=" + typed); !strings.Contains(got, want) {

@@ -3,10 +3,13 @@ package ask_test
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/gpuledger/gpuledger/internal/simulate"
 	"github.com/gpuledger/gpuledger/queries"
+	"github.com/gpuledger/gpuledger/schema"
 )
 
 const (
@@ -88,4 +91,40 @@ func TestLateDataFillsAnOutage(t *testing.T) {
 	p.send(h)
 	p.expect(fleetHours, "0|8|1|1|0.4|0", "1|8|1|1|0.4|0", "2|8|1|1|0.4|0", "3|0|0|0|NULL|8")
 	p.expect(jobHours, "1|3|3|1.2|0|1|43.75|43.75", "2|3|3|1.2|0|2|43.75|43.75")
+}
+
+func TestACollectorThatCannotListProcessesGivesNoData(t *testing.T) {
+	p := newPaper(t)
+	h := p.Host("blind", simulate.MI210)
+	p.replay(h, 0, 2)
+	p.send(h)
+	for source, problem := range map[string]string{"processes": "permission denied", "samples": "timed out"} {
+		simulate.Report(h, schema.Facts, p.at(1.25), schema.Failure{Source: source, SinceNS: int64(h.Uptime(p.at(0.5))), Error: problem, Over: true})
+	}
+	p.send(h)
+	p.expect("SELECT present_hours, no_data_hours FROM capacity_hourly ORDER BY hour LIMIT 2", "4|4", "6|2")
+}
+
+// A collector sends many windows an hour, and each is added to the hour as it comes.
+func TestWindowsOneByOneSumToTheSame(t *testing.T) {
+	p := newPaper(t)
+	h := p.Host("steady", simulate.MI210)
+	h.Start(simulate.Process{Job: "1", Age: 20 * time.Minute, Granted: gpus(0, 1), Uses: gpus(0), Busy: 60})
+	h.Recall()
+	isWindow := func(m simulate.Message) bool { return strings.HasSuffix(m.Subject, ".samples") }
+	windows := slices.DeleteFunc(slices.Clone(h.Outbox), func(m simulate.Message) bool { return !isWindow(m) })
+	h.Outbox = slices.DeleteFunc(h.Outbox, isWindow)
+	p.Collect(h)
+	windows[1], windows[3] = windows[3], windows[1]
+	for _, window := range windows {
+		h.Outbox = []simulate.Message{window}
+		p.send(h)
+	}
+	const sums = "SELECT hour, sampled, busy, histogram, peak_vram_bytes, windows FROM cache.hour ORDER BY hour, holder"
+	p.Reader = p.Admin
+	oneByOne := p.Rows(sums)
+	p.Expect("SELECT abs(sampled_hours * 60 - 20) <= 1, busy_p95_percent, peak_vram_bytes >> 30 FROM job_usage", "t|62.5|1")
+	p.Rows("INSERT INTO cache.mark (kind, host_key, during) SELECT 'samples', host_key, '(,)' FROM ledger.host")
+	p.Wait()
+	p.Expect(sums, oneByOne...)
 }

@@ -36,8 +36,10 @@ var (
 	stencil = []PastKernel{{"_Z11advect_fluxPKdPdi", nil, 0.38, 1300 * time.Microsecond}, {"_Z12relax_jacobiPKdPdi", nil, 0.2, 240 * time.Microsecond}}
 
 	workloads = []workload{
-		{name: "pretrain-13b", user: "user1", account: "language", often: 8, granted: 4, used: 4, hours: 44, busy: 90, vram: 86, kernels: transformer, gfx: MI300X.GFX},
-		{name: "eval-harness", user: "user7", account: "language", often: 2, granted: 2, used: 2, hours: 20, busy: 44, vram: 38, kernels: transformer, gfx: MI300X.GFX},
+		{name: "pretrain-13b", user: "user1", account: "language", often: 8, granted: 4, used: 4, hours: 44, busy: 90, vram: 86,
+			kernels: transformer, gfx: MI300X.GFX},
+		{name: "eval-harness", user: "user7", account: "language", often: 2, granted: 2, used: 2, hours: 20, busy: 44, vram: 38,
+			kernels: transformer, gfx: MI300X.GFX},
 		{name: "segmenter", user: "user2", account: "vision", often: 4, granted: 3, used: 3, hours: 36, busy: 68, vram: 55, kernels: convolutional},
 		{name: "cfd-solver", user: "user3", account: "fluids", often: 7, granted: 4, used: 4, hours: 40, busy: 60, vram: 62, kernels: stencil,
 			targets: []string{"gfx90a"}, gfx: MI250X.GFX},

@@ -116,7 +116,9 @@ func (h *fleetHost) job(id string, firstRank int, granted []int, ranks, busy int
 		process := schema.Process{
 			ProcessID: rank.ProcessID, TopologyHash: &h.topology.Hash, Command: new("python3"), User: new(fmt.Sprint("user", user)), Step: new("0"),
 			ROCmRelease: new("6.4.1"), OpenedKFD: true, Accessible: nodes, Used: nodes[local : local+1],
-			Job: schema.Job{Scheduler: "slurm", JobID: id, JobName: new(fmt.Sprint("train-", user)), Account: new(fmt.Sprint("account", user%40)), Partition: new("gpu")},
+			Job: schema.Job{
+				Scheduler: "slurm", JobID: id, JobName: new(fmt.Sprint("train-", user)), Account: new(fmt.Sprint("account", user%40)), Partition: new("gpu"),
+			},
 			Env: simulate.Env{
 				"SLURM_PROCID": fmt.Sprint(firstRank + local), "SLURM_JOB_GPUS": simulate.List(granted),
 				"ROCR_VISIBLE_DEVICES": simulate.List(simulate.Span(0, len(granted)-1)), "HIP_VISIBLE_DEVICES": fmt.Sprint(local),

@@ -11,9 +11,8 @@ WITH idle AS (
     ) coverage
     WHERE NOT h.granted <@ h.used AND j.started_at IS NOT NULL AND watched >= interval '5 minutes'
       AND NOT EXISTS (SELECT FROM process p WHERE (p.job_key, p.host_key) = (h.job_key, h.host_key) AND p.opened_kfd AND p.used IS NULL)
-      -- While a collector cannot list processes, its run says nothing of use.
       AND NOT EXISTS (
-        SELECT FROM source_failures f WHERE f.host_key = h.host_key AND f.source = 'processes' AND f.error NOT LIKE 'process %'
+        SELECT FROM source_failures f WHERE f.host_key = h.host_key AND rules.is_blind(f.source, f.error)
           AND f.started_at < j.last_seen_at AND coalesce(f.ended_at > j.started_at, f.is_open))
 )
 SELECT job_key, 'warning', rules.weakest(CASE WHEN watched < 0.99 * lasted THEN 'inferred' ELSE grant_basis END),

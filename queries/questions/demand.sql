@@ -28,7 +28,8 @@ WITH asked AS NOT MATERIALIZED (SELECT
 )
 SELECT cluster, model, cards, round(peak::numeric, 1) AS peak, round(p95::numeric, 1) AS p95,
     CASE WHEN days >= 14 THEN round(7 * slope::numeric, 1) END AS cards_per_week,
-    CASE WHEN days >= 14 AND is_growing AND cards - today BETWEEN 0 AND 730 * slope THEN current_date + ceil((cards - today) / slope - 1e-6)::integer END AS full_on,
+    CASE WHEN days >= 14 AND is_growing AND cards - today BETWEEN 0 AND 730 * slope
+        THEN current_date + ceil((cards - today) / slope - 1e-6)::integer END AS full_on,
     CASE WHEN coalesce(days, 0) < 14 THEN format('history is too short: %s of 14 days', coalesce(days, 0))
         WHEN today >= cards - 1e-6 THEN 'at capacity now'
         WHEN NOT is_growing THEN 'no clear growth'

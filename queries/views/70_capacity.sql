@@ -8,7 +8,8 @@ WITH silent AS (
     GROUP BY 1, 2, 3
 )
 SELECT hour, cluster, model,
-    (1000 * date_part('epoch', least(now() - hour, '1 hour') * sum(cards) OVER (PARTITION BY cluster, model ORDER BY hour) - coalesce(heard, '0')))::bigint AS no_data
+    (1000 * date_part('epoch', least(now() - hour, '1 hour') * sum(cards) OVER (PARTITION BY cluster, model ORDER BY hour)
+        - coalesce(heard, '0')))::bigint AS no_data
 FROM (SELECT cluster, model, generate_series(min(hour), now(), '1 hour') AS hour FROM silent GROUP BY cluster, model) hours
 LEFT JOIN silent USING (cluster, model, hour);
 
@@ -43,7 +44,7 @@ DECLARE
         granted_hours: Card-hours that a scheduler is known to have given to jobs. A partition counts as its share of the card.
         touched_hours: Card-hours in which a process was alive that used the GPU, granted or not.
         busy_hours: The sampled card-hours, weighted by the busy percentage. NULL where nothing was sampled.
-        no_data_hours: Card-hours for which the collector was not reporting. They are part of no other column.
+        no_data_hours: Card-hours for which the collector was not reporting, or could not list processes. They are part of no other column.
         idle_hours: Card-hours granted and not touched.
         unused_hours: The idle hours of GPUs that their job never touched at all.
         sampled_hours: The card-hours that busy_hours rests on: of those present for the fleet, of those touched for jobs.

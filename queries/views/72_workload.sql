@@ -27,7 +27,7 @@ SELECT job_key, path, targets, coalesce(loads_on, '{}') AS loads_on FROM cache.j
 -- A job fits where its peak VRAM leaves a tenth to spare, and it is no busier than the partition for 95% of its time.
 CREATE OR REPLACE VIEW job_partition_fit AS
 WITH model AS MATERIALIZED (
-    SELECT model, vram_bytes::float8, divides_into FROM gpu_models WHERE divides_into <> '{}'
+    SELECT model, vram_bytes::float8, divides_into FROM gpu_models WHERE divides_into <> '{}' AND vram_bytes IS NOT NULL
 ), on_partitions AS MATERIALIZED (
     SELECT job_key
     FROM (SELECT topology_key, array_agg(node) AS nodes FROM cache.card, unnest(node_ids) node WHERE cardinality(node_ids) > 1 GROUP BY 1) divided
@@ -36,7 +36,8 @@ WITH model AS MATERIALIZED (
 SELECT job_id, job_key, cluster, account, user_name, job_name, model, last_hour, touched_hours, peak_vram_bytes, busy_p95_percent,
     fits AS partitions, touched_hours * (1 - 1 / fits::float8) AS freed_hours
 FROM job_usage u JOIN model USING (model),
-    LATERAL (SELECT divides_into[width_bucket(least(100 / busy_p95_percent, 0.9 * vram_bytes / greatest(peak_vram_bytes, 1)), divides_into::float8[])] AS fits) best
+    LATERAL (SELECT least(100 / busy_p95_percent, 0.9 * vram_bytes / greatest(peak_vram_bytes, 1)) AS times) room,
+    LATERAL (SELECT divides_into[width_bucket(times, divides_into::float8[])] AS fits) best
 WHERE busy_p95_percent <= 50 AND peak_vram_bytes IS NOT NULL AND sampled_hours >= touched_hours / 2 AND fits IS NOT NULL
   AND NOT EXISTS (SELECT FROM on_partitions WHERE job_key = u.job_key);
 

@@ -3,7 +3,7 @@
 INSERT INTO cache.stale_host AS old (host_key, since, during, jobs)
 SELECT host_key, (SELECT min(since) FROM mark), coalesce(range_agg(during), '{}'), array_remove(array_agg(DISTINCT job_key), NULL)
 FROM (
-    SELECT host_key, during, NULL AS job_key FROM mark WHERE kind IN ('heartbeat', 'topology', 'agent', 'samples')
+    SELECT host_key, during, NULL AS job_key FROM mark WHERE kind IN ('heartbeat', 'failure', 'topology', 'agent', 'samples')
     UNION ALL
     SELECT host_key, NULL, job_key FROM held
 ) news

@@ -5,7 +5,7 @@ WITH taken AS (
     WHERE host_key = ANY (ARRAY(SELECT host_key FROM cache.stale_host ORDER BY turn_at LIMIT current_setting('gpuledger.batch')::integer))
     RETURNING *
 )
-SELECT host_key, since, during, jobs, runs.covered, runs.runs_key,
+SELECT host_key, since, during, jobs, runs.covered - blind.times AS covered, runs.runs_key,
     coalesce(was.covered, '{}') AS was_covered, runs.runs_key IS DISTINCT FROM was.runs_key AS runs_changed
 FROM taken
 LEFT JOIN cache.coverage was USING (host_key)
@@ -16,4 +16,10 @@ CROSS JOIN LATERAL (
               AND started_at > read_at - interval '10 years'), '{}') AS covered,
         md5(string_agg(CASE WHEN is_latest THEN run_id::text ELSE uptime_ns::text END, ' ' ORDER BY run_id))::uuid AS runs_key
     FROM rules.run WHERE host_key = taken.host_key
-) runs;
+) runs
+CROSS JOIN LATERAL (
+    SELECT coalesce(range_agg(rules.seconds_between(rules.wall_time(f.since_ns, f.uptime_ns, f.read_at),
+        CASE WHEN is_over THEN f.read_at ELSE run.read_at END)), '{}') AS times
+    FROM ledger.failure f LEFT JOIN ledger.run run USING (host_key, run_id)
+    WHERE host_key = taken.host_key AND rules.is_blind(source, error)
+) blind;
