@@ -13,9 +13,10 @@ type point struct {
 	Values []*float64
 }
 
-// A series is drawn in the style of its class: "line" and "limit" as lines, all others as areas, each over the one before.
+// A series is drawn in the style of its class, over the one before.
 type series struct {
 	Name, Class string
+	IsLine      bool // and not an area
 	Path        string
 }
 
@@ -73,7 +74,7 @@ func newChart(title, unit string, top float64, p period, points []point, all ...
 }
 
 // longestSampling is how far apart regular samples can be and still be drawn as one line.
-const longestSampling = 15 * time.Minute
+const longestSampling = 30 * time.Minute
 
 // bridge holds a reading until the next where samples are regular but rarer than steps. An outage stays a gap,
 // since the readings on either side of it follow one another closely.
@@ -99,7 +100,7 @@ func (s *series) trace(values [][]*float64, n int, top float64) {
 		for i := known[0]; i < known[1]; i++ {
 			fmt.Fprintf(&path, "V%.1fH%d", height(i), i+1)
 		}
-		if s.Class != "line" && s.Class != "limit" {
+		if !s.IsLine {
 			fmt.Fprintf(&path, "V100H%dZ", known[0])
 		}
 	}
@@ -143,7 +144,7 @@ func valueTicks(highest float64) (ticks []tick, top float64) {
 
 func timeTicks(p period) (ticks []tick) {
 	length := time.Duration(p.steps()) * p.step
-	every := roundStep(length, 7, time.Minute)
+	every := roundStep(length, 8, time.Minute)
 	for at := p.from.Add(every - 1).Truncate(every).UTC(); at.Sub(p.from) <= length; at = at.Add(every) {
 		layout := "15:04"
 		if at.Equal(at.Truncate(day)) {

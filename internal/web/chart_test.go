@@ -20,7 +20,7 @@ func TestChartsShowOutagesAndBridgeRareSamples(t *testing.T) {
 			}
 		}
 		shown := period{from, from.Add(time.Duration(len(readings)) * time.Minute), time.Minute}
-		if got := newChart("", "", 100, shown, points, series{Class: "line"}).Series[0].Path; got != want {
+		if got := newChart("", "", 100, shown, points, series{IsLine: true}).Series[0].Path; got != want {
 			t.Errorf("%s is drawn as %s, want %s", readings, got, want)
 		}
 	}

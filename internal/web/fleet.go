@@ -60,7 +60,9 @@ func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 	p := fleetPage{Choices: fleetChoices, Last: choose(r, fleetChoices, 1), Model: r.FormValue("model")}
 	// The hour in progress would read as a fall in capacity.
 	end := f.Now.Truncate(time.Hour)
-	p.Since = end.Add(-p.Last.length)
+	if p.Since = end.Add(-p.Last.length); p.Last.length > day {
+		p.Since = p.Since.Truncate(day) // as usage_daily has whole days
+	}
 	args := pgx.NamedArgs{"model": p.Model, "from": p.Since}
 
 	if models := all[modelRow](db, "fleet_models", args); len(models) > 0 {
@@ -72,9 +74,10 @@ func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 		from = first.Add(-time.Hour)
 	}
 	shown := newPeriod(from, end, time.Hour)
-	p.Capacity = newChart("Cards, on average", "", 0, shown, all[point](db, "fleet_capacity", shown.args(args)),
+	p.Capacity = newChart("Cards, on average. A card is touched while a process that used it is alive.", "", 0, shown, all[point](db, "fleet_capacity", shown.args(args)),
 		series{Name: "granted", Class: "granted"}, series{Name: "touched", Class: "touched"},
-		series{Name: "busy", Class: "busy"}, series{Name: "present", Class: "limit"})
+		series{Name: "busy", Class: "busy"},
+		series{Name: "with silent hosts", Class: "silent", IsLine: true}, series{Name: "present", Class: "limit", IsLine: true})
 	p.Findings = all[openFinding](db, "fleet_findings", nil)
 	p.Hosts = all[hostTile](db, "host_tiles", pgx.NamedArgs{"search": "", "limit": maxHosts})
 	if len(p.Hosts) > hostsInView {

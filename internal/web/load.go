@@ -17,7 +17,7 @@ func loadCharts(db *reading, query string, args pgx.NamedArgs, p period, busyTit
 	}
 	spread := func(title, unit string, top float64, points []point) {
 		c := newChart(title, unit, top, p, points,
-			series{Name: "highest", Class: "band"}, series{Name: "lowest", Class: "floor"}, series{Name: "mean", Class: "line"})
+			series{Name: "highest", Class: "band"}, series{Name: "lowest", Class: "floor"}, series{Name: "mean", Class: "line", IsLine: true})
 		if c != nil {
 			charts = append(charts, c)
 		}

@@ -10,7 +10,7 @@ import (
 
 const (
 	day       = 24 * time.Hour
-	mostSteps = 180 // of a chart
+	mostSteps = 200 // of a chart
 )
 
 // A period is a stretch of time in equal steps, each of which is one point of a chart.

@@ -1,0 +1,85 @@
+package web
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+const dayLongJob = "9000001"
+
+// addDayOfSamples adds a host with a job that has run for a day, sampled every 10 s: the most that a chart reads.
+func addDayOfSamples(s *stacktest.Stack) {
+	h := s.Host("sampled", simulate.MI300X)
+	topology, _, err := collector.Describe(collector.Config{Root: h.Root, Host: h.Name})
+	s.Must(err)
+	var ranks []schema.ProcessID
+	for gpu := range h.GPUs {
+		ranks = append(ranks, h.Start(simulate.Process{Job: dayLongJob, Rank: gpu, Age: day, Granted: simulate.Span(0, 7), Uses: []int{gpu}}))
+	}
+	for age := day; age >= 0; age -= 2 * time.Minute {
+		window := schema.Samples{TopologyHash: &topology.Hash}
+		for ago := int32(110_000); ago >= 0; ago -= 10_000 {
+			window.AgoMS = append(window.AgoMS, ago)
+		}
+		for gpu, card := range topology.Cards {
+			var busy []int16
+			var vram []int64
+			for range window.AgoMS {
+				busy, vram = append(busy, rand.N[int16](100)), append(vram, rand.N[int64](1<<36))
+			}
+			window.Cards = append(window.Cards, schema.CardSeries{LocationID: card.LocationID, BusyPercent: busy, VRAMBytes: vram, PowerWatts: busy})
+			window.Processes = append(window.Processes, schema.ProcessSeries{
+				PID: ranks[gpu].PID, StartTicks: ranks[gpu].StartTicks, NodeID: h.GPUs[gpu], VRAMBytes: vram, EvictedMS: make([]int64, len(vram)),
+			})
+		}
+		simulate.Report(h, schema.Detail, h.Epoch.Add(-age), window)
+	}
+	s.Collect(h)
+}
+
+// BenchmarkPages fails if any page takes a second over 30 days of 1,000 hosts and 100,000 jobs.
+func BenchmarkPages(b *testing.B) {
+	s := stacktest.New(b)
+	addDayOfSamples(s)
+	s.LoadFleet(stacktest.FleetHosts())
+	b.Log("hosts|jobs:", s.Rows("SELECT (SELECT count(*) FROM hosts), count(*) FROM jobs"))
+	origin := serve(s, Config{}).Origin()
+	for _, page := range []struct{ name, path string }{
+		{"fleet", "/"},
+		{"fleet-90-days", "/?last=90d"},
+		{"fleet-one-model", "/?last=30d&model=MI250X"},
+		{"jobs", "/jobs"},
+		{"jobs-page-1000", "/jobs?page=1000"},
+		{"jobs-running", "/jobs?show=running"},
+		{"jobs-with-findings", "/jobs?show=findings"},
+		{"search-user", "/jobs?q=user7"},
+		{"search-host", "/jobs?q=node0009"},
+		{"search-finding", "/jobs?q=granted_idle"},
+		{"search-in-vain", "/jobs?q=nothing"},
+		{"job-512-ranks", "/jobs/" + s.Rows("SELECT job_key FROM jobs WHERE job_id = $1", stacktest.BigJob)[0]},
+		{"job-of-a-day", "/jobs/" + dayLongJob},
+		{"job-long-past", "/jobs/100001"},
+		{"job-by-name", "/jobs/train-7"},
+		{"host", "/hosts/node0000"},
+		{"host-64-partitions", "/hosts/" + s.Rows("SELECT host FROM hosts ORDER BY gpu_nodes DESC LIMIT 1")[0]},
+		{"host-day", "/hosts/sampled?last=24h"},
+	} {
+		b.Run(page.name, func(b *testing.B) {
+			for b.Loop() {
+				if status, text := get(b, http.DefaultClient, origin+page.path); status != http.StatusOK {
+					b.Fatal(status, words(text))
+				}
+			}
+			if took := b.Elapsed() / time.Duration(b.N); took > time.Second {
+				b.Errorf("it took %s, and the target is 1s", took)
+			}
+		})
+	}
+}
