@@ -163,3 +163,14 @@ func TestProcOfAContainerIsAFailure(t *testing.T) {
 	s.Expect("SELECT source, error LIKE '%host''s pid namespace' FROM source_failures", "processes|t")
 	s.Expect("SELECT pid FROM processes")
 }
+
+func TestEndThatNoCollectorSawIsUnknown(t *testing.T) {
+	s := newStack(t)
+	h := s.Host("node", simulate.MI210)
+	missed := h.Start(simulate.Process{Job: "1"})
+	h.Start(simulate.Process{Job: "2"})
+	s.Collect(h)
+	h.End(missed.PID)
+	s.Collect(h)
+	s.Expect("SELECT job_id, state, ended_at, process_count FROM jobs ORDER BY 1", "1|unknown|NULL|1", "2|running|NULL|1")
+}
