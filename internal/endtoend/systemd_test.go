@@ -123,18 +123,17 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 	t.Run("capabilities", func(t *testing.T) { checkCapabilities(node.in(t), reader.in(t), collect) })
 }
 
-// checkCapabilities runs the collector on the real /proc, where another user's process poses as a GPU job.
+// checkCapabilities runs the collector on another user's real process, which poses as a GPU job.
 // With the unit's capabilities it must see all of it, and with any one less it must not.
 func checkCapabilities(node, reader shell, collect []string) {
 	owner, setpriv, granted := node.as(nobody), testenv.Program(node, "setpriv"), collectorCapabilities(node)
 	node.run(testenv.Program(node, "cc"), "-Wall", "-Wextra", "-Werror", "-o", "job", node.repository("internal/endtoend/testdata/job.c"))
 	node.must(errors.Join(os.Chmod(node.path("job"), 0o700), os.Chown(node.path("job"), nobody, nobody)))
-	node.symlink("/proc", "gpu1/proc")
 	gpuID := reader.query("SELECT gpu_id FROM agents WHERE type = 'GPU' LIMIT 1")
 	for i, without := range append([]string{""}, granted...) {
 		job := owner.with("ROCR_VISIBLE_DEVICES=0", fmt.Sprint("SITE_JOB=", i)).start(node.path("job"))
 		pid := job.cmd.Process.Pid
-		node.must(os.RemoveAll(node.path("gpu1/sys/class/kfd/kfd/proc")))
+		node.symlink(fmt.Sprint("/proc/", pid), fmt.Sprint("gpu1/proc/", pid))
 		node.write(fmt.Sprintf("gpu1/sys/class/kfd/kfd/proc/%d/vram_%s", pid, gpuID), "0\n")
 		kept := slices.DeleteFunc(slices.Clone(granted), func(name string) bool { return name == without })
 		limit := []string{setpriv, "--no-new-privs", "--bounding-set", strings.ToLower("-all,+" + strings.Join(kept, ",+"))}
