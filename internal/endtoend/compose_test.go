@@ -107,7 +107,7 @@ func TestComposeAndKubernetesServicesRun(t *testing.T) {
 	if page := s.page("/hosts/kube1"); !strings.Contains(page, "MI300X") {
 		t.Errorf("the page lacks the host's GPUs:\n%s", page)
 	}
-	start("simulate", "gpuledger")
+	start("simulate", "gpuledger", "--no-history=true")
 	reader.eventuallyAnswers("SELECT count(*) > 0 FROM hosts WHERE cluster = 'simulated'", "true")
 	if got := slices.Sorted(maps.Keys(services)); len(got) != 8 {
 		t.Errorf("a service is not tested: %v", got)

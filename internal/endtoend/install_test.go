@@ -21,7 +21,7 @@ func (s shell) goTool() shell {
 // runsTheDemo checks an installed program in a home that knows no other.
 func runsTheDemo(s shell, binary string) shell {
 	s.symlink(binary, "bin/gpuledger")
-	s.start("gpuledger", "demo").await("simulated")
+	s.start("gpuledger", "demo", "--no-history").await("simulated")
 	s.fails("for the demo that is running: export GPULEDGER_DATA=", "gpuledger", "status")
 	if _, err := os.Stat(s.path(dataDir)); err == nil {
 		s.Error("the demo wrote to the directory for real data")
@@ -42,7 +42,7 @@ func TestPackages(t *testing.T) {
 	for _, program := range []string{"nfpm", "dpkg-deb", "rpm", "cc"} {
 		testenv.Program(t, program)
 	}
-	s.goTool().with("VERSION=v1.2.3").run(s.repository("scripts/dist"), s.path("dist"))
+	s.goTool().with("VERSION=v1.2.3", "QUICK=1").run(s.repository("scripts/dist"), s.path("dist"))
 	s.run("sh", "-c", "cd dist && sha256sum --check SHA256SUMS")
 	list := func(pattern string, lister ...string) string {
 		found, _ := filepath.Glob(s.path("dist/" + pattern))
