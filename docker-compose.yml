@@ -29,7 +29,7 @@ services:
       - postgres:/var/lib/postgresql/data
       - ./migrations/roles.sql:/docker-entrypoint-initdb.d/1-roles.sql:ro
       - ./deploy/compose/passwords.sql:/docker-entrypoint-initdb.d/2-passwords.sql:ro
-    ports: [127.0.0.1:5432:5432]
+    ports: [127.0.0.1:15432:5432] # the machine may have a Postgres of its own
     shm_size: 1gb
     healthcheck:
       <<: *often

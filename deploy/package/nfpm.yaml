@@ -24,5 +24,7 @@ contents:
 scripts:
   postinstall: postinstall
   preremove: preremove
+deb:
+  compression: gzip
 rpm:
   compression: zstd
