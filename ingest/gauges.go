@@ -25,7 +25,7 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 
 var gauges = map[string]*prometheus.Desc{
 	"postgres_up":          gauge("postgres_up", "1 while Postgres can be reached and has this release's schema."),
-	"hosts":                gauge("hosts", "Hosts that are reporting or silent, and those of the first that cannot read a source.", "state"),
+	"hosts":                gauge("hosts", "Hosts that are reporting, silent for up to a week, or failing to read a source.", "state"),
 	"dropped_messages":     gauge("dropped_messages", "Messages that any collector ever lost to a full or damaged spool.", "lane"),
 	"quarantined_messages": gauge("quarantined_messages", "Messages that wait to be replayed or discarded."),
 	"refresh_lag_seconds":  gauge("refresh_lag_seconds", "How far the views are behind what has landed."),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -30,7 +31,9 @@ func statusCommand(s *shared) *cobra.Command {
 		}
 		defer db.Close(ctx)
 		conn, err := s.connectNATS()
-		if err != nil {
+		if err != nil && !wait {
+			return errors.Join(status.Print(ctx, cmd.OutOrStdout(), nil, db), err)
+		} else if err != nil {
 			return err
 		}
 		defer conn.Close()

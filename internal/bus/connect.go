@@ -37,6 +37,7 @@ func Connect(access Access, options ...nats.Option) (*nats.Conn, error) {
 	}
 	all := []nats.Option{nats.Name("gpuledger"), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(500 * time.Millisecond), nats.ReconnectJitter(time.Second, 2*time.Second),
+		nats.PingInterval(15 * time.Second), // a connection that has gone dead is given up after three
 		// Publishing fails at once while the broker is away: the spool is the only buffer.
 		nats.ReconnectBufSize(-1),
 		// Whoever waits for an answer reports the error, without repeating it at every try.

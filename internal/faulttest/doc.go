@@ -1,4 +1,4 @@
-// Package faulttest holds only a test. It runs collectors, a three-node JetStream cluster, two
-// ingesters and Postgres as processes on loopback, breaks them by turns, and compares what the
-// collectors produced with what SQL returns. docs/operations.md lists the faults.
+// Package faulttest holds only tests. They run the parts as processes on loopback and break them.
+// One compares what the collectors produced with what SQL returns, and docs/operations.md lists
+// its faults. The others check what an operator is shown.
 package faulttest

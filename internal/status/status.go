@@ -65,7 +65,7 @@ func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
 }
 
 // Print writes the state of the queues, and of the hosts that most need a look.
-// What Postgres knows is written even if the broker does not answer.
+// What Postgres knows is written even if the broker does not answer, or conn is nil.
 func Print(ctx context.Context, out io.Writer, conn *nats.Conn, db *pgx.Conn) error {
 	var hosts int
 	var states, views, drops, quarantine string
@@ -83,6 +83,10 @@ func Print(ctx context.Context, out io.Writer, conn *nats.Conn, db *pgx.Conn) er
 }
 
 func printQueues(ctx context.Context, out io.Writer, conn *nats.Conn) error {
+	if conn == nil {
+		fmt.Fprintln(out, "Queues      unknown")
+		return nil
+	}
 	var queues []string
 	for _, lane := range bus.Lanes {
 		state, err := bus.Backlog(ctx, conn, lane)
