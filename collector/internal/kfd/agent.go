@@ -71,7 +71,7 @@ func derive(a *schema.Agent, cpuinfo string) {
 	a.WorkgroupMaxSize, a.WorkgroupMaxDim, a.GridMaxSize, a.GridMaxDim = new(uint32), []uint32{0, 0, 0}, new(uint32), []uint32{0, 0, 0}
 	switch {
 	case isSet(a.CPUCoresCount):
-		a.Type, a.VendorName, a.CUCount, a.GPUID = "CPU", new("CPU"), a.CPUCoresCount, new(uint32(orZero(a.GPUID)))
+		a.Type, a.VendorName, a.CUCount, a.GPUID = "CPU", new("CPU"), a.CPUCoresCount, new(orZero(a.GPUID))
 		a.Name, a.FamilyID = describeCPU(cpuinfo, a.CPUCoreIDBase)
 		a.ProductName = a.Name
 	case isSet(a.SIMDCount):

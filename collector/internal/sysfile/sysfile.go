@@ -2,6 +2,7 @@
 package sysfile
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,7 @@ func consume(path string, read func(int, []byte) (int, error), use func([]byte))
 	defer buffers.Put(buffer)
 	for {
 		switch n, err := read(fd, buffer[:]); {
-		case err == syscall.EINTR:
+		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			return &os.PathError{Op: "read", Path: path, Err: err}
 		case n == 0:
