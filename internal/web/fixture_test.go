@@ -25,6 +25,8 @@ func TestMain(m *testing.M) { stacktest.Main(m) }
 // markup is a user's text that would show if it were ever taken for HTML.
 const markup = `<img src=x>"'&amp;</title>`
 
+const sacctHeader = "JobIDRaw|Account|State|ExitCode|Submit|Start|End|AllocTRES\n"
+
 func serve(s *stacktest.Stack, config Config) *Server {
 	s.Helper()
 	if config.Logger = s.Logger(); config.DatabaseURL == "" {
@@ -93,7 +95,7 @@ func smallFleet(s *stacktest.Stack) {
 	trace := filepath.Join(s.TempDir(), "7_kernel_trace.csv")
 	s.Must(os.WriteFile(trace, []byte("Kind,Agent_Id,Kernel_Name,Start_Timestamp,End_Timestamp\nKERNEL_DISPATCH,1,traced_kernel,1000,3000\n"), 0o600))
 	importFile(s, importer.Config{Job: "5", Host: "traced"}, trace)
-	accounting := "JobIDRaw|Account|State|ExitCode|Submit|Start|End|AllocTRES\n"
+	accounting := sacctHeader
 	for _, month := range []int{3, 9} { // the same id, months apart
 		accounting += fmt.Sprintf("6|physics|FAILED|1:0|2025-%02d-01T09:59:00|2025-%02[1]d-01T10:00:00|2025-%02[1]d-01T11:00:00|gres/gpu=8\n", month)
 	}

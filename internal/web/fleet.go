@@ -26,6 +26,7 @@ type fleetPage struct {
 	Waste            []waster
 	Findings         []openFinding
 	Hosts, MoreHosts []hostTile
+	Unlisted         int // hosts past the most that a page holds
 }
 
 // hours are card-hours.
@@ -81,6 +82,7 @@ func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 	p.Findings = all[openFinding](db, "fleet_findings", nil)
 	p.Hosts = all[hostTile](db, "host_tiles", pgx.NamedArgs{"search": "", "limit": maxHosts})
 	if len(p.Hosts) > hostsInView {
+		p.Unlisted = p.Hosts[0].Total - len(p.Hosts)
 		p.Hosts, p.MoreHosts = p.Hosts[:hostsInView], p.Hosts[hostsInView:]
 	}
 	return p, nil

@@ -12,8 +12,11 @@ import (
 	"github.com/gpuledger/gpuledger/internal/report"
 )
 
-// chartBudget bounds the samples that one job's charts read: a day of eight GPUs.
-const chartBudget = 8 * day
+// These bound the samples that one job's charts read.
+const (
+	chartBudget = 8 * day // of GPU time
+	chartHosts  = 8
+)
 
 type jobPage struct {
 	*report.Report
@@ -107,7 +110,7 @@ func (p *jobPage) loadCharts(db *reading, args pgx.NamedArgs) {
 	}
 	keys := []string{p.Host.HostKey}
 	for _, h := range p.Hosts {
-		if h.HostKey != keys[0] && len(keys) < int(budget/max(to.Sub(from), time.Minute)) {
+		if h.HostKey != keys[0] && len(keys) < min(chartHosts, int(budget/max(to.Sub(from), time.Minute))) {
 			keys = append(keys, h.HostKey)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpuledger/gpuledger/internal/importer"
 	"github.com/gpuledger/gpuledger/internal/stacktest"
 )
 
@@ -93,6 +94,18 @@ func TestPages(t *testing.T) {
 	))
 	t.Run("links", func(t *testing.T) { followLinks(t, origin) })
 	t.Run("browser", func(t *testing.T) { browse(t, serve(s, Config{Token: "secret"})) })
+
+	accounting := sacctHeader
+	for n := range jobsPerPage + 1 {
+		accounting += fmt.Sprintf("%d|paged|COMPLETED|0:0|2025-05-01T10:00:00|2025-05-01T10:%02d:00|2025-05-01T12:00:00|gres/gpu=1\n", 700+n, n)
+	}
+	importFile(s, importer.Config{Stdin: strings.NewReader(accounting)}, "-")
+	s.Wait()
+	t.Run("paging", checkAll(
+		expectation{"/jobs?q=paged", 200, []string{"750 simulated", "701 simulated", "!700", "Older", "!Newer"}},
+		expectation{"/jobs?q=paged&page=2", 200, []string{"700 simulated", "!701", "Newer", "!Older"}},
+		expectation{"/jobs/700", 200, []string{"No verdict", "COMPLETED", "The chain is unknown"}},
+	))
 
 	s.Exec("UPDATE ledger.run SET received_at = received_at - interval '1 hour'")
 	t.Run("silent", checkAll(
