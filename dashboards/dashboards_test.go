@@ -36,7 +36,9 @@ func TestJSONIsFresh(t *testing.T) {
 }
 
 func TestProvisioningNamesTheDashboardsSource(t *testing.T) {
-	var file struct{ Datasources []struct{ UID, Type, User string } }
+	var file struct {
+		Datasources []struct{ UID, Type, User string }
+	}
 	text, _ := os.ReadFile("provisioning/datasources/gpuledger.yaml")
 	if err := yaml.Unmarshal(text, &file); err != nil {
 		t.Fatal(err)
@@ -142,7 +144,9 @@ func TestQueries(t *testing.T) {
 			// No one job or host has everything.
 			if !slices.ContainsFunc(choices, func(chosen values) bool {
 				rows := s.Rows(b.expand(p.Targets[0].RawSQL, p.Interval, chosen))
-				return slices.ContainsFunc(rows, func(row string) bool { return !strings.HasSuffix(row, "NULL") || p.Interval == "" && !strings.HasPrefix(row, "NULL") })
+				return slices.ContainsFunc(rows, func(row string) bool {
+					return !strings.HasSuffix(row, "NULL") || p.Interval == "" && !strings.HasPrefix(row, "NULL")
+				})
 			}) {
 				t.Errorf("%s: %s shows nothing of the demo", b.Title, p.Title)
 			}

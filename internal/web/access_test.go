@@ -69,6 +69,17 @@ func TestAccess(t *testing.T) {
 		expect(t, trusting, server.Origin(), http.StatusServiceUnavailable)
 	})
 
+	t.Run("a client certificate is a login", func(t *testing.T) {
+		authority, _, _ := strings.Cut(strings.SplitN(tls, "cert: ", 2)[1], "\n")
+		configure(tls + "  client_auth_type: RequireAndVerifyClientCert\n  client_ca: " + authority + "\n")
+		if secure, login := protection(file); !secure || !login {
+			t.Errorf("TLS %v, login %v", secure, login)
+		}
+		if response, err := trusting.Get(serve(s, Config{WebConfig: file}).Origin()); err == nil {
+			t.Error("a client with no certificate got", response.Status, response.Body.Close())
+		}
+	})
+
 	t.Run("token", func(t *testing.T) {
 		origin := serve(s, Config{Token: "right"}).Origin()
 		jar, _ := cookiejar.New(nil)

@@ -115,5 +115,6 @@ func (p *jobPage) loadCharts(db *reading, args pgx.NamedArgs) {
 		}
 	}
 	args["hosts"], p.Charted = keys, len(keys)
-	p.Charts = loadCharts(db, "job_load", args, period{from, to, roundStep(to.Sub(from), mostSteps, 0)}, "Busy, % of each of its cards", "VRAM that it held, GiB on each GPU")
+	shown := period{from, to, roundStep(to.Sub(from), mostSteps, 0)}
+	p.Charts = loadCharts(db, "job_load", args, shown, "Busy, % of each of its cards", "VRAM that it held, GiB on each GPU")
 }

@@ -65,7 +65,8 @@ func (s *Server) page(name string, load loader) http.Handler {
 		case r.Context().Err() != nil: // nobody is waiting
 		case ctx.Err() != nil || errors.As(err, &failure) && failure.Code == "57014":
 			s.config.Logger.Warn("a page ran out of time", "page", name, "error", err)
-			s.refuse(w, problem{http.StatusGatewayTimeout, "The database took too long", "The page was stopped after " + s.config.Timeout.String() + ". Try again, or choose a shorter period."})
+			s.refuse(w, problem{http.StatusGatewayTimeout, "The database took too long",
+				"The page was stopped after " + s.config.Timeout.String() + ". Try again, or choose a shorter period."})
 		default:
 			s.config.Logger.Error("cannot read a page", "page", name, "error", err)
 			s.refuse(w, problem{http.StatusServiceUnavailable, "The database cannot be read", "The server's log says why. After an upgrade, run gpuledger migrate."})
@@ -74,7 +75,8 @@ func (s *Server) page(name string, load loader) http.Handler {
 }
 
 func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
-	if typed := r.URL.Path + r.FormValue("q") + r.FormValue("model") + r.FormValue("cluster"); len(typed) > 1000 || !utf8.ValidString(typed) || strings.ContainsRune(typed, 0) {
+	typed := r.URL.Path + r.FormValue("q") + r.FormValue("model") + r.FormValue("cluster")
+	if len(typed) > 1000 || !utf8.ValidString(typed) || strings.ContainsRune(typed, 0) {
 		return f, problem{http.StatusBadRequest, "That is not a name", "Names and searches are text of at most 1,000 bytes."}
 	}
 	select {
