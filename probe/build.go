@@ -67,7 +67,7 @@ func Cached(ctx context.Context, dir string) (string, error) {
 	sum := sha256.New()
 	// Hosts share home directories, and a build for a newer glibc would stop the job from starting.
 	system, _ := os.ReadFile("/etc/os-release")
-	fmt.Fprintln(sum, flags, system)
+	fmt.Fprintln(sum, flags, string(system))
 	files, _ := fs.Glob(source, "src/*")
 	for _, name := range files {
 		text, _ := source.ReadFile(name)

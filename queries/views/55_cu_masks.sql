@@ -28,7 +28,7 @@ CROSS JOIN LATERAL (
             s.settings, v.isa, v.hsa_index, m.hsa_gpus, m.most_cus, coalesce(call.words, '{}') AS words
         FROM rules.process p
         JOIN ledger.stream_mask call USING (process_key)
-        JOIN rules.process_cu_settings s USING (process_key, topology_key)
+        CROSS JOIN LATERAL (SELECT derivation_key, settings_key, settings FROM rules.process_cu_settings WHERE process_key = p.process_key OFFSET 0) s
         LEFT JOIN cache.gpu g USING (topology_key, node_id)
         LEFT JOIN cache.visibility v USING (derivation_key, node_id)
         LEFT JOIN cache.cu_mask m USING (derivation_key, settings_key, node_id)

@@ -47,7 +47,7 @@ CROSS JOIN LATERAL (
         SELECT * FROM engine_catalogue
     ), process AS MATERIALIZED (
         SELECT process_key, host, topology_key, rank, plugins, settings, md5(ROW(plugins, settings)::text)::uuid AS setup
-        FROM rules.process_hipdnn JOIN rules.process USING (process_key, job_key)
+        FROM rules.process p, LATERAL (SELECT plugins, settings FROM rules.process_hipdnn WHERE process_key = p.process_key OFFSET 0) loaded
         WHERE job_key = j.job_key
     ), setups AS (
         SELECT DISTINCT setup, plugins, settings FROM process
