@@ -64,11 +64,11 @@ func (s site) postgres(settings ...string) []string {
 	return []string{"PGHOST=127.0.0.1", fmt.Sprint("PGPORT=", port), "PGUSER=postgres", "PGDATABASE=gpuledger", "PGPASSWORD=" + server.Passwords[local.Superuser]}
 }
 
-func (s shell) psql(args ...string) string {
+func (s shell) psql(args ...string) {
 	s.Helper()
 	psql, err := local.PostgresProgram("", "psql")
 	s.must(err)
-	return s.run(append([]string{psql, "-XAtq", "-v", "ON_ERROR_STOP=1"}, args...)...)
+	s.run(append([]string{psql, "-XAtq", "-v", "ON_ERROR_STOP=1"}, args...)...)
 }
 
 // operator is a shell that can run status and sql against the site.

@@ -15,7 +15,7 @@ import (
 const maxBytes = 16 << 20
 
 var (
-	// A Name is what a host or cluster may be called here. It is also safe as a file's name.
+	// Name matches what a host or cluster may be called here. It is also safe as a file's name.
 	Name = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 
 	heading = regexp.MustCompile(`(?i)^(host|node)?[ _]?(name|list)?s?$`)
