@@ -16,10 +16,13 @@ CROSS JOIN LATERAL (
 ) agent;
 
 CREATE OR REPLACE VIEW job_programs AS
-WITH build AS MATERIALIZED (
+WITH built AS MATERIALIZED (
+    SELECT DISTINCT targets, is_kpack FROM cache.job_program
+), gpu AS MATERIALIZED (
+    SELECT DISTINCT processor, isa FROM gpu_models
+), build AS MATERIALIZED (
     SELECT targets, is_kpack, array_agg(DISTINCT processor) FILTER (WHERE match <> 'none') AS loads_on
-    FROM (SELECT DISTINCT targets, is_kpack FROM cache.job_program) built, (SELECT DISTINCT processor, isa FROM gpu_models) gpu,
-        rules.code_target(isa, targets, is_kpack, NULL, false)
+    FROM built, gpu, rules.code_target(isa, targets, is_kpack, NULL, false)
     GROUP BY targets, is_kpack
 )
 SELECT job_key, path, targets, coalesce(loads_on, '{}') AS loads_on FROM cache.job_program LEFT JOIN build USING (targets, is_kpack);

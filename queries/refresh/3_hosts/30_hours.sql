@@ -11,7 +11,7 @@ WITH dirty AS MATERIALIZED (
     FROM dirty, LATERAL (
         SELECT generate_series(upper(piece) - interval '1 hour', lower(piece), '-1 hour') AS hour
         FROM (SELECT piece FROM unnest(hours) piece ORDER BY piece DESC) pieces
-        LIMIT (SELECT 2000 / greatest(count(*), 1) FROM dirty WHERE upper(hours) - lower(hours) > interval '2 hours')
+        LIMIT (SELECT 500 / greatest(count(*), 1) FROM dirty WHERE upper(hours) - lower(hours) > interval '2 hours')
     ) newest
 ), put_back AS (
     INSERT INTO cache.stale_host (host_key, since, during)
@@ -27,4 +27,6 @@ SELECT host_key, hour, covered * whole AS covered, known * whole AS known, was.w
     END AS count_after
 FROM picked JOIN dirty USING (host_key)
 LEFT JOIN LATERAL (SELECT windows, counted_until FROM cache.hour WHERE host_key = picked.host_key AND hour = picked.hour LIMIT 1) was ON true;
+-- The planner cannot size what is unnested, and may loop over this table for every sample.
+CREATE INDEX ON slice (host_key, hour);
 ANALYZE slice (host_key, hour, count_after);

@@ -44,6 +44,7 @@ WHERE percent >= 0 AND ended_at > count_after;
 CREATE TEMP TABLE use ON COMMIT DROP AS
 SELECT host_key, hour, card, holder, piece, share
 FROM (SELECT host_key, card, holder, piece, sum(share) AS share FROM hold, unnest(touched) piece GROUP BY 1, 2, 3, 4) alike, rules.hours_of(piece) hour;
+CREATE INDEX ON use (host_key, hour, card);
 
 CREATE TEMP TABLE load ON COMMIT DROP AS
 WITH job_reading AS (
