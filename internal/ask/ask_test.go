@@ -80,7 +80,7 @@ func TestWhatUsersType(t *testing.T) {
 	p.send(sharedNode(p))
 	for line, want := range map[string]string{
 		"invetory":                `question "invetory" is unknown: did you mean "inventory"?`,
-		"usage snce=7d":          `parameter "snce" is unknown: did you mean "since"?`,
+		"usage snce=7d":           `parameter "snce" is unknown: did you mean "since"?`,
 		"usage per=week,acount":   `per: "acount" is unknown: did you mean "account"?`,
 		"usage model=MI300":       `model: "MI300" is unknown: did you mean "MI300X"?`,
 		"usage user=anne":         `user: "anne" is unknown: did you mean "ann"?`,
