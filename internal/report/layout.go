@@ -21,12 +21,7 @@ func (r *Report) layOut(p *page) {
 	p.heading("Job")
 	p.line(r.Job.owner())
 	p.line(r.Job.course())
-	if r.Job.Processes > 0 {
-		p.line(fmt.Sprintf("%s, %s; GPUs granted: %s, used: %s",
-			count(len(r.Job.Hosts), "host"), count(r.Job.Ranks, "rank"), cell(r.Job.GPUCount), cell(r.Job.GPUsUsed)))
-	} else {
-		p.line("GPUs booked: " + cell(r.Job.GPUCount))
-	}
+	p.line(r.Job.size())
 	for _, u := range r.Usage {
 		p.line(fmt.Sprintf("%s: the GPUs it used were %s%% busy, and it held up to %s GiB on one", u.Model, cell(u.BusyPercent), cell(u.PeakGiB)))
 	}
@@ -65,12 +60,11 @@ func (r *Report) layOutChains(p *page) {
 		return []any{p.ranks(c.Ranks, count(c.Processes, "process")), some(c.Hosts, 1, ","), l.Granted, l.Accessible, l.ROCR, l.HIP, l.Used, c.Basis}
 	})
 	for _, c := range shown {
-		switch {
-		case c.HiddenBy == nil:
-		case c.FirstRank == nil:
-			p.line("A GPU is hidden: " + *c.HiddenBy)
-		default:
-			p.line(fmt.Sprintf("A GPU is hidden from rank %d: %s", *c.FirstRank, *c.HiddenBy))
+		if who := "the process"; c.HiddenBy != nil {
+			if c.FirstRank != nil {
+				who = fmt.Sprint("rank ", *c.FirstRank)
+			}
+			p.line(fmt.Sprintf("Node %s is hidden from %s: %s", cell(c.HiddenNode), who, *c.HiddenBy))
 		}
 	}
 }

@@ -68,7 +68,7 @@ func (r *Report) verdict() string {
 	case r.Job.Processes == 0:
 		return "no verdict, as only the scheduler's accounting knows of it"
 	case len(r.Chains) == 0 || r.Chains[0].Links.Granted == nil && r.Chains[0].Links.HIP == nil:
-		return "no verdict, as neither its grant nor what it could see is known"
+		return "no verdict, as nothing tells which GPUs it was given or could see"
 	case len(r.Gaps) > 0:
 		return "nothing wrong was found, but part of it was not recorded"
 	}

@@ -34,6 +34,7 @@ type Job struct {
 	Account        *string    `json:"account"`
 	Partition      *string    `json:"partition"`
 	State          string     `json:"state"`
+	SubmittedAt    *time.Time `json:"submitted_at"`
 	StartedAt      *time.Time `json:"started_at"`
 	LastSeenAt     *time.Time `json:"last_seen_at"`
 	SchedulerState *string    `json:"scheduler_state"`
@@ -63,13 +64,14 @@ type Usage struct {
 
 // A Chain is the way from grant to use of processes that are alike.
 type Chain struct {
-	Ranks     *string  `json:"ranks"` // as 0-3,8
-	Processes int      `json:"processes"`
-	Hosts     []string `json:"hosts"`
-	Basis     string   `json:"basis"`
-	FirstRank *int     `json:"first_rank"`
-	HiddenBy  *string  `json:"hidden_by"` // why the first rank's HIP lacks a GPU that it could open
-	Links     struct {
+	Ranks      *string  `json:"ranks"` // as 0-3,8
+	Processes  int      `json:"processes"`
+	Hosts      []string `json:"hosts"`
+	Basis      string   `json:"basis"`
+	FirstRank  *int     `json:"first_rank"`
+	HiddenNode *int     `json:"hidden_node"` // a GPU that the first rank could open, and its HIP lacks
+	HiddenBy   *string  `json:"hidden_by"`   // and why
+	Links      struct {
 		Granted    *Link `json:"granted"`
 		Accessible *Link `json:"accessible"`
 		ROCR       *Link `json:"rocr"`

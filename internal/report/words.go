@@ -95,13 +95,26 @@ func (j Job) owner() string {
 }
 
 func (j Job) course() string {
-	course := "its times are unknown"
+	var course string
+	var lasted Nanos
 	if j.StartedAt != nil && j.LastSeenAt != nil {
-		course = fmt.Sprintf(map[string]string{
-			"running": "started %s, running for %s",
-			"ended":   "started %s, ended after %s",
-			"unknown": "started %s, last seen after %s; its end is unknown",
-		}[j.State], cell(j.StartedAt), Nanos(j.LastSeenAt.Sub(*j.StartedAt)))
+		lasted = Nanos(j.LastSeenAt.Sub(*j.StartedAt))
+	}
+	switch started := cell(j.StartedAt); {
+	case j.Scheduler == "import" && j.StartedAt == nil:
+		course = "known only from a trace, which importing it again with --boot-time would date"
+	case j.Scheduler == "import":
+		course = fmt.Sprintf("known only from a trace of %s, from %s", lasted, started)
+	case j.StartedAt == nil:
+		course = fmt.Sprintf("submitted %s, with no known start", cell(j.SubmittedAt))
+	case j.State == "running":
+		course = fmt.Sprintf("started %s, running for %s", started, lasted)
+	case j.State == "ended":
+		course = fmt.Sprintf("started %s, ended after %s", started, lasted)
+	case lasted > 0:
+		course = fmt.Sprintf("started %s, last seen after %s; its end is unknown", started, lasted)
+	default:
+		course = fmt.Sprintf("started %s; its end is unknown", started)
 	}
 	if j.SchedulerState != nil {
 		course += ", " + *j.SchedulerState
@@ -110,4 +123,15 @@ func (j Job) course() string {
 		course += ", exit code " + *j.ExitCode
 	}
 	return course
+}
+
+func (j Job) size() string {
+	size := "GPUs granted: " + cell(j.GPUCount) + ", used: " + cell(j.GPUsUsed)
+	switch {
+	case j.Ranks > 0:
+		return count(len(j.Hosts), "host") + ", " + count(j.Ranks, "rank") + "; " + size
+	case j.Processes > 0:
+		return count(len(j.Hosts), "host") + ", " + count(j.Processes, "process") + "; " + size
+	}
+	return size
 }

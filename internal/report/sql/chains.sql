@@ -8,7 +8,8 @@ WITH process AS MATERIALIZED (
         CASE WHEN bool_and(hip_index IS NOT NULL OR hidden_by IS NOT NULL)
             THEN array_remove(array_agg(CASE WHEN hip_index IS NOT NULL THEN node_id END), NULL) END AS hip,
         CASE WHEN count(used) > 0 THEN array_remove(array_agg(CASE WHEN used THEN node_id END), NULL) END AS used,
-        coalesce(min(hidden_by) FILTER (WHERE hsa_index IS NOT NULL), min(hidden_by) FILTER (WHERE accessible IS NOT false)) AS hidden_by
+        coalesce(min(node_id) FILTER (WHERE hidden_by IS NOT NULL AND hsa_index IS NOT NULL),
+            min(node_id) FILTER (WHERE hidden_by IS NOT NULL AND accessible IS NOT false)) AS hidden_node
     FROM process_visibility
     WHERE job_key = $1 AND speaks_for_job
     GROUP BY process_key, host, rank, pid
@@ -16,6 +17,9 @@ WITH process AS MATERIALIZED (
     SELECT *, dense_rank() OVER (ORDER BY basis, rank IS NULL, is_shared, used <@ granted,
         cardinality(granted), cardinality(accessible), cardinality(rocr), cardinality(hip), cardinality(used)) AS shape
     FROM (SELECT *, used <> '{}' AND min(rank) OVER alike <> max(rank) OVER alike AS is_shared FROM process WINDOW alike AS (PARTITION BY host, used)) sharing
+), first AS MATERIALIZED (
+    SELECT shape, hidden_node, (SELECT hidden_by FROM process_visibility WHERE process_key = one.process_key AND node_id = hidden_node)
+    FROM (SELECT DISTINCT ON (shape) * FROM shaped ORDER BY shape, rank, host, pid) one
 ), link AS (
     SELECT shape, name, min(each) AS each, array_remove(array_agg(DISTINCT node), NULL) AS nodes
     FROM (SELECT DISTINCT shape, granted, accessible, rocr, hip, used FROM shaped) kinds,
@@ -25,10 +29,10 @@ WITH process AS MATERIALIZED (
     GROUP BY shape, name
 )
 SELECT number_list(array_agg(rank)) AS ranks, count(*) AS processes, array_agg(DISTINCT host) AS hosts, min(basis) AS basis,
-    (array_agg(hidden_by ORDER BY rank, host, pid))[1] AS hidden_by, min(rank) AS first_rank,
+    min(rank) AS first_rank, min(first.hidden_node) AS hidden_node, min(first.hidden_by) AS hidden_by,
     (SELECT json_object_agg(name, json_build_object('each', each, 'nodes', nodes, 'text',
         CASE each WHEN 0 THEN 'none' WHEN cardinality(nodes) THEN number_list(nodes) ELSE each || ' of ' || number_list(nodes) END))
      FROM link WHERE shape = shaped.shape) AS links
-FROM shaped
+FROM shaped JOIN first USING (shape)
 GROUP BY shape
 ORDER BY min(rank), min(host), min(pid)
