@@ -51,9 +51,8 @@ func holds(t testing.TB, text string, pieces ...string) {
 	}
 }
 
-// runWideJob stores a job of 512 ranks on 64 hosts. Each rank selects its local rank twice, so all but a host's first are blind,
-// unless it is given kernels to run.
-func runWideJob(s *stacktest.Stack, id string, kernels int) {
+// runWideJob stores a job of 512 ranks on 64 hosts. Each rank selects its local rank twice, so all but a host's first are blind.
+func runWideJob(s *stacktest.Stack, id string) {
 	template := s.Host("wide", simulate.MI300X)
 	from, to := template.Epoch.Add(-4*time.Minute), template.Epoch
 	for i := range 64 {
@@ -64,11 +63,8 @@ func runWideJob(s *stacktest.Stack, id string, kernels int) {
 				ID: id, Name: "wide", User: "user1", From: from, To: to, Rank: 8*i + local, Granted: simulate.Span(0, 7),
 				Env: simulate.Env{"ROCR_VISIBLE_DEVICES": fmt.Sprint(local), "HIP_VISIBLE_DEVICES": fmt.Sprint(local)},
 			}
-			if local == 0 || kernels > 0 {
-				job.Uses, job.Env["HIP_VISIBLE_DEVICES"] = []int{local}, "0"
-			}
-			for k := range kernels {
-				job.Kernels = append(job.Kernels, simulate.PastKernel{Name: fmt.Sprint("kernel", k), Share: 1 / float64(kernels), Takes: time.Duration(k+1) * time.Microsecond})
+			if local == 0 {
+				job.Uses = []int{local}
 			}
 			run.Jobs = append(run.Jobs, job)
 		}
@@ -80,7 +76,7 @@ func runWideJob(s *stacktest.Stack, id string, kernels int) {
 
 func TestAWideJobFitsOneScreen(t *testing.T) {
 	s := stacktest.New(t)
-	runWideJob(s, "9", 0)
+	runWideJob(s, "9")
 	s.Expect("SELECT code, count(*) FROM job_findings GROUP BY 1 ORDER BY 1", "GPUS_HIDDEN|1", "NO_GPU_VISIBLE|1")
 	r := load(s, "9")
 	text := written(t, r, "text")

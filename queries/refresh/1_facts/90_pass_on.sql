@@ -21,5 +21,8 @@ SELECT job_key, (SELECT min(since) FROM mark) FROM (
     SELECT job_key FROM disturbed d JOIN cache.job_host h USING (host_key)
     WHERE (h.ended_at IS NULL OR h.ended_at >= coalesce(lower(d.during), '-infinity'))
       AND h.started_at - interval '1 minute' <= coalesce(upper(d.during), 'infinity')
+      -- A job whose end was never seen stays open, and must not be judged again for ever.
+      AND (h.ended_at IS NOT NULL OR coalesce(lower(d.during) - interval '1 day', '-infinity') < h.started_at
+        OR (SELECT last_seen_at FROM rules.job WHERE job_key = h.job_key) > lower(d.during) - interval '1 day')
 ) affected
 ON CONFLICT DO NOTHING;
