@@ -1,13 +1,12 @@
 -- Does a mask from the environment disable CUs of a GPU that the job works on?
 -- A process that uses no GPU at all is judged by those it can see.
 WITH masked AS (
-    SELECT c.job_key, process_key, c.rank, c.host, node_id, c.basis, m.enabled_cus, g.cu_count, m.masked_by, s.settings
+    SELECT c.job_key, process_key, c.rank, c.host, node_id, c.basis, m.enabled_cus, c.cu_count, m.masked_by, s.settings
     FROM process p
     JOIN rules.process_cu_settings s USING (process_key)
     JOIN cache.cu_mask m USING (derivation_key, settings_key)
     JOIN chain c USING (process_key, node_id)
-    JOIN cache.gpu g USING (node_id)
-    WHERE p.env ?| '{HSA_CU_MASK,ROC_GLOBAL_CU_MASK}' AND g.topology_key = p.topology_key
+    WHERE p.env ?| '{HSA_CU_MASK,ROC_GLOBAL_CU_MASK}'
       AND m.masked_by IS NOT NULL AND c.speaks_for_job AND c.hip_index IS NOT NULL
       AND (c.used OR coalesce(p.used, '{}') = '{}')
 )

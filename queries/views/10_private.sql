@@ -61,7 +61,7 @@ SELECT c.process_key, c.job_key, p.host_key, h.cluster, h.host, nullif(p.pid, 0)
     CASE WHEN NOT c.hip_overruled THEN v.cut_short END AS cut_short,
     -- A job's shells and launchers speak for it only on a host where nothing opened the driver.
     p.opened_kfd OR c.hip_seen IS NOT NULL OR NOT share.opened_kfd AS speaks_for_job,
-    g.processor, g.pci_address
+    g.processor, g.pci_address, g.cu_count, p.rocm_release
 FROM cache.process c
 JOIN ledger.process p USING (process_key)
 JOIN ledger.host h USING (host_key)

@@ -8,10 +8,9 @@ FROM cache.process c JOIN ledger.process p USING (process_key),
 
 CREATE OR REPLACE VIEW process_cu_masks AS
 SELECT c.job_id, c.job_key, c.host, c.pid, c.process_key, c.rank, c.topology_key, c.node_id, c.hip_index, c.used,
-    g.cu_count, m.hip_multiprocessors, m.enabled_cus, m.mask, m.hip_reported_mask, m.wgp_mode, m.masked_by, m.problem,
-    CASE WHEN c.basis = 'observed' THEN 'observed' ELSE 'inferred' END AS basis
+    c.cu_count, m.hip_multiprocessors, m.enabled_cus, m.mask, m.hip_reported_mask, m.wgp_mode, m.masked_by, m.problem,
+    CASE WHEN c.basis = 'observed' THEN 'observed' ELSE 'inferred' END AS basis, c.isa, c.rocm_release, c.speaks_for_job
 FROM rules.chain c
-JOIN cache.gpu g USING (topology_key, node_id)
 JOIN rules.process_cu_settings s USING (process_key, job_key)
 LEFT JOIN cache.cu_mask m USING (derivation_key, settings_key, node_id)
 WHERE c.hip_index IS NOT NULL;
@@ -60,6 +59,8 @@ DECLARE
         masked_by: What disables CUs: HSA_CU_MASK, ROC_GLOBAL_CU_MASK or the stream's own mask. NULL if none is disabled.
         problem: Why the answer is unknown, a mask is ignored, or the stream cannot be created.
         basis: inferred from the environment at exec, or observed by the probe when HIP started.
+        isa, speaks_for_job: As in process_visibility.
+        rocm_release: As in processes.
         stream: The stream, as in kernel_launches.
         created: Whether the call succeeded.
         requested_mask: The mask that the program asked for, as a hex number.

@@ -1,6 +1,6 @@
 -- What a process brings to the choice of a target.
 CREATE OR REPLACE VIEW rules.process_code AS
-SELECT process_key, c.job_key, m.binaries_key, p.rocm_release,
+SELECT process_key, c.job_key, m.binaries_key,
     rules.hip_switch(coalesce(c.runtime_env, p.env) ->> 'HIP_FORCE_SPIRV_CODEOBJECT') IS TRUE AS force_spirv,
     (coalesce(c.runtime_env, p.env) ->> 'ROCM_KPACK_DISABLE' ~ '^[^0]') IS TRUE AS kpack_disabled
 FROM cache.process c JOIN ledger.process p USING (process_key) JOIN ledger.mapped m USING (process_key);
@@ -14,7 +14,7 @@ CROSS JOIN LATERAL (
     WITH seen AS (
         SELECT host, topology_key, node_id, isa, binaries_key, rocm_release, force_spirv, kpack_disabled, bool_or(used) AS used
         FROM rules.chain c, LATERAL (
-            SELECT binaries_key, rocm_release, force_spirv, kpack_disabled FROM rules.process_code WHERE process_key = c.process_key OFFSET 0
+            SELECT binaries_key, force_spirv, kpack_disabled FROM rules.process_code WHERE process_key = c.process_key OFFSET 0
         ) loader
         WHERE job_key = j.job_key AND hip_index IS NOT NULL
         GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
