@@ -62,7 +62,7 @@ func nextGroup(ctx context.Context, inbox jetstream.MessagesContext) ([]jetstrea
 		}
 		group, bytes = append(group, next), bytes+len(next.Data())
 	}
-	return group, nil
+	return group, nil //nolint:nilerr // the time is up, or the next call meets the error again
 }
 
 // A lost acknowledgement only brings the message again, so their errors are ignored.

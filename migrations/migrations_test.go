@@ -25,10 +25,6 @@ func expectRefusal(t *testing.T, err error, want string) {
 	}
 }
 
-func empty(s *stacktest.Stack) {
-	s.Exec("DROP SCHEMA ledger, cache, rules, public CASCADE; CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC;" + migrations.Roles)
-}
-
 func TestAnotherReleasesSchemaIsRefused(t *testing.T) {
 	s := stacktest.Idle(t)
 	start := func() error {
@@ -42,7 +38,7 @@ func TestAnotherReleasesSchemaIsRefused(t *testing.T) {
 	expectRefusal(t, start(), "schema is version 9999")
 	expectRefusal(t, migrations.Apply(t.Context(), s.URL(local.Owner)), "upgrade gpuledger")
 
-	empty(s)
+	s.Unmigrate()
 	expectRefusal(t, start(), "run `gpuledger migrate`")
 	expectRefusal(t, status.Print(t.Context(), t.Output(), s.NATS, s.Reader), "run `gpuledger migrate`")
 	var several errgroup.Group
@@ -51,6 +47,24 @@ func TestAnotherReleasesSchemaIsRefused(t *testing.T) {
 	}
 	s.Must(several.Wait())
 	s.Must(migrations.Check(t.Context(), s.Connect(local.Ingester)))
+}
+
+func TestNewJobsGoBeforeThePastThatAnUpgradeDerivesAgain(t *testing.T) {
+	s := stacktest.Idle(t)
+	stop, h := s.Ingest(ingest.Config{}), s.Host("gpu1", simulate.MI210)
+	h.Start(simulate.Process{Job: "1"})
+	s.Collect(h)
+	stop()
+	for range 2 { // the second comes before the first is worked off
+		s.Exec("UPDATE ledger.rules_version SET hash = 'other'")
+		s.Must(migrations.Apply(t.Context(), s.URL(local.Owner)))
+	}
+	s.Exec("INSERT INTO cache.mark (kind, host_key, job_id) SELECT 'process', host_key, '2' FROM ledger.host")
+	var order string
+	s.Must(s.Admin.QueryRow(t.Context(), "SELECT string_agg(job_id, ' ' ORDER BY id) FROM cache.mark").Scan(&order))
+	if order != "2 1" {
+		t.Errorf("the jobs are queued as %s", order)
+	}
 }
 
 func TestUsersViewsAndGrantsSurviveAnUpgrade(t *testing.T) {

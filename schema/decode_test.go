@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
@@ -30,13 +30,17 @@ func TestTheChecksumCatchesEveryFlipAndCut(t *testing.T) {
 	}
 }
 
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
 // decodeBounded fails if decoding takes far more memory than the message could fill.
 func decodeBounded[T Record](t *testing.T, stream []byte) error {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
+	before := allocated()
 	_, _, err := Decode[T](seal(stream))
-	runtime.ReadMemStats(&after)
-	if taken := after.TotalAlloc - before.TotalAlloc; taken > uint64(16<<20+200*len(stream)) {
+	if taken := allocated() - before; taken > uint64(16<<20+200*len(stream)) {
 		t.Fatalf("%d bytes took %d to decode", len(stream), taken)
 	}
 	return err

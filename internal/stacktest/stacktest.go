@@ -97,6 +97,11 @@ func Idle(t testing.TB) *Stack {
 	return s
 }
 
+// Unmigrate leaves the database with its roles and nothing else.
+func (s *Stack) Unmigrate() {
+	s.Exec("DROP SCHEMA ledger, cache, rules, public CASCADE; CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC;" + migrations.Roles)
+}
+
 // Must ends the test at an error.
 func (s *Stack) Must(err error) {
 	s.Helper()

@@ -43,7 +43,7 @@ func TestWhatEarlierReleasesStoredOpens(t *testing.T) {
 			f := fixture{stacktest.Idle(t), dir}
 			dump, err := fs.ReadFile(f.open("database.zip"), "database.sql")
 			f.Must(err)
-			f.Exec("DROP SCHEMA ledger, cache, rules, public CASCADE; CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC;" + migrations.Roles)
+			f.Unmigrate()
 			f.Exec(string(dump))
 			f.Exec("UPDATE ledger.rules_version SET hash = 'earlier'")
 			f.Must(migrations.Apply(t.Context(), f.URL(local.Owner)))

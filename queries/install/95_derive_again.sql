@@ -3,11 +3,14 @@
 INSERT INTO cache.mark (kind, host_key, topology_key, during)
 SELECT 'topology', host_key, topology_key, '(,)' FROM ledger.topology;
 
-INSERT INTO cache.mark (kind, host_key, process_key)
-SELECT 'process', host_key, process_key FROM ledger.process ORDER BY job_id;
-
-INSERT INTO cache.mark (kind, host_key, job_id)
-SELECT 'accounting', md5('')::uuid, job_id FROM ledger.accounting;
+-- The past can take hours, so its marks are numbered to come after any that a running job will leave.
+DELETE FROM cache.mark WHERE id > 1::bigint << 62;
+INSERT INTO cache.mark (id, kind, host_key, process_key, job_id) OVERRIDING SYSTEM VALUE
+SELECT (1::bigint << 62) + row_number() OVER (ORDER BY job_id), * FROM (
+    SELECT 'process', host_key, process_key, job_id FROM ledger.process
+    UNION ALL
+    SELECT 'accounting', md5('')::uuid, NULL, job_id FROM ledger.accounting
+) past;
 
 DELETE FROM cache.refresh_failure;
 
