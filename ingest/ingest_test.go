@@ -99,3 +99,17 @@ func TestABootWhoseClockWasAheadIsNotTheLatest(t *testing.T) {
 	s.Wait()
 	s.Expect("SELECT version FROM hosts", "after it")
 }
+
+// A heartbeat's refresh can find a topology in the ledger whose own marks are not yet taken.
+func TestHoursWaitForTheirTopologysCards(t *testing.T) {
+	s := stacktest.New(t)
+	s.Exec(`CREATE FUNCTION ledger.hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+		CREATE TRIGGER hold BEFORE INSERT ON cache.mark FOR EACH ROW WHEN (NEW.kind IN ('topology', 'agent')) EXECUTE FUNCTION ledger.hold()`)
+	h := s.Host("gpu1", simulate.MI210)
+	h.Replay(simulate.Run{From: h.Epoch.Add(-time.Hour), To: h.Epoch})
+	publish(s, h.Outbox...)
+	s.Wait()
+	s.Exec("DROP TRIGGER hold ON cache.mark; INSERT INTO cache.mark (kind, host_key, topology_key) SELECT 'agent', host_key, topology_key FROM ledger.topology")
+	s.Wait()
+	s.Expect("SELECT round(sum(present_hours)) FROM capacity_hourly", "8")
+}

@@ -42,7 +42,9 @@ WITH process AS MATERIALIZED (
     UNION ALL
     SELECT host_key, host_key, 'topology', topology_key, NULL, NULL, NULL, NULL, NULL, NULL,
         rules.seconds_between(valid_from, coalesce(valid_to, 'infinity'))
-    FROM host JOIN cache.topology_span USING (host_key) WHERE valid_from IS NOT NULL
+    -- A span can be known a turn before its cards, and counts as a change only once they are.
+    FROM host JOIN cache.topology_span span USING (host_key)
+    WHERE valid_from IS NOT NULL AND (SELECT true FROM cache.card WHERE topology_key = span.topology_key LIMIT 1)
 ), compared AS (
     SELECT host_key, owner_key, kind, topology_key, nodes, pid, start_ticks, holder, account, user_name,
         coalesce(range_agg(during) FILTER (WHERE place IS NULL), '{}') AS now,
