@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -18,6 +19,8 @@ import (
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
+var orders = flag.Uint64("orders", 2, "how many seeded orders to try")
+
 func publish(s *stacktest.Stack, messages ...simulate.Message) {
 	s.Helper()
 	for _, m := range messages {
@@ -34,15 +37,20 @@ func contents(s *stacktest.Stack) map[string][]string {
 	return all
 }
 
+// On a slow machine the hosts would fall silent in one stack before the other.
+const neverSilent = "CREATE OR REPLACE FUNCTION rules.is_silent(heard_at timestamptz) RETURNS boolean RETURN heard_at < now() - interval '1 hour'"
+
 func TestOrderAndRepeatsMakeNoDifference(t *testing.T) {
 	messages, inOrder := stacktest.Story(t, time.Now()), stacktest.New(t)
+	inOrder.Exec(neverSilent)
 	publish(inOrder, messages...)
 	inOrder.Wait()
 	inOrder.Expect(`SELECT (SELECT count(*) FROM jobs), (SELECT count(*) FROM kernel_launches), (SELECT count(*) FROM quarantine),
 		(SELECT count(*) > 100 FROM gpu_samples), (SELECT count(*) > 0 FROM job_findings), (SELECT count(*) > 0 FROM job_usage)`, "5|6|0|t|t|t")
 
-	for seed := range uint64(2) {
+	jumble := func(t *testing.T, seed uint64) {
 		s, random := stacktest.Idle(t), rand.New(rand.NewPCG(seed, 0))
+		s.Exec(neverSilent)
 		for range 3 { // in so short a time the broker also hands many a message to a second ingester
 			s.Ingest(ingest.Config{RedeliverAfter: 20 * time.Millisecond})
 		}
@@ -59,10 +67,13 @@ func TestOrderAndRepeatsMakeNoDifference(t *testing.T) {
 			if !slices.Equal(got, want[view]) {
 				extra := slices.DeleteFunc(slices.Clone(got), func(row string) bool { return slices.Contains(want[view], row) })
 				lacking := slices.DeleteFunc(slices.Clone(want[view]), func(row string) bool { return slices.Contains(got, row) })
-				t.Errorf("seed %d: %s has %d rows for %d\n  extra: %.900s\nlacking: %.900s", seed, view, len(got), len(want[view]), fmt.Sprint(extra), fmt.Sprint(lacking))
+				t.Errorf("%s has %d rows for %d\n  extra: %.900s\nlacking: %.900s", view, len(got), len(want[view]), fmt.Sprint(extra), fmt.Sprint(lacking))
 			}
 		}
 		s.Expect("SELECT sum(missing_messages) FROM collector_runs", "NULL")
+	}
+	for seed := range *orders {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { jumble(t, seed) })
 	}
 }
 

@@ -42,3 +42,9 @@ UPDATE cache.job_usage t SET peak_vram_bytes = (SELECT max(peak_vram_bytes) FROM
 WHERE job_key = ANY (ARRAY(
     SELECT job_key FROM change GROUP BY job_key, model
     HAVING max(peak_vram_bytes) FILTER (WHERE sign < 0) > coalesce(max(peak_vram_bytes) FILTER (WHERE sign > 0), -1)));
+
+-- Nor can the last hour, which falls when a job turns out to have ended sooner.
+UPDATE cache.job_usage t SET last_hour = coalesce((SELECT max(hour) FROM cache.hour WHERE job_key = t.job_key AND model = t.model), last_hour)
+WHERE job_key = ANY (ARRAY(
+    SELECT job_key FROM change GROUP BY job_key, model
+    HAVING max(hour) FILTER (WHERE sign < 0) > coalesce(max(hour) FILTER (WHERE sign > 0), '-infinity')));
