@@ -13,10 +13,12 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// Totals and unfinished arrays of launches go out when a sender is this many scans old, and then at this period.
+// Totals and unfinished arrays of launches go out twice while a sender is young, and then at a period, all in scans.
+// They are most of an ingester's work, which the period divides.
 const (
-	firstTotalsScans = 10
-	totalsScans      = 120
+	firstTotalsScans  = 10
+	secondTotalsScans = 60
+	totalsScans       = 300
 )
 
 // partsAtOnce bounds the memory that a round of totals takes.
@@ -64,7 +66,7 @@ func (p *probeSource) scan(s *scan) error {
 	for sender := range p.senders {
 		sender.age++
 		p.identify(sender)
-		records.Add(sender.take(s.last || s.every(totalsScans) || sender.age == firstTotalsScans))
+		records.Add(sender.take(s.last || s.every(totalsScans) || sender.age == firstTotalsScans || sender.age == secondTotalsScans))
 		if len(records.Totals) >= partsAtOnce {
 			p.publish(records, s.last)
 			records = probewire.Records{}

@@ -18,11 +18,11 @@ import (
 )
 
 func BenchmarkFleet(b *testing.B) {
-	const speed, paced, backlog = 5, 10 * time.Minute, 6 * time.Minute
+	const speed, paced, backlog = 5, 2 * timingsEvery, 2 * timingsEvery
 	for _, nodes := range []int{100, 1000} {
 		b.Run(fmt.Sprint(nodes, "_nodes"), func(b *testing.B) {
-			s, l := up(b), newLoad(b, nodes, true, time.Now().Add(-window-paced-backlog))
-			s.land(l.next(window))
+			s, l := up(b), newLoad(b, nodes, true, time.Now().Add(-timingsEvery-paced-backlog))
+			s.land(l.next(timingsEvery))
 
 			messages := l.next(paced)
 			waits, late := s.pace(messages, speed)
@@ -53,7 +53,7 @@ func BenchmarkFleet(b *testing.B) {
 			b.ReportMetric(postgres, "MB-postgres")
 			b.ReportMetric(0, "ns/op")
 
-			if landed, want := s.number("SELECT sum(cardinality(shape)) FROM ledger.launches"), float64(l.launched); landed != want {
+			if landed, want := s.number("SELECT sum(launches) FROM ledger.launches"), float64(l.launched); landed != want {
 				b.Errorf("%v launches landed, of %v", landed, want)
 			}
 		})

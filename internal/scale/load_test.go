@@ -19,14 +19,15 @@ import (
 
 // The collector's and the probe's defaults, on nodes that are never idle.
 const (
-	gpus        = 8
-	kernels     = 200
-	window      = 2 * time.Minute // of samples, totals and launches
-	samples     = 12
-	keptPerGPU  = 2 * int(window/time.Second)
-	jobLasts    = time.Hour
-	wideJobSpan = 8 // half of the nodes run jobs this wide, and the others jobs of their own
-	booted      = 30 * 24 * time.Hour
+	gpus         = 8
+	kernels      = 200
+	window       = 2 * time.Minute // of samples
+	timingsEvery = 5 * time.Minute
+	samples      = 12
+	keptASecond  = 2 // launches, for each GPU
+	jobLasts     = time.Hour
+	wideJobSpan  = 8 // half of the nodes run jobs this wide, and the others jobs of their own
+	booted       = 30 * 24 * time.Hour
 )
 
 // A message is due some time after the load's start. The first of a new job names it.
@@ -60,6 +61,8 @@ type node struct {
 	seq       map[schema.Lane]int64
 	job       int // how many it has run
 	processes []schema.Process
+
+	jobBegan, timingsSent time.Duration
 }
 
 func newLoad(t testing.TB, nodes int, probed bool, start time.Time) *load {
@@ -115,6 +118,9 @@ func (l *load) next(stretch time.Duration) []message {
 			}
 			if isDue(n.number, window) && l.now > 0 {
 				l.sendSamples(n)
+			}
+			// The jobs that are running at the start are past their two early reports.
+			if age := l.now - n.jobBegan; isDue(n.number, timingsEvery) || n.job > 1 && (age == 10*time.Second || age == time.Minute) {
 				l.sendTimings(n, schema.Detail)
 			}
 			if l.now == 0 || isDue(n.number, schema.HeartbeatEvery) {
@@ -137,7 +143,7 @@ func (l *load) endJob(n *node) {
 }
 
 func (l *load) startJob(n *node, firstNode int) {
-	n.job, n.processes = n.job+1, nil
+	n.job, n.processes, n.jobBegan = n.job+1, nil, l.now
 	id, every := fmt.Sprint(n.job*100_000+firstNode), []int32{2, 3, 4, 5, 6, 7, 8, 9}
 	for gpu := range gpus {
 		n.processes = append(n.processes, schema.Process{
@@ -199,7 +205,7 @@ func kernelTakes(k int) int64 { return int64(5000 * math.Pow(1000, float64(k)/ke
 
 // sendTimings sends each process's totals, with 12 buckets for each kernel, and its kept launches, of kernels drawn at random.
 func (l *load) sendTimings(n *node, lane schema.Lane) {
-	if !l.probed {
+	if !l.probed || l.now == n.timingsSent {
 		return
 	}
 	var all []schema.KernelTotals
@@ -215,19 +221,20 @@ func (l *load) sendTimings(n *node, lane schema.Lane) {
 			totals.Totals = append(totals.Totals, total)
 		}
 		all, sessions = append(all, totals), append(sessions, schema.ProbeSession{ProcessID: p.ProcessID, Session: 1, Finished: lane == schema.Facts})
-		send(l, n, schema.Detail, l.launches(p))
+		send(l, n, schema.Detail, l.launches(p, l.now-n.timingsSent))
 	}
+	n.timingsSent = l.now
 	send(l, n, lane, all...)
 	if lane == schema.Facts {
 		send(l, n, lane, sessions...)
 	}
 }
 
-func (l *load) launches(p schema.Process) schema.Launches {
-	kept := schema.Launches{ProcessID: p.ProcessID, OriginNS: l.start.Add(l.now - window).UnixNano(), WallClock: true}
+func (l *load) launches(p schema.Process, stretch time.Duration) schema.Launches {
+	kept := schema.Launches{ProcessID: p.ProcessID, OriginNS: l.start.Add(l.now - stretch).UnixNano(), WallClock: true}
 	var shapes [kernels]*int16
-	l.launched += keptPerGPU
-	for i := range keptPerGPU {
+	for i := range keptASecond * int(stretch/time.Second) {
+		l.launched++
 		k := l.random.IntN(kernels)
 		if shapes[k] = cmp.Or(shapes[k], new(int16(len(kept.Shapes)))); int(*shapes[k]) == len(kept.Shapes) {
 			kept.Shapes = append(kept.Shapes, schema.Shape{

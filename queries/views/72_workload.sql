@@ -69,7 +69,7 @@ DECLARE
         freed_hours: The card-hours that this would have left to others.
     $$;
 BEGIN
-    CALL rules.describe('kernel_daily', 'Kernel totals over all jobs. Those of a running job can be a tenth behind.', meanings);
+    CALL rules.describe('kernel_daily', 'Kernel totals over all jobs. Those of a running job can lack the last third.', meanings);
     CALL rules.describe('kernels', 'The name of each kernel that was ever reported.', meanings);
     CALL rules.describe('gpu_pace', 'How each GPU of a job kept up with the others, where enough launches were timed. Joins gpu_nodes.', meanings);
     CALL rules.describe('gpu_models', 'Each model of card that was ever reported.', meanings);

@@ -1,5 +1,5 @@
 -- Moves each job's kernel totals to the day on which it last ran. Summing them is costly,
--- so a running job is summed again only when its counts have grown by a tenth.
+-- so a running job is summed again only when its counts have grown by half.
 CREATE TEMP TABLE recounted ON COMMIT DROP AS
 SELECT job_key, job.cluster, day, new.progress, new.parts
 FROM taken LEFT JOIN job USING (job_key)
@@ -9,7 +9,7 @@ CROSS JOIN LATERAL (
 ) new
 LEFT JOIN LATERAL (SELECT day AS was_day, progress, parts FROM cache.job_kernels WHERE job_key = taken.job_key) was ON true
 CROSS JOIN LATERAL (SELECT coalesce(job.last_seen_at::date, was_day, current_date) AS day) dated -- a trace may have no date
-WHERE new.progress IS DISTINCT FROM was.progress AND (job.state = 'running' AND new.progress BETWEEN was.progress AND 1.1 * was.progress) IS NOT TRUE
+WHERE new.progress IS DISTINCT FROM was.progress AND (job.state = 'running' AND new.progress BETWEEN was.progress AND 1.5 * was.progress) IS NOT TRUE
    OR new.parts <> was.parts OR day <> was_day;
 
 CREATE TEMP TABLE kernel_change ON COMMIT DROP AS
