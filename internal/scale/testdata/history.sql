@@ -1,4 +1,4 @@
--- Gives LoadFleet its past: fifty copies of each small job, at 14.3 hours from each other and longer as time goes on.
+-- Gives loadMonth its past: fifty copies of each small job, at 14.3 hours from each other and longer as time goes on.
 -- A copy takes every column that is not named here from its original.
 SET LOCAL work_mem = '128MB';
 SET LOCAL timezone = 'UTC';

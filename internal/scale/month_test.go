@@ -1,4 +1,4 @@
-package stacktest
+package scale_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/gpuledger/gpuledger/internal/local"
 	"github.com/gpuledger/gpuledger/internal/outage"
 	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/stacktest"
 	"github.com/gpuledger/gpuledger/internal/status"
 	"github.com/gpuledger/gpuledger/schema"
 
@@ -18,31 +19,31 @@ import (
 )
 
 var (
-	//go:embed fleet_history.sql
+	//go:embed testdata/history.sql
 	fleetHistorySQL string
-	//go:embed fleet_heartbeat.sql
+	//go:embed testdata/heartbeat.sql
 	fleetHeartbeatSQL string
 )
 
-// BigJob is the id of the running job of LoadFleet that has a rank on every GPU of up to 64 hosts.
-const BigJob = "9000000"
+// bigJob is the id of the running job of loadMonth that has a rank on every GPU of up to 64 hosts.
+const bigJob = "9000000"
 
-// FleetHosts is the size for benchmarks: 1,000 hosts, or GPULEDGER_BENCH_HOSTS.
-func FleetHosts() int {
+// benchHosts is the size for benchmarks: 1,000 hosts, or GPULEDGER_BENCH_HOSTS.
+func benchHosts() int {
 	if hosts, err := strconv.Atoi(os.Getenv("GPULEDGER_BENCH_HOSTS")); err == nil && hosts > 0 {
 		return hosts
 	}
 	return 1000
 }
 
-// LoadFleet stores 30 days of a simulated fleet, named node0000 and up, with eight cards and 102 jobs a host.
+// loadMonth stores 30 days of a simulated fleet, named node0000 and up, with eight cards and 102 jobs a host.
 //
-// The last hour goes through the pipeline in full detail, except that only BigJob keeps single launches. The days
+// The last hour goes through the pipeline in full detail, except that only bigJob keeps single launches. The days
 // before it are copies of that hour's jobs, written straight into the tables and rollups, with no samples or
 // kernels of their own. So publish nothing more for these hosts. They stay reporting until the test ends.
-func (s *Stack) LoadFleet(hosts int) {
+func loadMonth(s *stacktest.Stack, hosts int) {
 	s.Helper()
-	s.PublishHour(hosts)
+	publishHour(s, hosts)
 	s.Exec("ANALYZE")
 	s.Exec(fleetHistorySQL)
 	s.Exec("VACUUM ANALYZE")
@@ -56,8 +57,8 @@ func (s *Stack) LoadFleet(hosts int) {
 	})
 }
 
-// PublishHour sends the last hour of LoadFleet's hosts, and waits until it can be queried.
-func (s *Stack) PublishHour(hosts int) {
+// publishHour sends the last hour of loadMonth's hosts, and waits until it can be queried.
+func publishHour(s *stacktest.Stack, hosts int) {
 	s.Helper()
 	now := time.Now().Truncate(time.Second)
 	templates := map[simulate.Model]*simulate.Host{}

@@ -1,14 +1,21 @@
-package web
+package scale_test
 
 import (
+	"errors"
+	"io"
 	"math/rand/v2"
 	"net/http"
+	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/ask"
+	"github.com/gpuledger/gpuledger/internal/local"
 	"github.com/gpuledger/gpuledger/internal/simulate"
 	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/internal/web"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -44,13 +51,49 @@ func addDayOfSamples(s *stacktest.Stack) {
 	s.Collect(h)
 }
 
-// BenchmarkPages fails if any page takes a second over 30 days of 1,000 hosts and 100,000 jobs.
-func BenchmarkPages(b *testing.B) {
+// BenchmarkAnswers times the report, every question and every page over 30 days of 1,000 hosts and 100,000 jobs.
+func BenchmarkAnswers(b *testing.B) {
 	s := stacktest.New(b)
 	addDayOfSamples(s)
-	s.LoadFleet(stacktest.FleetHosts())
-	b.Log("hosts|jobs:", s.Rows("SELECT (SELECT count(*) FROM hosts), count(*) FROM jobs"))
-	origin := serve(s, Config{}).Origin()
+	loadMonth(s, benchHosts())
+	b.Log("hosts|jobs|ranks:", s.Rows("SELECT (SELECT count(*) FROM hosts), count(*), max(rank_count) FROM jobs"))
+
+	// The whole command, from its start to its exit.
+	binary := stacktest.Binary(b)
+	within(b, "report", 200*time.Millisecond, func() error {
+		return exec.Command(binary, "report", bigJob, "--database-url", s.URL(local.Reader)).Run()
+	})
+	for _, q := range ask.Questions() {
+		within(b, "ask/"+q.Name, time.Second, func() error { return exec.Command(binary, "ask", q.Name, "--database-url", s.URL(local.Reader)).Run() })
+	}
+	benchmarkPages(b, s)
+}
+
+// within reports the median and the slowest of seven answers, and fails if the median misses the target.
+func within(b *testing.B, name string, target time.Duration, answer func() error) {
+	b.Run(name, func(b *testing.B) {
+		var times [7]time.Duration
+		for i := range times {
+			began := time.Now()
+			if err := answer(); err != nil {
+				b.Fatal(err)
+			}
+			times[i] = time.Since(began)
+		}
+		slices.Sort(times[:])
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(times[3].Seconds()*1000, "ms")
+		b.ReportMetric(times[6].Seconds()*1000, "ms-slowest")
+		if times[3] > target {
+			b.Errorf("it took %s, and the target is %s", times[3], target)
+		}
+	})
+}
+
+func benchmarkPages(b *testing.B, s *stacktest.Stack) {
+	server, err := web.Listen("127.0.0.1:0", web.Config{DatabaseURL: s.URL(local.Reader), Timeout: time.Minute, Logger: s.Logger()})
+	s.Must(err)
+	s.Background(server.Run)
 	for _, page := range []struct{ name, path string }{
 		{"fleet", "/"},
 		{"fleet-90-days", "/?last=90d"},
@@ -63,7 +106,7 @@ func BenchmarkPages(b *testing.B) {
 		{"search-host", "/jobs?q=node0009"},
 		{"search-finding", "/jobs?q=granted_idle"},
 		{"search-in-vain", "/jobs?q=nothing"},
-		{"job-512-ranks", "/jobs/" + s.Rows("SELECT job_key FROM jobs WHERE job_id = $1", stacktest.BigJob)[0]},
+		{"job-512-ranks", "/jobs/" + s.Rows("SELECT job_key FROM jobs WHERE job_id = $1", bigJob)[0]},
 		{"job-of-a-day", "/jobs/" + dayLongJob},
 		{"job-long-past", "/jobs/100001"},
 		{"job-by-name", "/jobs/train-7"},
@@ -71,15 +114,16 @@ func BenchmarkPages(b *testing.B) {
 		{"host-64-partitions", "/hosts/" + s.Rows("SELECT host FROM hosts ORDER BY gpu_nodes DESC LIMIT 1")[0]},
 		{"host-day", "/hosts/sampled?last=24h"},
 	} {
-		b.Run(page.name, func(b *testing.B) {
-			for b.Loop() {
-				if status, text := get(b, http.DefaultClient, origin+page.path); status != http.StatusOK {
-					b.Fatal(status, words(text))
-				}
+		within(b, "page/"+page.name, time.Second, func() error {
+			response, err := http.Get(server.Origin() + page.path)
+			if err != nil {
+				return err
 			}
-			if took := b.Elapsed() / time.Duration(b.N); took > time.Second {
-				b.Errorf("it took %s, and the target is 1s", took)
+			defer response.Body.Close()
+			if _, err = io.Copy(io.Discard, response.Body); response.StatusCode != http.StatusOK {
+				return errors.New(response.Status)
 			}
+			return err
 		})
 	}
 }

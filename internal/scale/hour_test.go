@@ -1,4 +1,4 @@
-package stacktest
+package scale_test
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ const (
 	fleetUptime = 60 * day
 )
 
-// A fleetHost makes the messages of one host of LoadFleet. Its times are ages.
+// A fleetHost makes the messages of one host of loadMonth. Its times are ages.
 type fleetHost struct {
 	template *simulate.Host
 	number   int
@@ -56,7 +56,7 @@ func (h *fleetHost) hour() *simulate.Host {
 	var smallJobsEnd time.Duration
 	if h.inBigJob {
 		smallJobsEnd = 45 * time.Minute
-		h.job(BigJob, 8*h.number, simulate.Span(0, 7), 8, 95, 40*time.Minute, 0)
+		h.job(bigJob, 8*h.number, simulate.Span(0, 7), 8, 95, 40*time.Minute, 0)
 	}
 	h.job(fmt.Sprint(8_000_000+2*h.number), 0, simulate.Span(0, 3), 4, 90, 55*time.Minute, smallJobsEnd)
 	h.job(fmt.Sprint(8_000_001+2*h.number), 0, []int{4, 5}, 2-h.number%4/3, []int{10, 70, 40}[h.number%3], 55*time.Minute, smallJobsEnd)
@@ -107,7 +107,7 @@ func (h *fleetHost) job(id string, firstRank int, granted []int, ranks, busy int
 		nodes = append(nodes, h.template.GPUs[gpu])
 	}
 	user := h.number * 7 % 400
-	if id == BigJob {
+	if id == bigJob {
 		user = 0
 	}
 	for local, gpu := range granted[:ranks] {
@@ -128,10 +128,14 @@ func (h *fleetHost) job(id string, firstRank int, granted []int, ranks, busy int
 			process.EndedNS = new(int64(fleetUptime - to))
 		}
 		put(h, schema.Facts, to, process)
-		put(h, schema.Facts, to, schema.Binaries{ProcessID: rank.ProcessID, Binaries: []schema.Binary{
+		binaries := []schema.Binary{
 			simulate.Program(fmt.Sprintf("/home/user%d/bin/train", user), []string{"gfx90a", "gfx942"}[h.template.Model.GFX/90402*(user%2):]...),
-		}})
-		h.kernels(rank, id == BigJob, local == 0)
+		}
+		for i := 0; id == bigJob && i < 20; i++ {
+			binaries = append(binaries, simulate.Built(fmt.Sprintf("/opt/rocm/lib/lib%02d.so", i), "bundle", "gfx908", "gfx90a", "gfx942", "gfx1100"))
+		}
+		put(h, schema.Facts, to, schema.Binaries{ProcessID: rank.ProcessID, Binaries: binaries})
+		h.kernels(rank, id == bigJob, local == 0)
 	}
 }
 
