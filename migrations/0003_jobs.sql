@@ -37,26 +37,6 @@ CREATE INDEX ON ledger.process (job_id);
 CREATE INDEX ON ledger.process (topology_key);
 CREATE INDEX ON ledger.process (run_id) WHERE ended_ns IS NULL;
 
-CREATE TABLE ledger.accounting (
-    cluster      text,
-    scheduler    text,
-    job_id       text,
-    attempt      integer,
-    submitted_at timestamptz,
-    read_at      timestamptz NOT NULL,
-    job_name     text,
-    account      text,
-    partition    text,
-    started_at   timestamptz,
-    ended_at     timestamptz,
-    array_id     text,
-    user_name    text,
-    state        text,
-    exit_code    text,
-    gpu_count    integer,
-    PRIMARY KEY (job_id, cluster, scheduler, attempt, submitted_at)
-);
-
 CREATE TABLE cache.process (
     process_key    uuid PRIMARY KEY,
     job_key        uuid,

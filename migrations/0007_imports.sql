@@ -41,6 +41,24 @@ END $$;
 CREATE TRIGGER mark_import AFTER INSERT OR UPDATE ON ledger.delivery
 FOR EACH ROW WHEN (NEW.lane = 'import') EXECUTE FUNCTION ledger.mark_delivery();
 
-ALTER TABLE ledger.accounting
-    ADD submit_unknown boolean NOT NULL,
-    ADD progress       integer NOT NULL; -- 0 only its steps are known, 1 waiting, 2 started, 3 interrupted, 4 over
+CREATE TABLE ledger.accounting (
+    cluster        text,
+    scheduler      text,
+    job_id         text,
+    attempt        integer,
+    submitted_at   timestamptz,
+    read_at        timestamptz NOT NULL,
+    job_name       text,
+    account        text,
+    partition      text,
+    started_at     timestamptz,
+    ended_at       timestamptz,
+    array_id       text,
+    user_name      text,
+    state          text,
+    exit_code      text,
+    gpu_count      integer,
+    submit_unknown boolean NOT NULL,
+    progress       integer NOT NULL, -- 0 only its steps are known, 1 waiting, 2 started, 3 interrupted, 4 over
+    PRIMARY KEY (job_id, cluster, scheduler, attempt, submitted_at)
+);

@@ -3,11 +3,11 @@ SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, s.session, s.t
     totals.calls, totals.timed, s.lost_timings, s.dropped_launches, s.dropped_masks
 FROM rules.process p
 JOIN ledger.probe_session s USING (process_key)
-CROSS JOIN LATERAL (
+LEFT JOIN LATERAL ( -- an outer join, which Postgres leaves out when these are not asked for
     SELECT coalesce(sum(t.calls), 0)::bigint AS calls, coalesce(sum(t.timed), 0)::bigint AS timed
     FROM ledger.kernel_totals k, unnest(k.totals) t
     WHERE k.process_key = s.process_key AND k.session = s.session
-) totals;
+) totals ON true;
 
 CALL rules.describe('probe_sessions', 'Each load of the probe in a process, and what it could not deliver. An exec starts another.', $$
     session: Tells apart the sessions of one process.

@@ -1,6 +1,6 @@
 -- The chain of each process, folded over those that have as many GPUs at every link and share them as much.
 WITH process AS MATERIALIZED (
-    SELECT process_key, host, rank, pid, min(basis) AS basis,
+    SELECT process_key, min(host COLLATE "C") AS host, min(rank) AS rank, min(pid) AS pid, min(basis COLLATE "C") AS basis,
         CASE WHEN count(granted) > 0 THEN array_remove(array_agg(CASE WHEN granted THEN node_id END), NULL) END AS granted,
         CASE WHEN count(accessible) > 0 THEN array_remove(array_agg(CASE WHEN accessible THEN node_id END), NULL) END AS accessible,
         CASE WHEN count(hsa_index) > 0 OR bool_and(hidden_by IS NOT NULL) AND count(accessible) > 0
@@ -8,18 +8,23 @@ WITH process AS MATERIALIZED (
         CASE WHEN bool_and(hip_index IS NOT NULL OR hidden_by IS NOT NULL)
             THEN array_remove(array_agg(CASE WHEN hip_index IS NOT NULL THEN node_id END), NULL) END AS hip,
         CASE WHEN count(used) > 0 THEN array_remove(array_agg(CASE WHEN used THEN node_id END), NULL) END AS used,
-        coalesce(min(node_id) FILTER (WHERE hidden_by IS NOT NULL AND hsa_index IS NOT NULL),
-            min(node_id) FILTER (WHERE hidden_by IS NOT NULL AND accessible IS NOT false)) AS hidden_node
-    FROM process_visibility
-    WHERE job_key = $1 AND speaks_for_job
-    GROUP BY process_key, host, rank, pid
+        array_agg(node_id) FILTER (WHERE hidden_by IS NOT NULL AND accessible IS NOT false) AS hidden,
+        array_agg(hidden_by) FILTER (WHERE hidden_by IS NOT NULL AND accessible IS NOT false) AS reasons
+    FROM (
+        SELECT process_key, host, rank, pid, basis, node_id, granted, accessible, hsa_index, hip_index, used, hidden_by
+        FROM process_visibility WHERE job_key = $1 AND speaks_for_job ORDER BY process_key, node_id
+    ) sorted
+    GROUP BY process_key
 ), shaped AS MATERIALIZED (
     SELECT *, dense_rank() OVER (ORDER BY basis, rank IS NULL, is_shared, used <@ granted,
         cardinality(granted), cardinality(accessible), cardinality(rocr), cardinality(hip), cardinality(used)) AS shape
     FROM (SELECT *, used <> '{}' AND min(rank) OVER alike <> max(rank) OVER alike AS is_shared FROM process WINDOW alike AS (PARTITION BY host, used)) sharing
 ), first AS MATERIALIZED (
-    SELECT shape, hidden_node, (SELECT hidden_by FROM process_visibility WHERE process_key = one.process_key AND node_id = hidden_node)
+    -- Of a shape's first process, the GPU that got furthest before it was hidden.
+    SELECT DISTINCT ON (shape) shape, hidden_node, hidden_by
     FROM (SELECT DISTINCT ON (shape) * FROM shaped ORDER BY shape, rank, host, pid) one
+    LEFT JOIN unnest(hidden, reasons) lost (hidden_node, hidden_by) ON true
+    ORDER BY shape, hidden_node = ANY (rocr) DESC, hidden_node
 ), link AS (
     SELECT shape, name, min(each) AS each, array_remove(array_agg(DISTINCT node), NULL) AS nodes
     FROM (SELECT DISTINCT shape, granted, accessible, rocr, hip, used FROM shaped) kinds,
