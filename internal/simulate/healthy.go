@@ -17,13 +17,12 @@ func confined(id, name, user, account string, age time.Duration, gpus ...int) Pr
 }
 
 // startRanks starts one rank on each GPU that the job was granted, numbered from first.
-func (h *Host) startRanks(job Process, first int) (pids []int32) {
+func (h *Host) startRanks(job Process, first int) {
 	job.VRAM = cmp.Or(job.VRAM, h.Model.VRAM/int64(h.Model.Partitions)*6/10)
 	for i, gpu := range job.Granted {
 		job.Rank, job.Uses = first+i, []int{gpu}
-		pids = append(pids, h.Start(job).PID)
+		h.Start(job)
 	}
-	return pids
 }
 
 func init() {

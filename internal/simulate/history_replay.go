@@ -55,23 +55,32 @@ type PastErrors struct {
 type replay struct {
 	*Host
 	Run
-	id       uuid.UUID
-	sent     map[schema.Lane]int64
-	topology *string
+	out      *sender
+	topology schema.Topology
+	agents   []schema.Agent
+}
+
+// newReplay begins a run on the hardware that the tree holds now. The seed decides the run's id.
+func (h *Host) newReplay(run Run, seed []byte) *replay {
+	topology, agents, err := collector.Describe(collector.Config{Root: h.Root, Host: h.Name})
+	h.Err = cmp.Or(h.Err, err)
+	return &replay{Host: h, Run: run, out: h.newSender(uuid.NewSHA1(h.BootID, seed)), topology: topology, agents: agents}
+}
+
+func (r *replay) sendHardware(at time.Time) {
+	send(r.out, schema.Facts, at, r.agents...)
+	send(r.out, schema.Facts, at, r.topology)
 }
 
 // Replay puts in the outbox what a collector would have sent in a run, had the hardware been what the tree
 // holds now. The same run gives the same messages, so sending it again changes nothing.
 func (h *Host) Replay(run Run) {
-	topology, agents, err := collector.Describe(collector.Config{Root: h.Root, Host: h.Name})
-	h.Err = cmp.Or(h.Err, err)
 	run.Jobs = slices.DeleteFunc(slices.Clone(run.Jobs), func(j PastJob) bool { return !j.To.After(run.From) || !j.From.Before(run.To) })
-	r := &replay{Host: h, Run: run, id: uuid.NewSHA1(h.BootID, fmt.Append(nil, run.From.Unix())), sent: map[schema.Lane]int64{}, topology: &topology.Hash}
-	r.sendSamples(topology.Cards) // first, so that the hours are rolled up once
-	send(r, schema.Facts, run.From, agents...)
-	send(r, schema.Facts, run.From, topology)
+	r := h.newReplay(run, fmt.Append(nil, run.From.Unix()))
+	r.sendSamples(r.topology.Cards) // first, so that the hours are rolled up once
+	r.sendHardware(run.From)
 	for _, e := range run.Errors {
-		send(r, schema.Facts, e.At, schema.ErrorCounts{LocationID: uint32(pciBus(e.Card) << 8), Correctable: e.Correctable, Uncorrectable: e.Uncorrectable})
+		send(r.out, schema.Facts, e.At, schema.ErrorCounts{LocationID: uint32(pciBus(e.Card) << 8), Correctable: e.Correctable, Uncorrectable: e.Uncorrectable})
 	}
 	var processes []schema.Process
 	var binaries []schema.Binaries
@@ -81,19 +90,10 @@ func (h *Host) Replay(run Run) {
 			binaries = append(binaries, schema.Binaries{ProcessID: r.processID(job), Binaries: job.Binaries})
 		}
 	}
-	send(r, schema.Facts, run.To, processes...)
-	send(r, schema.Facts, run.To, binaries...)
+	send(r.out, schema.Facts, run.To, processes...)
+	send(r.out, schema.Facts, run.To, binaries...)
 	r.sendKernels()
-	send(r, schema.Facts, run.To, schema.Heartbeat{SinceNS: int64(h.Uptime(run.From)), Version: "simulated", DroppedDetail: run.Dropped})
-}
-
-func send[T schema.Record](r *replay, lane schema.Lane, at time.Time, records ...T) {
-	batch := schema.Batch{BootID: r.BootID, RunID: r.id, Seq: r.sent[lane] + 1, Uptime: r.Uptime(at), Wall: at}
-	payloads, err := schema.Encode(batch, records, schema.MaxMessageBytes)
-	r.Err, r.sent[lane] = cmp.Or(r.Err, err), r.sent[lane]+int64(len(payloads))
-	for _, payload := range payloads {
-		r.Outbox = append(r.Outbox, Message{schema.Subject{Lane: lane, Cluster: Cluster, Host: r.Name, Kind: records[0].Kind()}.String(), payload})
-	}
+	send(r.out, schema.Facts, run.To, schema.Heartbeat{SinceNS: int64(h.Uptime(run.From)), Version: "simulated", DroppedDetail: run.Dropped})
 }
 
 func (r *replay) processID(job PastJob) schema.ProcessID {
@@ -114,7 +114,7 @@ func (r *replay) kfdNodes(gpus []int) []int32 {
 func (r *replay) process(job PastJob) schema.Process {
 	command, step, release, partition := "python3", "0", "6.4.1", "gpu"
 	p := schema.Process{
-		ProcessID: r.processID(job), TopologyHash: r.topology, Command: &command, User: &job.User, Step: &step, ROCmRelease: &release,
+		ProcessID: r.processID(job), TopologyHash: &r.topology.Hash, Command: &command, User: &job.User, Step: &step, ROCmRelease: &release,
 		Env:       Env{"SLURM_PROCID": fmt.Sprint(job.Rank), "SLURM_JOB_GPUS": List(job.Granted), "ROCR_VISIBLE_DEVICES": List(Span(0, len(job.Granted)-1))},
 		OpenedKFD: true, Accessible: r.kfdNodes(job.Granted), Used: r.kfdNodes(job.Uses),
 		Job: schema.Job{Scheduler: "slurm", JobID: job.ID, JobName: &job.Name, Account: &job.Account, Partition: &partition},
@@ -146,12 +146,9 @@ func (r *replay) sendKernels() {
 				executions[*kernel.Engine] += calls
 			}
 			for _, gpu := range job.Uses {
-				each := int64(cmp.Or(r.Slowdown[gpu], 1) * float64(kernel.Takes))
-				total := calls * each
-				totals.Totals = append(totals.Totals, schema.KernelTotal{
-					Kernel: name.Key(), NodeID: &r.GPUs[gpu], EngineID: kernel.Engine, Calls: calls, Timed: calls / 1000, TotalNS: &total,
-					Buckets: []int16{schema.Bucket(each)}, Weights: []float32{float32(calls)},
-				})
+				each := time.Duration(cmp.Or(r.Slowdown[gpu], 1) * float64(kernel.Takes))
+				timing := Timing{Kernel: kernel.Name, Calls: calls, Timed: calls / 1000, Each: each}
+				totals.Totals = append(totals.Totals, timing.total(&r.GPUs[gpu], kernel.Engine))
 			}
 		}
 		all = append(all, totals)
@@ -161,7 +158,7 @@ func (r *replay) sendKernels() {
 			}
 		}
 	}
-	send(r, schema.Facts, r.To, names...)
-	send(r, schema.Facts, r.To, all...)
-	send(r, schema.Facts, r.To, uses...)
+	send(r.out, schema.Facts, r.To, names...)
+	send(r.out, schema.Facts, r.To, all...)
+	send(r.out, schema.Facts, r.To, uses...)
 }

@@ -22,14 +22,14 @@ func (r *replay) sendSamples(cards []schema.Card) {
 		isDue := len(times) >= pastWindow-1 || slices.ContainsFunc(r.Jobs, func(j PastJob) bool { return j.To.After(times[0]) && j.To.Before(next) })
 		// A lone sample would not tell for how long it stands.
 		if !next.Before(r.To) || isDue && len(times) > 1 && next.Add(pastSampleEvery).Before(r.To) {
-			send(r, schema.Detail, at, r.window(cards, times))
+			send(r.out, schema.Detail, at, r.window(cards, times))
 			times = nil
 		}
 	}
 }
 
 func (r *replay) window(cards []schema.Card, times []time.Time) schema.Samples {
-	n, window := len(times), schema.Samples{TopologyHash: r.topology}
+	n, window := len(times), schema.Samples{TopologyHash: &r.topology.Hash}
 	for _, at := range times {
 		window.AgoMS = append(window.AgoMS, int32(times[n-1].Sub(at).Milliseconds()))
 	}

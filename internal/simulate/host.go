@@ -123,24 +123,3 @@ func (h *Host) findGPUs() {
 func (h *Host) gpuID(position int) string {
 	return strings.TrimSpace(h.read(fmt.Sprint(nodesDir, "/", h.GPUs[position], "/gpu_id")))
 }
-
-// A Message is ready to publish.
-type Message struct {
-	Subject string
-	Payload []byte
-}
-
-// Report puts records in the host's outbox as if they had been read at the given time.
-// It is for what no tree can show a collector: the probe's timings, and the past.
-func Report[T schema.Record](h *Host, lane schema.Lane, at time.Time, records ...T) {
-	batch := schema.Batch{BootID: h.BootID, Seq: h.reported[lane] + 1, Uptime: h.Uptime(at), Wall: at}
-	copy(batch.RunID[6:], h.BootID[6:]) // the same at each start, and sorting before any collector's
-	payloads, err := schema.Encode(batch, records, schema.MaxMessageBytes)
-	h.Err, h.reported[lane] = cmp.Or(h.Err, err), h.reported[lane]+int64(len(payloads))
-	for _, payload := range payloads {
-		h.Outbox = append(h.Outbox, Message{schema.Subject{Lane: lane, Cluster: Cluster, Host: h.Name, Kind: records[0].Kind()}.String(), payload})
-	}
-}
-
-// Cluster is the name of the cluster that simulated hosts report as.
-const Cluster = "simulated"

@@ -6,9 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/gpuledger/gpuledger/collector"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -16,9 +13,7 @@ import (
 // had it been watching since a few minutes before the oldest of the running processes.
 func (h *Host) Recall() {
 	const window, every = 3 * time.Minute, 30 * time.Second
-	topology, agents, err := collector.Describe(collector.Config{Root: h.Root, Host: h.Name})
-	h.Err = cmp.Or(h.Err, err)
-	r := &replay{Host: h, id: uuid.NewSHA1(h.BootID, nil), sent: map[schema.Lane]int64{}, topology: &topology.Hash}
+	r := h.newReplay(Run{}, nil)
 	var oldest time.Duration
 	for _, pid := range slices.Sorted(maps.Keys(h.running)) {
 		p := h.running[pid]
@@ -28,16 +23,15 @@ func (h *Host) Recall() {
 		})
 	}
 	from := h.Epoch.Add(-oldest).Truncate(window).Add(-window)
-	send(r, schema.Facts, from, agents...)
-	send(r, schema.Facts, from, topology)
+	r.sendHardware(from)
 	for start := from; start.Before(h.Epoch); start = start.Add(window) {
 		var times []time.Time
 		for at := start; at.Sub(start) < window && at.Before(h.Epoch); at = at.Add(every) {
 			times = append(times, at)
 		}
-		send(r, schema.Detail, times[len(times)-1], r.window(topology.Cards, times))
+		send(r.out, schema.Detail, times[len(times)-1], r.window(r.topology.Cards, times))
 	}
-	send(r, schema.Facts, time.Now(), schema.Heartbeat{SinceNS: int64(h.Uptime(from)), Version: "simulated"})
+	send(r.out, schema.Facts, time.Now(), schema.Heartbeat{SinceNS: int64(h.Uptime(from)), Version: "simulated"})
 }
 
 func (p Process) vram() int64 { return cmp.Or(p.VRAM, 1<<30) }
