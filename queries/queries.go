@@ -12,7 +12,7 @@ import (
 	"sync"
 )
 
-//go:embed install rules views findings refresh
+//go:embed install rules views findings refresh questions
 var files embed.FS
 
 // A Script is SQL to run, with the name of its file.
@@ -74,6 +74,9 @@ func Refresh() [][]Script {
 	}
 	return stages
 }
+
+// Questions returns the files that `gpuledger ask` runs.
+func Questions() []Script { return read("questions/*.sql") }
 
 var version = sync.OnceValue(func() string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, definitions(), Refresh())))

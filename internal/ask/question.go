@@ -7,7 +7,6 @@ package ask
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -35,10 +34,8 @@ var declaration = regexp.MustCompile(`(?m)^    (\S.*)::(\w+) AS (\w+),? +-- (.+)
 
 // Questions returns them all, by name.
 func Questions() (all []Question) {
-	names, _ := fs.Glob(queries.Questions, "questions/*.sql") // embedded files and a constant pattern cannot fail
-	for _, name := range names {
-		text, _ := queries.Questions.ReadFile(name)
-		q := Question{Name: strings.TrimSuffix(path.Base(name), ".sql"), SQL: string(text)}
+	for _, file := range queries.Questions() {
+		q := Question{Name: strings.TrimSuffix(path.Base(file.Name), ".sql"), SQL: file.SQL}
 		for line := range strings.Lines(q.SQL) {
 			remark, isComment := strings.CutPrefix(line, "-- ")
 			if !isComment {
