@@ -63,18 +63,3 @@ func (s *Stack) Watch(h *simulate.Host, config collector.Config) (stop func()) {
 		return collector.Run(ctx, s.NATS, config)
 	})
 }
-
-var build = sync.OnceValues(func() ([]byte, error) {
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(scratch, "gpuledger"), "github.com/gpuledger/gpuledger/cmd/gpuledger")
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
-	return cmd.CombinedOutput()
-})
-
-// Binary returns the path of gpuledger, built once for all tests of the package.
-func Binary(t testing.TB) string {
-	t.Helper()
-	if output, err := build(); err != nil {
-		t.Fatalf("build gpuledger: %v\n%s", err, output)
-	}
-	return filepath.Join(scratch, "gpuledger")
-}
