@@ -3,43 +3,25 @@ package collector
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/gpuledger/gpuledger/internal/outage"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// A watched source has its failures recorded.
-type watched struct {
-	name string
-	source
-	failure *schema.Failure
-	log     outage.Log
+// A scan is one round of all sources.
+type scan struct {
+	number   int64 // counts up; the schedule of slower work
+	uptime   time.Duration
+	wall     time.Time
+	fresh    bool          // a run begins: send the whole state, changed or not
+	last     bool          // the collector stops: send what is held back
+	patience time.Duration // how long to wait at a gate
 }
 
-func (c *collector) sources() []*watched {
-	c.topology = &topologySource{collector: c}
-	c.processes = &processSource{collector: c, byPID: map[int32]*tracked{}}
-	c.processes.slurm, c.processes.kube = &slurmSource{collector: c}, &kubeSource{collector: c}
-	sources := []*watched{
-		{name: "clock", source: clock{c}},
-		{name: "topology", source: c.topology},
-		{name: "slurm", source: c.processes.slurm},
-		{name: "kubernetes", source: c.processes.kube},
-		{name: "processes", source: c.processes},
-	}
-	for _, name := range slices.Sorted(maps.Keys(extraSources)) {
-		sources = append(sources, &watched{name: name, source: extraSources[name](c)})
-	}
-	for _, s := range sources {
-		s.log = outage.Log{Logger: c.Logger.With("host", c.Host), Activity: "read " + s.name}
-	}
-	return sources
-}
+// every reports whether work with a period of n scans is due. It is on a run's first scan.
+func (s *scan) every(n int64) bool { return s.fresh || s.number%n == 0 }
 
 // scanUntil scans at every tick, and a last time when ctx ends.
 func (c *collector) scanUntil(ctx context.Context, sources []*watched) {
@@ -87,20 +69,6 @@ func (c *collector) scanAll(s *scan, sources []*watched) {
 	c.beat(s)
 	c.metrics.scans.Inc()
 	c.metrics.scanned.Store(new(time.Now()))
-}
-
-// note tracks a stretch of failure, and reports whether its record must be sent.
-func (w *watched) note(s *scan, err error) bool {
-	failing := w.failure != nil && !w.failure.Over
-	switch {
-	case err != nil && (!failing || s.fresh):
-		w.failure = &schema.Failure{Source: w.name, SinceNS: int64(s.uptime), Error: err.Error()}
-		return true
-	case err == nil && failing:
-		w.failure.Over = true
-		return !s.fresh // a new run knows nothing of the old one's failures
-	}
-	return false
 }
 
 // clock stamps a scan, and starts a run when one is due. It comes first.

@@ -6,17 +6,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gpuledger/gpuledger/internal/probesocket"
 )
 
 // The defaults, which src/settings.c also uses for a probe that is preloaded by hand.
 const (
-	DefaultSocket = "/run/gpuledger/probe.sock"
 	DefaultBudget = 1.0
 	DefaultKeep   = 2
 )
-
-// maxSocketPath is what a Unix socket's address holds.
-const maxSocketPath = 107
 
 // Config says how a job is probed.
 type Config struct {
@@ -40,8 +38,8 @@ func (c Config) Environment(environ []string) ([]string, error) {
 		return nil, err
 	case strings.ContainsAny(library, " :"):
 		return nil, fmt.Errorf("preload %q: LD_PRELOAD cannot hold a path with a space or colon: put the probe elsewhere", library)
-	case len(socket) > maxSocketPath:
-		return nil, fmt.Errorf("the probe's socket %s is longer than %d bytes: choose a shorter path", socket, maxSocketPath)
+	case len(socket) > probesocket.MaxPath:
+		return nil, fmt.Errorf("the probe's socket %s is longer than %d bytes: choose a shorter path", socket, probesocket.MaxPath)
 	case !(c.Budget >= 0.0001 && c.Budget <= 100):
 		return nil, fmt.Errorf("the probe's budget is %v: give a percentage from 0.0001 to 100", c.Budget)
 	case c.Keep < 0 || c.Keep > 1e6:

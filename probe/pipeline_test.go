@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/probesocket"
 	"github.com/gpuledger/gpuledger/internal/probetest"
 	"github.com/gpuledger/gpuledger/internal/simulate"
 	"github.com/gpuledger/gpuledger/internal/stacktest"
@@ -46,7 +47,7 @@ func startPipeline(t testing.TB, all bool) *pipeline {
 func (p *pipeline) collect() (stop func()) {
 	config := p.CollectorConfig(p.host)
 	var err error
-	config.Probes, err = collector.ListenForProbes(p.config.Socket)
+	config.Probes, err = probesocket.Listen(p.config.Socket)
 	p.Must(err)
 	config.JobVariable, config.Interval = "TEST_JOB", time.Hour
 	return p.Background(func(ctx context.Context) error { return collector.Run(ctx, p.NATS, config) })
@@ -146,7 +147,7 @@ func TestStrangersAreTurnedAway(t *testing.T) {
 	for _, conn := range idle {
 		conn.Close()
 	}
-	if _, err := collector.ListenForProbes(p.config.Socket); err == nil || !strings.Contains(err.Error(), "another collector") {
+	if _, err := probesocket.Listen(p.config.Socket); err == nil || !strings.Contains(err.Error(), "another collector") {
 		t.Errorf("a second listener: %v", err)
 	}
 	_, resume := p.paused("twice")

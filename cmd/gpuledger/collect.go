@@ -17,8 +17,8 @@ import (
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/footprint"
 	"github.com/gpuledger/gpuledger/internal/monitor"
+	"github.com/gpuledger/gpuledger/internal/probesocket"
 	"github.com/gpuledger/gpuledger/internal/settings"
-	"github.com/gpuledger/gpuledger/probe"
 )
 
 func init() { commands = append(commands, collectCommand) }
@@ -43,7 +43,7 @@ func collectCommand(s *shared) *cobra.Command {
 			defer conn.Close()
 			// A capture has no live processes, and so no probes.
 			if _, err := os.Stat(filepath.Join(config.Root, "proc/self")); !config.Once && (err == nil || socket != "") {
-				config.Probes = listenForProbes(cmp.Or(socket, probe.DefaultSocket))
+				config.Probes = listenForProbes(cmp.Or(socket, probesocket.Default))
 			}
 			return endpoint.Watch(cmd.Context(), conn, func(ctx context.Context, metrics prometheus.Registerer) error {
 				config.Metrics = metrics
@@ -53,7 +53,7 @@ func collectCommand(s *shared) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&config.Once, "once", false, "scan once, and return when the broker has the records")
 	collectorFlags(cmd.Flags(), &config)
-	cmd.Flags().StringVar(&socket, "probe-socket", "", "the `socket` for probes (default "+probe.DefaultSocket+")")
+	cmd.Flags().StringVar(&socket, "probe-socket", "", "the `socket` for probes (default "+probesocket.Default+")")
 	endpoint.AddFlags(cmd.Flags())
 	return cmd
 }
@@ -77,7 +77,7 @@ func (s *shared) collectorConfig(config collector.Config) collector.Config {
 
 // listenForProbes returns nil if it cannot listen, as all else can still be collected.
 func listenForProbes(socket string) *net.UnixListener {
-	listener, err := collector.ListenForProbes(socket)
+	listener, err := probesocket.Listen(socket)
 	if err != nil {
 		slog.Warn("no kernel timings will be recorded: name another place with --probe-socket", "error", err)
 	}

@@ -1,21 +1,19 @@
 package main
 
 import (
-	"context"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuledger/gpuledger/internal/probesocket"
 	"github.com/gpuledger/gpuledger/internal/tabular"
 	"github.com/gpuledger/gpuledger/probe"
 )
@@ -63,7 +61,7 @@ func runCommand(s *shared) *cobra.Command {
 	flags.StringVar(&budget, "budget", fmt.Sprint(probe.DefaultBudget, "%"), "the `percentage` of the job's time that timing may cost")
 	flags.IntVar(&config.Keep, "keep", probe.DefaultKeep, "timed `launches` to keep one by one, a second and GPU")
 	flags.StringVar(&config.Library, "probe-library", "", "the probe's `file` (default: the installed one, or else one built on first use)")
-	flags.StringVar(&config.Socket, "probe-socket", "", "the collector's `socket` (default: that of gpuledger up, or else "+probe.DefaultSocket+")")
+	flags.StringVar(&config.Socket, "probe-socket", "", "the collector's `socket` (default: that of gpuledger up, or else "+probesocket.Default+")")
 	return cmd
 }
 
@@ -89,39 +87,4 @@ func become(argv, env []string) (status int, err error) {
 		return 127, err
 	}
 	return 126, err
-}
-
-// stackProbeSocket is where `up` listens.
-func (s *shared) stackProbeSocket() string { return filepath.Join(s.dataDir(), "probe.sock") }
-
-// runningProbeSocket prefers the local stack's socket, unless only the node's collector has one.
-func (s *shared) runningProbeSocket() string {
-	_, noStack := os.Stat(s.stackProbeSocket())
-	if _, noNode := os.Stat(filepath.Dir(probe.DefaultSocket)); noStack != nil && (noNode == nil || s.nats.URL != "") {
-		return probe.DefaultSocket
-	}
-	return s.stackProbeSocket()
-}
-
-func probeLibrary(ctx context.Context, named string) (string, error) {
-	if named != "" {
-		library, err := elf.Open(named)
-		if err != nil {
-			return "", fmt.Errorf("read the probe %s: %w: `gpuledger build-probe FILE` builds one", named, err)
-		}
-		return named, library.Close()
-	}
-	if self, err := os.Executable(); err == nil {
-		for _, dir := range []string{".", "../lib/gpuledger"} {
-			path := filepath.Join(filepath.Dir(self), dir, probe.LibraryName)
-			if _, err := os.Stat(path); err == nil {
-				return path, nil
-			}
-		}
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("find a place to build the probe: %w: build it with `gpuledger build-probe FILE`, and give --probe-library", err)
-	}
-	return probe.Cached(ctx, filepath.Join(cache, "gpuledger"))
 }

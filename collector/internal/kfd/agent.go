@@ -18,7 +18,7 @@ import (
 func (root FS) agents() (agents []schema.Agent, problem error) {
 	nodes, err := sysfile.Numbered(root.path(topologyDir+"/nodes"), "")
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrNoDriver
+		return nil, errNoDriver
 	} else if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,8 @@ func (root FS) path(format string, args ...any) string {
 
 const topologyDir = "sys/class/kfd/kfd/topology"
 
-// ErrNoDriver means that there is no KFD tree.
-var ErrNoDriver = errors.New("/sys/class/kfd not found: is the amdgpu driver loaded?")
+// errNoDriver means that there is no KFD tree.
+var errNoDriver = errors.New("/sys/class/kfd not found: is the amdgpu driver loaded?")
 
 // A Snapshot is one consistent reading of a host's hardware.
 type Snapshot struct {

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gpuledger/gpuledger/internal/probesocket"
+	"github.com/gpuledger/gpuledger/probe"
+)
+
+// stackProbeSocket is where `up` listens.
+func (s *shared) stackProbeSocket() string { return filepath.Join(s.dataDir(), "probe.sock") }
+
+// runningProbeSocket prefers the local stack's socket, unless only the node's collector has one.
+func (s *shared) runningProbeSocket() string {
+	_, noStack := os.Stat(s.stackProbeSocket())
+	if _, noNode := os.Stat(filepath.Dir(probesocket.Default)); noStack != nil && (noNode == nil || s.nats.URL != "") {
+		return probesocket.Default
+	}
+	return s.stackProbeSocket()
+}
+
+func probeLibrary(ctx context.Context, named string) (string, error) {
+	if named != "" {
+		library, err := elf.Open(named)
+		if err != nil {
+			return "", fmt.Errorf("read the probe %s: %w: `gpuledger build-probe FILE` builds one", named, err)
+		}
+		return named, library.Close()
+	}
+	if self, err := os.Executable(); err == nil {
+		for _, dir := range []string{".", "../lib/gpuledger"} {
+			path := filepath.Join(filepath.Dir(self), dir, probe.LibraryName)
+			if _, err := os.Stat(path); err == nil {
+				return path, nil
+			}
+		}
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("find a place to build the probe: %w: build it with `gpuledger build-probe FILE`, and give --probe-library", err)
+	}
+	return probe.Cached(ctx, filepath.Join(cache, "gpuledger"))
+}

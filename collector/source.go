@@ -1,0 +1,61 @@
+package collector
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// A source reads one kind of fact and emits what has changed. All sources run in turn on one
+// goroutine, so each puts whatever can block behind a gate. An error is recorded, and stops
+// no other source. A source that is an io.Closer is closed after the last scan.
+type source interface {
+	scan(*scan) error
+}
+
+// extraSources holds the sources that build on the topology and the processes, by name. Each file adds its own.
+var extraSources = map[string]func(*collector) source{}
+
+// A watched source has its failures recorded.
+type watched struct {
+	name string
+	source
+	failure *schema.Failure
+	log     outage.Log
+}
+
+func (c *collector) sources() []*watched {
+	c.topology = &topologySource{collector: c}
+	c.processes = &processSource{collector: c, byPID: map[int32]*tracked{}}
+	c.processes.slurm, c.processes.kube = &slurmSource{collector: c}, &kubeSource{collector: c}
+	sources := []*watched{
+		{name: "clock", source: clock{c}},
+		{name: "topology", source: c.topology},
+		{name: "slurm", source: c.processes.slurm},
+		{name: "kubernetes", source: c.processes.kube},
+		{name: "processes", source: c.processes},
+	}
+	for _, name := range slices.Sorted(maps.Keys(extraSources)) {
+		sources = append(sources, &watched{name: name, source: extraSources[name](c)})
+	}
+	for _, s := range sources {
+		s.log = outage.Log{Logger: c.Logger.With("host", c.Host), Activity: "read " + s.name}
+	}
+	return sources
+}
+
+// note tracks a stretch of failure, and reports whether its record must be sent.
+func (w *watched) note(s *scan, err error) bool {
+	failing := w.failure != nil && !w.failure.Over
+	switch {
+	case err != nil && (!failing || s.fresh):
+		w.failure = &schema.Failure{Source: w.name, SinceNS: int64(s.uptime), Error: err.Error()}
+		return true
+	case err == nil && failing:
+		w.failure.Over = true
+		return !s.fresh // a new run knows nothing of the old one's failures
+	}
+	return false
+}
