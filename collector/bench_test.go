@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 
 	"github.com/gpuledger/gpuledger/internal/local"
 	"github.com/gpuledger/gpuledger/internal/simulate"
@@ -118,14 +117,7 @@ func startDaemon(s *stacktest.Stack, program, listenFlag string, args ...string)
 
 func (d *daemon) begin() {
 	d.scrape()
-	d.cpuAt, d.peakMB = d.cpu(), 0
-}
-
-// cpu reads the process's own clock, which counts nanoseconds where /proc counts ticks.
-func (d *daemon) cpu() time.Duration {
-	var used unix.Timespec
-	d.Must(unix.ClockGettime(int32(^d.pid<<3|2), &used))
-	return time.Duration(used.Nano())
+	d.cpuAt, d.peakMB = d.CPU(d.pid), 0
 }
 
 // scrape fetches the metrics as Prometheus would, and notes the resident memory.
@@ -151,7 +143,7 @@ func (d *daemon) scans() (count int) {
 }
 
 func (d *daemon) corePercent(over time.Duration) float64 {
-	return 100 * (d.cpu() - d.cpuAt).Seconds() / over.Seconds()
+	return 100 * (d.CPU(d.pid) - d.cpuAt).Seconds() / over.Seconds()
 }
 
 func (d *daemon) report(b *testing.B, name string, over time.Duration) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 
 	"github.com/gpuledger/gpuledger/internal/stacktest"
 )
@@ -34,9 +33,9 @@ func BenchmarkCollectorWithProbes(b *testing.B) {
 	}
 	time.Sleep(settling)
 	p.Must(os.WriteFile(fmt.Sprint("/proc/", collect.Process.Pid, "/clear_refs"), []byte("5"), 0)) // forgets the peak of starting up
-	spent := cpuOf(p.Stack, collect.Process.Pid)
+	spent := p.CPU(collect.Process.Pid).Seconds()
 	time.Sleep(window)
-	b.ReportMetric(100*(cpuOf(p.Stack, collect.Process.Pid)-spent)/window.Seconds(), "%core")
+	b.ReportMetric(100*(p.CPU(collect.Process.Pid).Seconds()-spent)/window.Seconds(), "%core")
 	for _, end := range ends {
 		equal(b, "exit status", end(), 0)
 	}
@@ -62,14 +61,7 @@ func cpuSeconds(s *stacktest.Stack) (seconds float64) {
 	var pids []int
 	s.Must(s.Admin.QueryRow(s.Context(), "SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'").Scan(&pids))
 	for _, pid := range append(pids, os.Getpid()) {
-		seconds += cpuOf(s, pid)
+		seconds += s.CPU(pid).Seconds()
 	}
 	return seconds
-}
-
-// cpuOf reads a process's CPU clock, whose id clock_getcpuclockid makes like this.
-func cpuOf(s *stacktest.Stack, pid int) float64 {
-	var used unix.Timespec
-	s.Must(unix.ClockGettime(int32(^pid<<3|2), &used))
-	return time.Duration(used.Nano()).Seconds()
 }

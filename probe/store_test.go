@@ -193,14 +193,14 @@ func BenchmarkTopKernels(b *testing.B) {
 	b.ResetTimer()
 	var times []float64
 	session := int(s.Reader.PgConn().PID())
-	spent := cpuOf(s, session)
+	spent := s.CPU(session).Seconds()
 	for job := range jobs {
 		began := time.Now()
 		top := s.Rows("SELECT kernel, calls, total_ns, mean_ns, p50_ns, p99_ns, share FROM job_kernels WHERE job_id = $1 ORDER BY total_ns DESC LIMIT 10", fmt.Sprint(job))
 		times = append(times, time.Since(began).Seconds()*1000)
 		equal(b, "rows", len(top), 10)
 	}
-	b.ReportMetric((cpuOf(s, session)-spent)*1000/jobs, "mean-CPU-ms")
+	b.ReportMetric((s.CPU(session).Seconds()-spent)*1000/jobs, "mean-CPU-ms")
 	slices.Sort(times)
 	b.ReportMetric(times[jobs/2], "median-ms")
 	b.ReportMetric(times[jobs-1], "worst-ms")
@@ -238,11 +238,11 @@ func BenchmarkReadLaunches(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			session := int(s.Reader.PgConn().PID())
-			spent := cpuOf(s, session)
+			spent := s.CPU(session).Seconds()
 			for b.Loop() {
 				s.Rows(query)
 			}
-			b.ReportMetric((cpuOf(s, session)-spent)*1e9/float64(b.N*records*schema.MaxLaunches), "CPU-ns/launch")
+			b.ReportMetric((s.CPU(session).Seconds()-spent)*1e9/float64(b.N*records*schema.MaxLaunches), "CPU-ns/launch")
 		})
 	}
 }

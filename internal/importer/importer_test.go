@@ -39,9 +39,7 @@ func messages(t testing.TB, config Config, paths ...string) (sent []simulate.Mes
 
 func publish(s *stacktest.Stack, sent ...simulate.Message) {
 	s.Helper()
-	for _, m := range sent {
-		s.Must(bus.Publish(s.Context(), s.NATS, m.Subject, m.Payload))
-	}
+	s.Publish(sent...)
 	s.Wait()
 }
 

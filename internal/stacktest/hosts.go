@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/simulate"
 	"github.com/gpuledger/gpuledger/internal/testenv"
 )
@@ -36,6 +37,14 @@ func (s *Stack) Capture(machine string) *simulate.Host {
 // CollectorConfig is the settings for a collector of the host.
 func (s *Stack) CollectorConfig(h *simulate.Host) collector.Config {
 	return collector.Config{Cluster: simulate.Cluster, Host: h.Name, Root: h.Root, SpoolDir: filepath.Join(h.Root, "spool"), Logger: s.Logger()}
+}
+
+// Publish returns when the broker has the messages.
+func (s *Stack) Publish(messages ...simulate.Message) {
+	s.Helper()
+	for _, m := range messages {
+		s.Must(bus.Publish(s.Context(), s.NATS, m.Subject, m.Payload))
+	}
 }
 
 // Collect publishes each host's outbox, scans it once, and waits until the result can be queried.
