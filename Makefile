@@ -19,7 +19,7 @@ test: postgres
 
 # Breaks a real pipeline 200 times, and compares what went in with what SQL returns.
 soak: postgres
-	go test ./internal/faulttest -v -count 1 -timeout 2h -faults $(or $(FAULTS),200) -seed $(or $(SEED),$(shell date +%s))
+	go test ./internal/faulttest -run TestFaults -v -count 1 -timeout 2h -faults $(or $(FAULTS),200) -seed $(or $(SEED),$(shell date +%s))
 
 # Stores a database, a spool and messages, which every later release must open.
 fixtures: postgres
