@@ -179,3 +179,25 @@ func TestAFullStreamRefusesAndLosesNothing(t *testing.T) {
 	r.queue(schema.Facts, 1) // an ingester starts with a smaller size
 	r.expect("f1 f2 f3", 0, 0)
 }
+
+func TestAnAcknowledgedMessageThatStaysIsNoBacklog(t *testing.T) {
+	r := newRig(t, 1)
+	js, err := jetstream.New(r.conn)
+	r.must(err)
+	// A stream that is no work queue keeps it, as a killed broker may.
+	stream, err := js.CreateStream(r.Context(), jetstream.StreamConfig{Name: bus.StreamName(schema.Facts), Subjects: []string{"s"}})
+	r.must(errors.Join(err, bus.Publish(r.Context(), r.conn, "s", nil), bus.Publish(r.Context(), r.conn, "s", nil)))
+	consumer, err := stream.CreateConsumer(r.Context(), jetstream.ConsumerConfig{Durable: "ingest"})
+	r.must(err)
+	first, err := consumer.Next()
+	r.must(err)
+	r.must(first.DoubleAck(r.Context()))
+	var waiting bus.Waiting
+	for limit := time.Now().Add(time.Minute); waiting.FirstSeq != 2 && time.Now().Before(limit); time.Sleep(50 * time.Millisecond) {
+		waiting, err = bus.Backlog(r.Context(), r.conn, schema.Facts)
+		r.must(err)
+	}
+	if waiting.Msgs != 1 || waiting.FirstSeq != 2 {
+		t.Errorf("%d wait, from %d on", waiting.Msgs, waiting.FirstSeq)
+	}
+}

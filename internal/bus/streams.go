@@ -62,7 +62,7 @@ func (q Queue) Open(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jet
 		return nil, fmt.Errorf("set up stream %s: %w", StreamName(lane), explain(conn, err))
 	}
 	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: "ingest", AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.RedeliverAfter, MaxAckPending: 4096,
+		Durable: consumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.RedeliverAfter, MaxAckPending: 4096,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("set up the consumer of %s: %w", StreamName(lane), err)
@@ -70,7 +70,10 @@ func (q Queue) Open(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jet
 	return consumer, nil
 }
 
-const requestTimeout = 5 * time.Second
+const (
+	consumerName   = "ingest"
+	requestTimeout = 5 * time.Second
+)
 
 // Publish returns when the broker has stored the message.
 func Publish(ctx context.Context, conn *nats.Conn, subject string, message []byte) error {
@@ -111,7 +114,28 @@ func Backlog(ctx context.Context, conn *nats.Conn, lane schema.Lane) (Waiting, e
 	if err != nil {
 		return Waiting{}, fmt.Errorf("look up stream %s: %w", StreamName(lane), explain(conn, err))
 	}
-	return Waiting{stream.CachedInfo().State, stream.CachedInfo().Config.MaxBytes}, nil
+	waiting := Waiting{stream.CachedInfo().State, stream.CachedInfo().Config.MaxBytes}
+	if waiting.Msgs > 0 && time.Since(waiting.FirstTime) > 2*time.Second {
+		waiting.skipAcknowledged(ctx, stream)
+	}
+	return waiting, nil
+}
+
+// A broker that is killed can leave an acknowledged message in its stream until the next
+// restart. It is in Postgres, and must not pass for one that waits.
+func (w *Waiting) skipAcknowledged(ctx context.Context, stream jetstream.Stream) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	consumer, err := stream.Consumer(ctx, consumerName)
+	if err != nil {
+		return // the stream's own figures stand
+	}
+	if info := consumer.CachedInfo(); info.AckFloor.Stream >= w.FirstSeq {
+		w.Msgs, w.FirstSeq = info.NumPending+uint64(info.NumAckPending), info.AckFloor.Stream+1
+		if info.AckFloor.Last != nil {
+			w.FirstTime = *info.AckFloor.Last
+		}
+	}
 }
 
 // AwaitStreams returns when an ingester has set up every stream.

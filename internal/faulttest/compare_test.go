@@ -1,6 +1,7 @@
 package faulttest
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,7 +47,11 @@ func (w *world) compare() {
 	w.Logf("compared %v", a.totals)
 }
 
-func (w *world) settled(db *pgx.Conn) bool { return status.Wait(w.Context(), w.nats, db) == nil }
+func (w *world) settled(db *pgx.Conn) bool {
+	ctx, cancel := context.WithTimeout(w.Context(), patience)
+	defer cancel()
+	return status.Wait(ctx, w.nats, db) == nil
+}
 
 // An audit is of one host.
 type audit struct {
