@@ -34,7 +34,7 @@ func userOf(name, key string) (u user, known bool) {
 	case "importer":
 		u.publish = []string{schema.Subject{Lane: schema.Import}.Pattern()}
 	case "status":
-		u.publish = forStreams("$JS.API.STREAM.INFO.%s")
+		u.publish = forStreams("$JS.API.STREAM.INFO.%s", "$JS.API.CONSUMER.INFO.%s.*")
 	case "simulator":
 		u.publish = []string{schema.Subject{Cluster: simulate.Cluster}.Pattern()}
 	}
