@@ -55,6 +55,21 @@ var findingTrials = []struct {
 		p.Uses = ifBad(t, nil, []int{1})
 		t.Start(p)
 	}},
+	{"a coordinator", "NO_GPU_VISIBLE", "Rank 1 ", func(t trial) {
+		t.Start(t.rank(0, []int{0}))
+		p := t.rank(1, []int{0}, ifBad(t, "HIP_VISIBLE_DEVICES=1", "HIP_VISIBLE_DEVICES=-1"))
+		p.Uses = nil
+		t.Start(p)
+	}},
+	{"a space in a list", "GPUS_HIDDEN", "export HIP_VISIBLE_DEVICES=${HIP_VISIBLE_DEVICES// /}", func(t trial) {
+		t.Start(t.rank(0, []int{0, 1}, ifBad(t, "HIP_VISIBLE_DEVICES=0, 1", "HIP_VISIBLE_DEVICES=0,1")))
+	}},
+	{"idle because hidden", "GPUS_HIDDEN GRANTED_IDLE", "were watched. unset ROCR_VISIBLE_DEVICES", func(t trial) {
+		p := t.rank(0, []int{0, 1}, ifBad(t, "HIP_VISIBLE_DEVICES=0", "HIP_VISIBLE_DEVICES=0,1"))
+		p.Age, p.Uses = 10*time.Minute, ifBad(t, p.Uses, p.Granted)
+		t.Start(p)
+		t.Recall()
+	}},
 	{"a program that sets its own list", "NO_GPU_VISIBLE", "Rank 0 ", func(t trial) {
 		p := t.rank(0, []int{3}, "HIP_VISIBLE_DEVICES=3")
 		p.Uses = ifBad(t, nil, p.Uses)
@@ -110,7 +125,7 @@ var findingTrials = []struct {
 			t.Recall()
 		}
 	}},
-	{"memory left behind", "DIRTY_AT_START FOREIGN_PROCESS", "The previous job there was 77", func(t trial) {
+	{"memory left behind", "DIRTY_AT_START FOREIGN_PROCESS", "The last to use it was job 77", func(t trial) {
 		t.Start(simulate.Process{Job: "77" + t.id, Granted: ifBad(t, []int{0}, []int{1}), Uses: ifBad(t, []int{0}, []int{1}), Age: 9 * time.Minute, VRAM: 8 << 30})
 		p := t.rank(0, []int{0})
 		p.Age = 2 * time.Minute
@@ -158,7 +173,7 @@ func TestEachJobFindingHasAHealthyTwin(t *testing.T) {
 		if got := s.Rows("SELECT code FROM job_findings WHERE job_id = $1 AND fix <> '' ORDER BY code", bad); strings.Join(got, " ") != c.raises {
 			t.Errorf("%s raised %v, want %s", c.name, got, c.raises)
 		}
-		if got := s.Rows("SELECT evidence FROM job_findings WHERE job_id = $1", bad); !strings.Contains(strings.Join(got, "\n"), c.says) {
+		if got := s.Rows("SELECT evidence || ' ' || fix FROM job_findings WHERE job_id = $1", bad); !strings.Contains(strings.Join(got, "\n"), c.says) {
 			t.Errorf("%s: %q is not in %q", c.name, c.says, got)
 		}
 		// Some twins are unconfined, which is only advice.
@@ -198,5 +213,5 @@ func TestANormalHandoverIsNotDirty(t *testing.T) {
 	}})
 	s.Collect(h)
 	s.Expect("SELECT job_id, evidence FROM job_findings WHERE code = 'DIRTY_AT_START'",
-		"4|On host, GPU node 3 held 8.0 GiB of VRAM 6 s before the job started. The previous job there was 3.")
+		"4|On host, GPU node 3 held 8.0 GiB of VRAM 6 s before the job started. The last to use it was job 3.")
 }

@@ -64,13 +64,13 @@ func Refresh() [][]Script {
 	var stages [][]Script
 	folders, _ := files.ReadDir("refresh")
 	for _, folder := range folders {
-		stage := read("refresh/" + folder.Name() + "/*.sql")
+		stage := read("refresh/" + folder.Name() + "/[0-8]*.sql")
 		if folder.Name() == "2_jobs" {
 			for _, file := range read("findings/*.sql") {
 				stage = append(stage, Script{file.Name, "INSERT INTO cache.job_finding (code, job_key, severity, basis, evidence, fix)\n" + finding(file)})
 			}
 		}
-		stages = append(stages, stage)
+		stages = append(stages, append(stage, read("refresh/"+folder.Name()+"/9*.sql")...))
 	}
 	return stages
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuledger/gpuledger/internal/ask"
-	"github.com/gpuledger/gpuledger/internal/settings"
 	"github.com/gpuledger/gpuledger/internal/tabular"
 )
 
@@ -55,7 +54,7 @@ func askCommand(s *shared) *cobra.Command {
 		}
 	})
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nA question's own parameters take no dashes: gpuledger ask usage since=7d", settings.ExplainFlag(cmd, err))
+		return fmt.Errorf("%w\nA question's own parameters take no dashes: gpuledger ask usage since=7d", err)
 	})
 	return cmd
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
@@ -21,7 +22,12 @@ func reportCommand(s *shared) *cobra.Command {
 			"JOB is its id, an array task's id, its name, a pod's NAMESPACE/NAME, or the first 8 or more digits of its job_key.\n" +
 			"Every cluster is searched unless --cluster is set. In the tables, ? is unknown and - is none.",
 		Example: "  gpuledger report 4211\n  gpuledger report 4213 --against 4212\n  gpuledger report 4211 --format markdown > ticket.md",
-		Args:    cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("report takes one job, as in: gpuledger report 4211")
+			}
+			return nil
+		},
 	}
 	cmd.Flags().StringVar(&format, "format", "text", "text, markdown or json")
 	cmd.Flags().StringVar(&against, "against", "", "show what differs from this `job` instead")

@@ -3,6 +3,8 @@ package report
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -30,10 +32,13 @@ func (e *NoMatch) Error() string {
 // keyLength is how much of a job's key is shown; Find takes any longer part too.
 const keyLength = 8
 
+// step is the id of a step as sacct prints it.
+var step = regexp.MustCompile(`^([0-9_]+)\.([0-9]{1,4}|batch|extern|interactive)$`)
+
 // Find returns the one job that has name as its id, array id, name or key. An empty cluster stands for any.
 func Find(ctx context.Context, db Database, name, cluster string) (Job, error) {
 	const mostCandidates = 10
-	name = strings.TrimSpace(name)
+	name = step.ReplaceAllString(strings.TrimSpace(name), "$1")
 	var keys []struct {
 		Key string `json:"job_key"`
 	}
@@ -58,6 +63,7 @@ func Find(ctx context.Context, db Database, name, cluster string) (Job, error) {
 	if err := fetch(ctx, db, []part{{"job", &failure.Candidates}}, wanted); err != nil {
 		return Job{}, err
 	}
+	slices.SortStableFunc(failure.Candidates, func(a, b Job) int { return slices.Index(wanted, a.Key) - slices.Index(wanted, b.Key) })
 	if failure.Matches == 1 && len(failure.Candidates) == 1 {
 		return failure.Candidates[0], nil
 	}

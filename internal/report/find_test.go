@@ -29,7 +29,7 @@ func TestFind(t *testing.T) {
 	s.Collect(h)
 
 	requeued := s.Rows("SELECT left(job_key::text, 8) FROM jobs WHERE attempt = 1")[0]
-	for name, want := range map[string]string{"501": "501/0", " 502\n": "502/0", "500_1": "502/0", "100% 'odd'": "700/0", requeued: "900/1"} {
+	for name, want := range map[string]string{"501": "501/0", " 502\n": "502/0", "500_1": "502/0", "501.batch": "501/0", "500_1.0": "502/0", "100% 'odd'": "700/0", requeued: "900/1"} {
 		if job := find(s, name); fmt.Sprint(job.ID, "/", job.Attempt) != want {
 			t.Errorf("%q found %+v, want %s", name, job, want)
 		}

@@ -60,7 +60,9 @@ func (r *Report) layOutChains(p *page) {
 		return []any{p.ranks(c.Ranks, count(c.Processes, "process")), some(c.Hosts, 1, ","), l.Granted, l.Accessible, l.ROCR, l.HIP, l.Used, c.Basis}
 	})
 	for _, c := range shown {
-		if who := "the process"; c.HiddenBy != nil {
+		// A GPU of its own for each rank needs no explaining.
+		isBound := c.Links.Used != nil && c.Links.Used.Each > 0 && c.HiddenNode != nil && slices.Contains(c.Links.Used.Nodes, *c.HiddenNode)
+		if who := "the process"; c.HiddenBy != nil && !isBound {
 			if c.FirstRank != nil {
 				who = fmt.Sprint("rank ", *c.FirstRank)
 			}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -69,8 +71,16 @@ func (r *Report) verdict() string {
 		return "no verdict, as only the scheduler's accounting knows of it"
 	case len(r.Chains) == 0 || r.Chains[0].Links.Granted == nil && r.Chains[0].Links.HIP == nil:
 		return "no verdict, as nothing tells which GPUs it was given or could see"
-	case len(r.Gaps) > 0:
+	case slices.ContainsFunc(r.Gaps, r.matters):
 		return "nothing wrong was found, but part of it was not recorded"
 	}
 	return "nothing wrong was found"
+}
+
+// matters is false for a gap of less than a minute and a hundredth of the job, as a collector's restart leaves.
+func (r *Report) matters(g Gap) bool {
+	if g.StartedAt == nil || g.EndedAt == nil || r.Job.StartedAt == nil || r.Job.LastSeenAt == nil {
+		return true
+	}
+	return g.EndedAt.Sub(*g.StartedAt) >= min(time.Minute, r.Job.LastSeenAt.Sub(*r.Job.StartedAt)/100)
 }

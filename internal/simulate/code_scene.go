@@ -23,7 +23,7 @@ func init() {
 // A solver built for the site's older MI250X lands on an MI300X.
 func playOldBuild(h *Host) {
 	job := confined("4401", "cfd-solver", "user3", "fluids", 2*time.Minute, 0)
-	job.Uses, job.Command = []int{0}, "solver"
+	job.Uses, job.Command, job.Busy = []int{0}, "solver", 1
 	h.Load(h.Start(job), Program("/home/user3/bin/solver", "gfx90a:xnack+", "gfx90a:xnack-"),
 		Built("/opt/rocm-6.4.1/lib/librocfft.so.0", "compressed bundle", "gfx90a", "gfx942"))
 }

@@ -112,14 +112,20 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 			return err
 		}
 	}
+	// All at once, so that no host goes unwatched while it waits for the others.
+	var first errgroup.Group
 	for _, h := range live {
-		if len(h.running) > 0 {
-			h.Recall()
-		}
-		h.Tick()
-		if err := cmp.Or(h.Publish(ctx, conn), collect(ctx, h, true)); err != nil {
-			return err
-		}
+		first.Go(func() error {
+			if len(h.running) > 0 {
+				h.Recall()
+			}
+			err := h.Publish(ctx, conn)
+			h.Tick()
+			return cmp.Or(err, collect(ctx, h, true))
+		})
+	}
+	if err := first.Wait(); err != nil {
+		return err
 	}
 	parts, ctx := errgroup.WithContext(ctx)
 	err := f.step()

@@ -34,9 +34,9 @@ func Explain(err error, sql string) error {
 	}
 	switch {
 	case strings.Contains(failure.Message, "multiple commands"):
-		more += "\nGive one statement at a time, or use gpuledger psql."
+		more += "\nGive one statement at a time, or use psql: see gpuledger psql-env --help."
 	case strings.HasPrefix(strings.TrimSpace(sql), `\`):
-		more += "\nCommands that start with a backslash belong to gpuledger psql."
+		more += "\nCommands that start with a backslash belong to psql: see gpuledger psql-env --help."
 	case failure.Code == "42883" && strings.Contains(failure.Message, "text = ") && strings.Contains(sql, "job_id"):
 		more += "\nA job_id is text, so put it in quotes: job_id = '4211'"
 	case failure.Hint == "" && advice[failure.Code] != "":

@@ -132,7 +132,7 @@ func TestCommand(t *testing.T) {
 		{[]string{"SELECT * FROM ledger.process"}, "", "Only the views"},
 		{[]string{"SELECT * FROM jobs WHERE job_id = 7"}, "", "put it in quotes"},
 		{[]string{"SELECT 1; SELECT 2"}, "", "one statement at a time"},
-		{[]string{`\d jobs`}, "", "gpuledger psql"},
+		{[]string{`\d jobs`}, "", "gpuledger psql-env"},
 		{[]string{"COPY (SELECT 1) TO STDOUT"}, "", "write a SELECT"},
 		{[]string{""}, "", "write a SELECT"},
 	} {

@@ -18,6 +18,6 @@ WITH idle AS (
 SELECT job_key, 'warning', rules.weakest(CASE WHEN watched < 0.99 * lasted THEN 'inferred' ELSE grant_basis END),
     rules.first_host(array_agg(format('On %s, %s had no queue and no memory in the %s minutes that were watched.',
         host, rules.gpus(nodes), floor(extract(epoch FROM watched) / 60)) ORDER BY host)),
-    (SELECT format('sbatch --gpus=%s ...  # what it used, unless another finding explains the rest', sum(cardinality(used)))
+    (SELECT coalesce('sbatch --gpus=' || nullif(sum(cardinality(used)), 0) || ' ...  # as many as it used', 'sbatch ...  # with no --gpus or --gres, as it used none')
      FROM job_host WHERE job_key = idle.job_key)
 FROM idle GROUP BY job_key

@@ -1,13 +1,16 @@
 -- Was the job granted GPUs on a host where HIP has none, in any of its processes or in a whole rank?
 WITH judged AS (
     SELECT p.*, h.grant_basis, p.accessible <@ h.granted AS is_confined,
+        -- A coordinator is kept off the GPUs on purpose, while other ranks use them all.
+        h.granted <@ h.used AND EXISTS (
+            SELECT FROM jsonb_each_text(p.env) WHERE key LIKE '%\_VISIBLE\_DEVICES' AND value IN ('', '-1')) AS stands_aside,
         coalesce(hip_nodes = '{}', false) AND coalesce(p.used, '{}') = '{}' AS is_blind
     FROM process p JOIN job_host h USING (job_key, host_key)
     WHERE h.granted <> '{}' AND speaks_for_job AND step IS DISTINCT FROM 'extern'
 ), grouped AS (
     SELECT *, bool_and(is_blind) OVER (PARTITION BY job_key, host_key) AS host_is_blind,
         -- A batch script is no rank, and may well keep its own tools off the GPUs.
-        rank IS NOT NULL AND step IS DISTINCT FROM 'batch' AND opened_kfd
+        rank IS NOT NULL AND step IS DISTINCT FROM 'batch' AND opened_kfd AND stands_aside IS NOT TRUE
             AND bool_and(is_blind) OVER (PARTITION BY job_key, host_key, step, rank) AS rank_is_blind
     FROM judged
 ), blind AS (

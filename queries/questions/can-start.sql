@@ -12,11 +12,13 @@ WITH asked AS NOT MATERIALIZED (SELECT
     GROUP BY 1, 2, 3, 4, hive_id, CASE WHEN hive_id IS NULL THEN pci_address END
 ), host AS (
     SELECT hive.cluster, hive.model, partitions, host, sum(free) AS free, sum(unknown) AS unknown,
+        sum(free + unknown) >= gpus AS might_fit,
         div(sum(free), gpus) AS jobs, sum(free / gpus) AS hive_jobs, sum(free) % gpus AS stranded, sum(free % gpus) AS hive_stranded
     FROM hive, asked GROUP BY 1, 2, 3, 4, gpus
 )
 SELECT cluster, model, CASE partitions WHEN 1 THEN 'whole' ELSE '1/' || partitions END AS size,
-    CASE WHEN sum(hive_jobs) > 0 THEN 'yes' WHEN sum(jobs) > 0 THEN 'only across hives' ELSE 'no' END AS could_start,
+    CASE WHEN sum(hive_jobs) > 0 THEN 'yes' WHEN sum(jobs) > 0 THEN 'only across hives'
+        WHEN bool_or(might_fit) THEN 'unknown' ELSE 'no' END AS could_start,
     (array_agg(host ORDER BY hive_jobs = 0, free, host) FILTER (WHERE jobs > 0))[1] AS best_host,
     sum(free) AS free, sum(unknown) AS unknown, sum(jobs) AS jobs_by_host, sum(stranded) AS stranded_by_host,
     sum(hive_jobs) AS jobs_by_hive, sum(hive_stranded) AS stranded_by_hive

@@ -1,6 +1,6 @@
 -- Which cards, partitions, CUs and VRAM does the fleet have, or did it have on some date?
 WITH asked AS NOT MATERIALIZED (SELECT
-    now()::timestamptz AS at, -- the moment; a date stands for its first
+    now()::timestamptz AS at, -- the moment; a date stands for its midnight
     NULL::text AS cluster     -- only this cluster
 )
 SELECT f.cluster, model, processor AS isa, concat_ws('/', compute_partition, memory_partition) AS mode,

@@ -41,6 +41,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         WHEN hidden_by LIKE 'the device cgroup%' THEN 'srun --gpus-per-task=1 ...  # give the step the job''s GPUs'
         WHEN hidden_by LIKE 'HSA_OVERRIDE%' THEN 'unset ${!HSA_OVERRIDE_GFX_VERSION@}'
         WHEN hidden_by LIKE 'ROCm %' OR hidden_by LIKE 'the HIP runtime%' THEN 'rocminfo  # in the job''s environment; then load a ROCm that lists these GPUs'
+        WHEN hidden_by ~ '^(HIP|CUDA)_VISIBLE_DEVICES="[0-9, ]* [0-9, ]*" .*not a GPU number$'
+            THEN format('export %1$s=${%1$s// /}  # the list may hold no spaces', split_part(hidden_by, '=', 1))
         WHEN hidden_by NOT LIKE 'ROCR%' AND env ? 'ROCR_VISIBLE_DEVICES'
             THEN 'unset HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES  # they count from 0 within ROCR_VISIBLE_DEVICES'
         WHEN is_confined IS NOT false THEN 'unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES  # the cgroup already picks the GPUs'
