@@ -14,8 +14,9 @@ dist:
 demo: build postgres
 	@scripts/demo
 
+# More packages than cores at a time, since many tests wait for other processes. `make lint` runs vet.
 test: postgres
-	go test ./...
+	go test -count 1 -p 4 -vet off ./...
 
 # Breaks a real pipeline 200 times, and compares what went in with what SQL returns.
 soak: postgres

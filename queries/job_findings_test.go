@@ -201,8 +201,8 @@ func TestMixedHardware(t *testing.T) {
 func TestANormalHandoverIsNotDirty(t *testing.T) {
 	s := stacktest.New(t)
 	h := s.Host("host", simulate.MI210)
-	// Replay samples at seven and a half minutes past each quarter of an hour.
-	sample := time.Now().Add(-time.Hour).Truncate(time.Hour).Add(450 * time.Second)
+	// Replay samples in the middle of each half hour.
+	sample := time.Now().Add(-time.Hour).Truncate(time.Hour).Add(15 * time.Minute)
 	job := func(id string, gpu int, from, to time.Duration) simulate.PastJob {
 		return simulate.PastJob{ID: id, User: "user1", From: sample.Add(from), To: sample.Add(to), Granted: []int{gpu}, Uses: []int{gpu}, VRAM: 8 << 30}
 	}
