@@ -2,6 +2,7 @@ package collector
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,9 @@ const (
 	totalsScans       = 300
 )
 
+// For how long, and for how many kernels, it is remembered that a name has gone out.
+const namesScans, mostNames = 3600, 1 << 15
+
 // partsAtOnce bounds the memory that a round of totals takes.
 const partsAtOnce = 8
 
@@ -36,13 +40,14 @@ type probeSource struct {
 	quotas  quotas
 	wakes   *rate.Limiter // users must not be able to set the pace of scans
 	senders map[*sender]bool
+	named   map[int64]bool // the kernels whose names have gone out: a job's ranks all have the same
 
 	refusals   prometheus.Counter
 	complaints rate.Sometimes
 }
 
 func newProbeSource(c *collector) source {
-	p := &probeSource{collector: c, wakes: rate.NewLimiter(10, 20), senders: map[*sender]bool{}}
+	p := &probeSource{collector: c, wakes: rate.NewLimiter(10, 20), senders: map[*sender]bool{}, named: map[int64]bool{}}
 	p.complaints.Interval = time.Minute
 	p.refusals = promauto.With(c.Metrics).NewCounter(prometheus.CounterOpts{
 		Name: "gpuledger_collector_refused_probes_total", Help: "Connections closed for bad input or for passing a limit.",
@@ -61,6 +66,9 @@ func (p *probeSource) scan(s *scan) error {
 			_ = p.Probes.Close()
 		}
 		p.readers.Wait()
+	}
+	if s.fresh || s.every(namesScans) || len(p.named) > mostNames {
+		clear(p.named)
 	}
 	var records probewire.Records
 	for sender := range p.senders {
@@ -113,12 +121,21 @@ func (p *probeSource) publish(r probewire.Records, final bool) {
 	if final {
 		totals = schema.Facts
 	}
-	emit(p.collector, schema.Facts, r.Kernels...)
+	emit(p.collector, schema.Facts, slices.DeleteFunc(r.Kernels, func(kernel schema.Kernel) (wasSent bool) {
+		key := kernel.Key()
+		wasSent, p.named[key] = p.named[key], true
+		return wasSent
+	})...)
 	emit(p.collector, schema.Facts, r.Runtimes...)
 	emit(p.collector, schema.Facts, r.Devices...)
 	emit(p.collector, schema.Facts, r.Masks...)
-	for _, launches := range r.Launches {
-		emit(p.collector, schema.Detail, launches)
+	for rest := r.Launches; len(rest) > 0; { // short arrays share a message
+		n, launches := 1, len(rest[0].Shape)
+		for ; n < len(rest) && launches+len(rest[n].Shape) <= schema.MaxLaunches/2; n++ {
+			launches += len(rest[n].Shape)
+		}
+		emit(p.collector, schema.Detail, rest[:n]...)
+		rest = rest[n:]
 	}
 	emit(p.collector, totals, r.Totals...)
 	emit(p.collector, totals, r.Engines...)

@@ -20,6 +20,9 @@ const (
 	readAheadBytes = bus.MaxStoredBytes + 1<<20
 )
 
+// behindAfter is the wait in the stream past which storing comes before findings and rollups.
+const behindAfter = 3 * time.Second
+
 // consume lands one lane's messages, and acknowledges each after its commit.
 func (in *ingester) consume(ctx context.Context, conn *nats.Conn, lane schema.Lane) {
 	queue := bus.Queue{Replicas: in.Replicas, MaxBytes: in.StreamBytes, RedeliverAfter: in.RedeliverAfter}
@@ -83,7 +86,10 @@ func (in *ingester) landGroup(ctx context.Context, group []jetstream.Msg, log *o
 		}
 	}
 	if err == nil {
-		in.metrics.lag.Observe(time.Since(parcels[0].receivedAt).Seconds())
+		lag := time.Since(parcels[0].receivedAt)
+		if in.metrics.lag.Observe(lag.Seconds()); lag > behindAfter {
+			in.lastBehind.Store(time.Now().UnixNano())
+		}
 		select {
 		case in.landed <- struct{}{}:
 		default:

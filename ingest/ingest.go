@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -48,6 +49,7 @@ type ingester struct {
 	pool       *pgxpool.Pool
 	statements map[string]statement // by table
 	landed     chan struct{}        // wakes the refresh
+	lastBehind atomic.Int64         // when a message last landed late, in Unix nanoseconds
 	metrics    metrics
 	// The tables tell of each, so the log does only now and then.
 	quarantineLog, ruleLog rate.Sometimes
@@ -115,5 +117,6 @@ func prepareConnection(ctx context.Context, conn *pgx.Conn) error {
 	}
 	types, err := conn.LoadTypes(ctx, names)
 	conn.TypeMap().RegisterTypes(types)
+	speedUpArrays(conn.TypeMap())
 	return err
 }

@@ -16,8 +16,10 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// A stage takes this many marks at once, or a twentieth as many jobs or hosts.
+// A stage takes as many marks as it can do in a turn's time, within these bounds, or a twentieth as many jobs or hosts.
 const (
+	turnTime     = time.Second
+	smallBatch   = 400
 	fullBatch    = 2000
 	marksPerItem = 20
 )
@@ -29,12 +31,24 @@ func (in *ingester) refresh(ctx context.Context) {
 	for _, scripts := range queries.Refresh() {
 		stages = append(stages, &stage{scripts: scripts, batch: fullBatch})
 	}
-	for ctx.Err() == nil {
+	for round := 0; ctx.Err() == nil; round++ {
 		began, busy := time.Now(), false
 		var failure error
-		for _, s := range stages {
+		run := func(s *stage) bool {
 			worked, err := in.advance(ctx, s)
 			busy, failure = busy || worked, cmp.Or(failure, err)
+			return worked
+		}
+		run(stages[0])
+		for _, later := range stages[1:] {
+			// While messages queue, findings and rollups would soon be stale again, so they get fewer turns.
+			if round%4 > 0 && time.Since(time.Unix(0, in.lastBehind.Load())) < time.Second {
+				break
+			}
+			// New jobs wait for no more than one turn of a later stage.
+			if turn := time.Now(); run(later) && time.Since(turn) > turnTime/2 {
+				run(stages[0])
+			}
 		}
 		if ctx.Err() != nil {
 			return
@@ -42,7 +56,7 @@ func (in *ingester) refresh(ctx context.Context) {
 		log.Note(in.metrics.count("refresh", failure))
 		if busy {
 			// Resting half as long as it worked leaves the database to the ingest, and lets marks of one job merge.
-			outage.Sleep(ctx, min(time.Since(began)/2, time.Second))
+			outage.Sleep(ctx, min(time.Since(began)/2, turnTime/2))
 			continue
 		}
 		select {
@@ -61,6 +75,7 @@ type stage struct {
 // advance runs a stage once. If its SQL fails on some data or takes too long, the batch shrinks
 // until that data is alone, and is then passed over, so that it holds up nothing else.
 func (in *ingester) advance(ctx context.Context, s *stage) (worked bool, err error) {
+	began := time.Now()
 	err = pgx.BeginFunc(ctx, in.pool, func(tx pgx.Tx) error { return in.runStage(ctx, tx, s) })
 	switch {
 	case hasCode(err, timedOut) && s.batch > 1:
@@ -72,7 +87,7 @@ func (in *ingester) advance(ctx context.Context, s *stage) (worked bool, err err
 	case errors.Is(err, errNoTurn):
 		return false, nil
 	}
-	s.batch = min(2*s.batch, fullBatch)
+	s.batch = min(2*s.batch, fullBatch, max(int(time.Duration(s.batch)*turnTime/time.Since(began)), smallBatch))
 	if errors.Is(err, errNothingToDo) {
 		s.batch = fullBatch
 		return false, nil

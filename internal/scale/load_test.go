@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -172,7 +171,7 @@ func (l *load) startJob(n *node, firstNode int) {
 	}
 	send(l, n, schema.Facts, runtimes...)
 	send(l, n, schema.Facts, devices...)
-	send(l, n, schema.Facts, slices.Repeat(l.names, gpus)...)
+	send(l, n, schema.Facts, l.names...)
 }
 
 func noisy[T int16 | int64](l *load, level, spread T) []T {
@@ -209,6 +208,7 @@ func (l *load) sendTimings(n *node, lane schema.Lane) {
 		return
 	}
 	var all []schema.KernelTotals
+	var kept []schema.Launches
 	var sessions []schema.ProbeSession
 	for _, p := range n.processes {
 		totals := schema.KernelTotals{ProcessID: p.ProcessID, Session: 1}
@@ -221,8 +221,9 @@ func (l *load) sendTimings(n *node, lane schema.Lane) {
 			totals.Totals = append(totals.Totals, total)
 		}
 		all, sessions = append(all, totals), append(sessions, schema.ProbeSession{ProcessID: p.ProcessID, Session: 1, Finished: lane == schema.Facts})
-		send(l, n, schema.Detail, l.launches(p, l.now-n.timingsSent))
+		kept = append(kept, l.launches(p, l.now-n.timingsSent))
 	}
+	send(l, n, schema.Detail, kept...)
 	n.timingsSent = l.now
 	send(l, n, lane, all...)
 	if lane == schema.Facts {
