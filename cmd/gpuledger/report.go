@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
@@ -33,13 +34,22 @@ func reportCommand(s *shared) *cobra.Command {
 	cmd.Flags().StringVar(&against, "against", "", "show what differs from this `job` instead")
 	cmd.Flags().BoolVar(&all, "all", false, "cut no table and no name short")
 	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
+		// A second connection, opened during the search, takes half of the work. The report can do without it.
+		var second *pgx.Conn
+		var connecting sync.WaitGroup
+		connecting.Go(func() { second, _ = s.connectReader(ctx, cmd) })
 		job, err := report.Find(ctx, db, args[0], s.chosenCluster(cmd))
+		var further []report.Database
+		if connecting.Wait(); second != nil {
+			defer second.Close(ctx)
+			further = append(further, second)
+		}
 		if err != nil {
 			return err
 		}
 		var document report.Document
 		if against == "" {
-			document, err = report.Load(ctx, db, job)
+			document, err = report.Load(ctx, db, job, further...)
 		} else if other, unknown := report.Find(ctx, db, against, s.chosenCluster(cmd)); unknown != nil {
 			return unknown
 		} else {

@@ -65,15 +65,11 @@ func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *p
 			return errors.New("--timeout must be from 1ms to 576h, or 0 for none")
 		}
 		ctx, began := cmd.Context(), time.Now()
-		db, err := s.connectDatabase(ctx, local.Reader)
+		db, err := s.connectReader(ctx, cmd)
 		if err != nil {
 			return err
 		}
 		defer db.Close(ctx)
-		// The server enforces the limit, and also ends the query if this program is killed.
-		if _, err := db.Exec(ctx, fmt.Sprintf("SET statement_timeout = %d; SET client_connection_check_interval = '1s'", timeout.Milliseconds())); err != nil {
-			return err
-		}
 		var failure *pgconn.PgError
 		switch err = run(ctx, db, args); {
 		case !errors.As(err, &failure):
@@ -85,4 +81,17 @@ func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *p
 		}
 		return err
 	}
+}
+
+// connectReader has the server enforce the command's --timeout, and end the query if this program is killed.
+func (s *shared) connectReader(ctx context.Context, cmd *cobra.Command) (*pgx.Conn, error) {
+	db, err := s.connectDatabase(ctx, local.Reader)
+	if err != nil {
+		return nil, err
+	}
+	timeout, _ := cmd.Flags().GetDuration("timeout") // reading declares it
+	if _, err := db.Exec(ctx, fmt.Sprintf("SET statement_timeout = %d; SET client_connection_check_interval = '1s'", timeout.Milliseconds())); err != nil {
+		return nil, errors.Join(err, db.Close(ctx))
+	}
+	return db, nil
 }

@@ -34,9 +34,9 @@ func TestFind(t *testing.T) {
 			t.Errorf("%q found %+v, want %s", name, job, want)
 		}
 	}
-	holds(t, refusal("900", ""), `"900" fits 2 jobs`, requeued+" 900, attempt 1")
-	holds(t, refusal("500", ""), "fits 2 jobs", "501 (500_0)", "502 (500_1)")
-	holds(t, refusal("sweep", ""), "fits 2 jobs")
+	holds(t, refusal("900", ""), `"900" fits several jobs`, requeued+" 900, attempt 1")
+	holds(t, refusal("500", ""), "fits several jobs", "501 (500_0)", "502 (500_1)")
+	holds(t, refusal("sweep", ""), "fits several jobs")
 	holds(t, refusal("701", ""), `job "701" is unknown`, "700")
 	holds(t, refusal("%", ""), "is unknown")
 	holds(t, refusal("700", "elsewhere"), "is unknown", "cluster simulated")

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 )
 
 //go:embed sql
@@ -38,15 +40,33 @@ func fetch(ctx context.Context, db Database, parts []part, args ...any) error {
 	return db.SendBatch(ctx, &batch).Close()
 }
 
-// Load gathers the report on a job that Find returned.
-func Load(ctx context.Context, db Database, job Job) (*Report, error) {
+// Load gathers the report on a job that Find returned. Further connections share the work.
+func Load(ctx context.Context, db Database, job Job, further ...Database) (*Report, error) {
 	r := &Report{Job: job}
-	err := fetch(ctx, db, []part{
-		{"findings", &r.Findings}, {"usage", &r.Usage}, {"chains", &r.Chains}, {"gpus", &r.GPUs}, {"errors", &r.Errors}, {"neighbours", &r.Neighbours},
-		{"runtimes", &r.Runtimes}, {"targets", &r.Targets}, {"engines", &r.Engines}, {"kernels", &r.Kernels}, {"gaps", &r.Gaps},
-	}, job.Key)
-	if err != nil {
+	parts := []part{ // the slowest first
+		{"chains", &r.Chains}, {"kernels", &r.Kernels}, {"gpus", &r.GPUs}, {"targets", &r.Targets}, {"runtimes", &r.Runtimes}, {"gaps", &r.Gaps},
+		{"engines", &r.Engines}, {"errors", &r.Errors}, {"neighbours", &r.Neighbours}, {"findings", &r.Findings}, {"usage", &r.Usage},
+	}
+	var readers errgroup.Group
+	var taken atomic.Int32
+	for _, db := range append(further, db) {
+		readers.Go(func() (err error) {
+			for n := int(taken.Add(1)); n <= len(parts) && err == nil; n = int(taken.Add(1)) {
+				err = fetch(ctx, db, parts[n-1:n], job.Key)
+			}
+			return err
+		})
+	}
+	if err := readers.Wait(); err != nil {
 		return nil, fmt.Errorf("read job %s: %w", job.ID, err)
+	}
+	if job.GPUsUsed != nil && *job.GPUsUsed == 0 { // also by the processes that never opened the driver
+		for i := range r.Chains {
+			r.Chains[i].Links.Used = &Link{Nodes: []int{}, Text: "none"}
+		}
+		for i := range r.GPUs {
+			r.GPUs[i].Used = new(false)
+		}
 	}
 	r.Verdict = r.verdict()
 	return r, nil

@@ -51,7 +51,7 @@ func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
 		for _, candidate := range missed.Candidates {
 			keys = append(keys, candidate.Key)
 		}
-		if f.Title, f.template = "Which job?", "choice"; missed.Matches == 0 {
+		if f.Title, f.template = "Which job?", "choice"; !missed.Ambiguous {
 			f.Title, f.status = "No such job", http.StatusNotFound
 		}
 		return choiceOfJobs{missed, all[jobRow](db, "job_rows", pgx.NamedArgs{"keys": keys})}, nil

@@ -84,7 +84,7 @@ func TestPages(t *testing.T) {
 		expectation{"/jobs/3", 200, []string{markup + `\u202elong`, "OUTSIDE_ALLOCATION", " ! not granted"}},
 		expectation{"/jobs/4", 200, []string{"Ranks 0-63", "64 GPUs: 2-65", "Rank 63"}},
 		expectation{"/jobs/5", 200, []string{"No verdict", "No samples", "traced_kernel 100% 2 µs"}},
-		expectation{"/jobs/6", 200, []string{"That fits 2 jobs"}},
+		expectation{"/jobs/6", 200, []string{"That fits several jobs"}},
 		expectation{"/jobs/66", 404, []string{"The nearest"}},
 	))
 	t.Run("host", checkAll(

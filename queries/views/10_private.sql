@@ -67,4 +67,5 @@ JOIN ledger.process p USING (process_key)
 JOIN ledger.host h USING (host_key)
 JOIN cache.gpu g USING (topology_key)
 LEFT JOIN cache.job_host share ON share.job_key = c.job_key AND share.host_key = p.host_key
-LEFT JOIN cache.visibility v ON v.derivation_key = c.derivation_key AND v.node_id = g.node_id;
+-- Looked up row by row: for a wide job, Postgres would otherwise read the whole fleet's.
+LEFT JOIN LATERAL (SELECT * FROM cache.visibility WHERE derivation_key = c.derivation_key AND node_id = g.node_id OFFSET 0) v ON true;

@@ -26,10 +26,12 @@ SELECT job_id, job_key, cluster, host, host_key, topology_key, node_id,
     -- The reason from furthest along the chain says most.
     CASE WHEN count(hidden_by) = count(*) THEN (array_agg(hidden_by ORDER BY hsa_index, accessible DESC, rank, pid))[1] END AS hidden_by,
     min(isa) AS isa, bool_or(sdk_hsa) AS sdk_hsa, bool_or(sdk_hip) AS sdk_hip, bool_or(sdk_hip) AS sdk_rccl, bool_or(sdk_hip) AS sdk_rocdecode,
-    count(hip_index) AS seen_by, number_list(array_agg(rank) FILTER (WHERE used)) AS used_by_ranks
+    count(hip_index) AS seen_by,
+    CASE WHEN count(*) FILTER (WHERE used) = 1 THEN min(rank) FILTER (WHERE used)::text -- the usual case, which is cheaper
+        ELSE number_list(array_agg(rank) FILTER (WHERE used)) END AS used_by_ranks
 FROM rules.chain
 WHERE speaks_for_job
-GROUP BY job_id, job_key, cluster, host, host_key, topology_key, node_id;
+GROUP BY host_key, node_id, topology_key, job_key, job_id, cluster, host;
 
 CALL rules.describe('job_visibility', 'The same chain for each job and GPU, over the processes that opened the driver, or over all on a host where none did.', $$
     granted: Whether the scheduler gave the job this GPU.

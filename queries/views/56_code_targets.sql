@@ -13,10 +13,9 @@ FROM cache.job j
 CROSS JOIN LATERAL (
     WITH seen AS (
         SELECT host, topology_key, node_id, isa, binaries_key, rocm_release, force_spirv, kpack_disabled, bool_or(used) AS used
-        FROM rules.chain c, LATERAL (
+        FROM (SELECT * FROM rules.chain WHERE job_key = j.job_key AND hip_index IS NOT NULL OFFSET 0) c, LATERAL (
             SELECT binaries_key, force_spirv, kpack_disabled FROM rules.process_code WHERE process_key = c.process_key OFFSET 0
         ) loader
-        WHERE job_key = j.job_key AND hip_index IS NOT NULL
         GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
     ), gpu AS (
         SELECT host, topology_key, node_id, isa, bool_or(used) AS used,

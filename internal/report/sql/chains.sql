@@ -7,8 +7,7 @@ WITH process AS MATERIALIZED (
             THEN array_remove(array_agg(CASE WHEN hsa_index IS NOT NULL THEN node_id END), NULL) END AS rocr,
         CASE WHEN bool_and(hip_index IS NOT NULL OR hidden_by IS NOT NULL)
             THEN array_remove(array_agg(CASE WHEN hip_index IS NOT NULL THEN node_id END), NULL) END AS hip,
-        CASE WHEN count(used) > 0 OR (SELECT gpus_used = 0 FROM jobs WHERE job_key = $1)
-            THEN array_remove(array_agg(CASE WHEN used THEN node_id END), NULL) END AS used,
+        CASE WHEN count(used) > 0 THEN array_remove(array_agg(CASE WHEN used THEN node_id END), NULL) END AS used,
         array_agg(node_id) FILTER (WHERE hidden_by IS NOT NULL AND accessible IS NOT false) AS hidden,
         array_agg(hidden_by) FILTER (WHERE hidden_by IS NOT NULL AND accessible IS NOT false) AS reasons
     FROM (

@@ -1,1 +1,0 @@
-SELECT * FROM jobs WHERE job_key = ANY ($1)
