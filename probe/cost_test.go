@@ -17,7 +17,7 @@ import (
 // BenchmarkCollectorWithProbes is the cost of `gpuledger collect` on a simulated host of 64 partitions, with 64 real
 // processes under the probe that each keep 200 kernels busy. It settles, and then takes in one round of totals.
 func BenchmarkCollectorWithProbes(b *testing.B) {
-	settling, window := time.Minute, 2*time.Minute
+	settling, window := 70*time.Second, 5*time.Minute
 	if testing.Short() {
 		settling, window = 20*time.Second, 20*time.Second
 	}
