@@ -53,7 +53,7 @@ func askCommand(s *shared) *cobra.Command {
 			help(cmd, args)
 		}
 	})
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nA question's own parameters take no dashes: gpuledger ask usage since=7d", err)
 	})
 	return cmd
