@@ -33,7 +33,7 @@ func age(s *stacktest.Stack, days string) {
 // keepHouse starts an ingester, and returns when it stores, which it does only after its housekeeping.
 func keepHouse(s *stacktest.Stack, config ingest.Config) (stop func()) {
 	stop = s.Ingest(config)
-	publish(s, simulate.Message{Subject: "gpuledger.v1.facts.c.h.junk"})
+	s.Publish(simulate.Message{Subject: "gpuledger.v1.facts.c.h.junk"})
 	s.Wait()
 	return stop
 }
@@ -80,11 +80,11 @@ func TestRetentionDropsOnlyDetail(t *testing.T) {
 	s := stacktest.Idle(t)
 	stop := s.Ingest(ingest.Config{})
 	// The story is itself late: it comes long after its detail would have been dropped.
-	publish(s, stacktest.Story(t, time.Now().AddDate(0, 0, -100))...)
+	s.Publish(stacktest.Story(t, time.Now().AddDate(0, 0, -100))...)
 	h := simulate.NewHost(t.TempDir(), "traced", simulate.MI210, time.Now())
-	publish(s, process(h, "6"))
+	s.Publish(process(h, "6"))
 	s.Wait()
-	publish(s, report(h, schema.Import, schema.Launches{
+	s.Publish(report(h, schema.Import, schema.Launches{
 		ProcessID: processID("6"), Shapes: []schema.Shape{{}}, Shape: []int16{0}, StartNS: []int64{0}, DurationNS: []int64{1},
 	}))
 	s.Wait()

@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/gpuledger/gpuledger/ingest"
-	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/simulate"
 	"github.com/gpuledger/gpuledger/internal/stacktest"
 	"github.com/gpuledger/gpuledger/schema"
@@ -20,13 +19,6 @@ import (
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
 var orders = flag.Uint64("orders", 2, "how many seeded orders to try")
-
-func publish(s *stacktest.Stack, messages ...simulate.Message) {
-	s.Helper()
-	for _, m := range messages {
-		s.Must(bus.Publish(s.Context(), s.NATS, m.Subject, m.Payload))
-	}
-}
 
 // contents is every row of every view, less the times of arrival.
 func contents(s *stacktest.Stack) map[string][]string {
@@ -43,7 +35,7 @@ const neverSilent = "CREATE OR REPLACE FUNCTION rules.is_silent(heard_at timesta
 func TestOrderAndRepeatsMakeNoDifference(t *testing.T) {
 	messages, inOrder := stacktest.Story(t, time.Now()), stacktest.New(t)
 	inOrder.Exec(neverSilent)
-	publish(inOrder, messages...)
+	inOrder.Publish(messages...)
 	inOrder.Wait()
 	inOrder.Expect(`SELECT (SELECT count(*) FROM jobs), (SELECT count(*) FROM kernel_launches), (SELECT count(*) FROM quarantine),
 		(SELECT count(*) > 100 FROM gpu_samples), (SELECT count(*) > 0 FROM job_findings), (SELECT count(*) > 0 FROM job_usage)`, "5|6|0|t|t|t")
@@ -58,7 +50,7 @@ func TestOrderAndRepeatsMakeNoDifference(t *testing.T) {
 		random.Shuffle(len(jumbled), func(i, j int) { jumbled[i], jumbled[j] = jumbled[j], jumbled[i] })
 		for part := range slices.Chunk(jumbled, len(jumbled)/6) {
 			for _, m := range part {
-				publish(s, slices.Repeat([]simulate.Message{m}, 1+random.IntN(2))...)
+				s.Publish(slices.Repeat([]simulate.Message{m}, 1+random.IntN(2))...)
 			}
 			s.Wait() // so that the views are also derived from a part of the story
 		}
@@ -103,10 +95,10 @@ func TestABootWhoseClockWasAheadIsNotTheLatest(t *testing.T) {
 	s := stacktest.New(t)
 	ahead := simulate.NewHost(t.TempDir(), "gpu1", simulate.MI210, time.Now().AddDate(1, 0, 0))
 	simulate.Report(ahead, schema.Facts, ahead.Epoch, schema.Heartbeat{Version: "before the reboot"})
-	publish(s, ahead.Outbox...)
+	s.Publish(ahead.Outbox...)
 	rebooted := s.Host("gpu1", simulate.MI210)
 	simulate.Report(rebooted, schema.Facts, rebooted.Epoch, schema.Heartbeat{Version: "after it"})
-	publish(s, rebooted.Outbox...)
+	s.Publish(rebooted.Outbox...)
 	s.Wait()
 	s.Expect("SELECT version FROM hosts", "after it")
 }
@@ -118,7 +110,7 @@ func TestHoursWaitForTheirTopologysCards(t *testing.T) {
 		CREATE TRIGGER hold BEFORE INSERT ON cache.mark FOR EACH ROW WHEN (NEW.kind IN ('topology', 'agent')) EXECUTE FUNCTION ledger.hold()`)
 	h := s.Host("gpu1", simulate.MI210)
 	h.Replay(simulate.Run{From: h.Epoch.Add(-time.Hour), To: h.Epoch})
-	publish(s, h.Outbox...)
+	s.Publish(h.Outbox...)
 	s.Wait()
 	s.Exec("DROP TRIGGER hold ON cache.mark; INSERT INTO cache.mark (kind, host_key, topology_key) SELECT 'agent', host_key, topology_key FROM ledger.topology")
 	s.Wait()

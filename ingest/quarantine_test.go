@@ -65,7 +65,7 @@ func TestBadMessagesAreQuarantinedAndHoldNothingUp(t *testing.T) {
 		"violates not-null":               report(h, schema.Detail, schema.Launches{}),
 	}
 	for reason, m := range bad {
-		publish(s, m, process(h, reason), m)
+		s.Publish(m, process(h, reason), m)
 	}
 	s.Ingest(ingest.Config{})
 	s.Wait()
@@ -82,7 +82,7 @@ func TestBytesThatAreNotTextLoseNoRecord(t *testing.T) {
 	h := s.Host("gpu1", simulate.MI210)
 	h.Start(simulate.Process{Job: "1", Name: "caf\xe9", Command: "a\xff", Env: simulate.Env{"HIP_VISIBLE_DEVICES": "0,\xc3\x28", "HSA_\xfe": "\\u0000\x00\x00stray"}})
 	unescaped := report(h, schema.Facts, schema.Process{Env: simulate.Env{"HSA_X": "four"}, Job: schema.Job{Scheduler: "slurm", JobID: "2"}})
-	publish(s, altered(unescaped, "four", "a\x00\xffb"))
+	s.Publish(altered(unescaped, "four", "a\x00\xffb"))
 	s.Collect(h)
 	s.Expect(`SELECT job_name, command, env ->> 'HIP_VISIBLE_DEVICES', env ->> 'HSA_\xfe', env ->> 'HSA_X' FROM processes JOIN jobs USING (job_id) ORDER BY job_id`,
 		`caf\xe9|a\xff|0,\xc3(|\u0000|NULL`, `NULL|NULL|NULL|NULL|a\x00\xffb`)
@@ -94,7 +94,7 @@ func TestReplayStoresWhatNowFits(t *testing.T) {
 	h := s.Host("gpu1", simulate.MI210)
 	s.Exec("ALTER TABLE ledger.error_counts ADD CONSTRAINT refusal CHECK (false)")
 	first, second := report(h, schema.Facts, schema.ErrorCounts{Correctable: 1}), report(h, schema.Facts, schema.ErrorCounts{Correctable: 2})
-	publish(s, first, second, simulate.Message{Subject: first.Subject, Payload: []byte("junk")})
+	s.Publish(first, second, simulate.Message{Subject: first.Subject, Payload: []byte("junk")})
 	s.Wait()
 	replay := func(prefix string, wantStored, wantRefused int) {
 		t.Helper()
@@ -106,7 +106,7 @@ func TestReplayStoresWhatNowFits(t *testing.T) {
 	replay("", 0, 3)
 	s.Exec("ALTER TABLE ledger.error_counts DROP CONSTRAINT refusal")
 	replay(s.Rows("SELECT left(message_key::text, 8) FROM quarantine ORDER BY received_at LIMIT 1")[0], 1, 0)
-	publish(s, second) // it also comes again by itself
+	s.Publish(second) // it also comes again by itself
 	s.Wait()
 	replay("", 1, 1)
 	s.Expect("SELECT bytes FROM quarantine", "4")
