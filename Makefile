@@ -20,11 +20,11 @@ test: postgres
 
 # Breaks a real pipeline 200 times, and compares what went in with what SQL returns.
 soak: postgres
-	go test ./internal/faulttest -run TestFaults -v -count 1 -timeout 2h -faults $(or $(FAULTS),200) -seed $(or $(SEED),$(shell date +%s))
+	go test ./internal/test/faulttest -run TestFaults -v -count 1 -timeout 2h -faults $(or $(FAULTS),200) -seed $(or $(SEED),$(shell date +%s))
 
 # Stores a database, a spool and messages, which every later release must open.
 fixtures: postgres
-	go test ./internal/upgradetest -count 1 -run TestWrite -write $(or $(NAME),$(error name the release, as in NAME=0.1))
+	go test ./internal/test/upgradetest -count 1 -run TestWrite -write $(or $(NAME),$(error name the release, as in NAME=0.1))
 
 # One package at a time, so that no benchmark competes with another.
 bench: postgres

@@ -13,10 +13,10 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/gpuledger/gpuledger/internal/local"
-	"github.com/gpuledger/gpuledger/internal/simulate"
-	"github.com/gpuledger/gpuledger/internal/stacktest"
-	"github.com/gpuledger/gpuledger/internal/testenv"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
+	"github.com/gpuledger/gpuledger/internal/test/testenv"
 )
 
 // The collector's budget on a node.

@@ -3,7 +3,7 @@ package collector_test
 import (
 	"testing"
 
-	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 )
 
 func TestChainSaysWhereItBroke(t *testing.T) {

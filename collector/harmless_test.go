@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gpuledger/gpuledger/collector"
-	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

@@ -14,8 +14,8 @@ import (
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 
 	"github.com/gpuledger/gpuledger/collector"
-	"github.com/gpuledger/gpuledger/internal/simulate"
-	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 )
 
 // A kubelet serves the real pod-resources API, and lays pods out on a host as the real one does.

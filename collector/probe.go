@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 
-	"github.com/gpuledger/gpuledger/internal/probewire"
+	"github.com/gpuledger/gpuledger/internal/bus/probewire"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/probewire"
+	"github.com/gpuledger/gpuledger/internal/bus/probewire"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"net"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/outage"
-	"github.com/gpuledger/gpuledger/internal/probesocket"
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
+	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 )
 
 func (p *probeSource) accept() {

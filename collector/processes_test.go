@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/gpuledger/gpuledger/collector"
-	"github.com/gpuledger/gpuledger/internal/simulate"
-	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
-	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

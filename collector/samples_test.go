@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 )
 
 func TestSamplesOfCardsAndProcesses(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/collector"
-	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

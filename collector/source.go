@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gpuledger/gpuledger/internal/simulate"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 )
 
 // recordedAgents is what the real HSA runtime reported for each GPU of three captures, after a line of column names.

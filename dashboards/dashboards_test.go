@@ -14,8 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v2"
 
-	"github.com/gpuledger/gpuledger/internal/local"
-	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 )
 
 func TestMain(m *testing.M) { stacktest.Main(m) }

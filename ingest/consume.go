@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
-	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

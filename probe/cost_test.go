@@ -11,7 +11,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 )
 
 // BenchmarkCollectorWithProbes is the cost of `gpuledger collect` on a simulated host of 64 partitions, with 64 real

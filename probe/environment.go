@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpuledger/gpuledger/internal/probesocket"
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
 )
 
 // The defaults, which src/settings.c also uses for a probe that is preloaded by hand.

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gpuledger/gpuledger/internal/probetest"
+	"github.com/gpuledger/gpuledger/internal/test/probetest"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

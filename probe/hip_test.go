@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/probetest"
+	"github.com/gpuledger/gpuledger/internal/test/probetest"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

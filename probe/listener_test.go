@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/probetest"
-	"github.com/gpuledger/gpuledger/internal/probewire"
+	"github.com/gpuledger/gpuledger/internal/bus/probewire"
+	"github.com/gpuledger/gpuledger/internal/test/probetest"
 	"github.com/gpuledger/gpuledger/probe"
 	"github.com/gpuledger/gpuledger/schema"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpuledger/gpuledger/internal/probetest"
+	"github.com/gpuledger/gpuledger/internal/test/probetest"
 )
 
 func TestOpenCLTimesAreThoseOfTheProgramsOwnEvents(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/collector"
-	"github.com/gpuledger/gpuledger/internal/probesocket"
-	"github.com/gpuledger/gpuledger/internal/probetest"
-	"github.com/gpuledger/gpuledger/internal/simulate"
-	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
+	"github.com/gpuledger/gpuledger/internal/test/probetest"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

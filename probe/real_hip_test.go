@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpuledger/gpuledger/internal/probetest"
-	"github.com/gpuledger/gpuledger/internal/testenv"
+	"github.com/gpuledger/gpuledger/internal/test/probetest"
+	"github.com/gpuledger/gpuledger/internal/test/testenv"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

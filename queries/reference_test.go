@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 )
 
 var update = flag.Bool("update", false, "write docs/sql.md again")

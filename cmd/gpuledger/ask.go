@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
-	"github.com/gpuledger/gpuledger/internal/ask"
-	"github.com/gpuledger/gpuledger/internal/tabular"
+	"github.com/gpuledger/gpuledger/internal/read/ask"
+	"github.com/gpuledger/gpuledger/internal/read/tabular"
 )
 
 func init() { commands = append(commands, askCommand) }

@@ -15,10 +15,10 @@ import (
 
 	"github.com/gpuledger/gpuledger/collector"
 	"github.com/gpuledger/gpuledger/internal/bus"
-	"github.com/gpuledger/gpuledger/internal/footprint"
-	"github.com/gpuledger/gpuledger/internal/monitor"
-	"github.com/gpuledger/gpuledger/internal/probesocket"
-	"github.com/gpuledger/gpuledger/internal/settings"
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
+	"github.com/gpuledger/gpuledger/internal/daemon/footprint"
+	"github.com/gpuledger/gpuledger/internal/daemon/monitor"
+	"github.com/gpuledger/gpuledger/internal/daemon/settings"
 )
 
 func init() { commands = append(commands, collectCommand) }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gpuledger/gpuledger/internal/credentials"
-	"github.com/gpuledger/gpuledger/internal/hostlist"
+	"github.com/gpuledger/gpuledger/internal/bus/credentials"
+	"github.com/gpuledger/gpuledger/internal/text/hostlist"
 )
 
 func init() { commands = append(commands, credentialsCommand) }

@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
-	"github.com/gpuledger/gpuledger/internal/report"
+	"github.com/gpuledger/gpuledger/internal/read/report"
 )
 
 func init() { commands = append(commands, explainCommand) }

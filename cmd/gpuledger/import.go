@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/internal/importer"
-	"github.com/gpuledger/gpuledger/internal/outage"
 )
 
 func init() { commands = append(commands, importCommand) }

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuledger/gpuledger/ingest"
-	"github.com/gpuledger/gpuledger/internal/local"
-	"github.com/gpuledger/gpuledger/internal/monitor"
-	"github.com/gpuledger/gpuledger/internal/settings"
+	"github.com/gpuledger/gpuledger/internal/daemon/monitor"
+	"github.com/gpuledger/gpuledger/internal/daemon/settings"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
 )
 
 func init() { commands = append(commands, ingestCommand) }

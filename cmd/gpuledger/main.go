@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gpuledger/gpuledger/internal/settings"
-	"github.com/gpuledger/gpuledger/internal/tabular"
+	"github.com/gpuledger/gpuledger/internal/daemon/settings"
+	"github.com/gpuledger/gpuledger/internal/text/terminal"
 )
 
 // commands holds a constructor for each command. Each file adds its own.
@@ -29,7 +29,7 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	if err := newRoot().ExecuteContext(ctx); err != nil {
 		for line := range strings.Lines(secret.ReplaceAllString(err.Error(), "${1}xxxxx$2")) {
-			fmt.Fprintln(os.Stderr, "gpuledger:", tabular.Printable(strings.TrimSpace(line)))
+			fmt.Fprintln(os.Stderr, "gpuledger:", terminal.Printable(strings.TrimSpace(line)))
 		}
 		os.Exit(1)
 	}

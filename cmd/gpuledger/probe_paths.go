@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gpuledger/gpuledger/internal/probesocket"
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
 	"github.com/gpuledger/gpuledger/probe"
 )
 

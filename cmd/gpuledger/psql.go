@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gpuledger/gpuledger/internal/local"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
 )
 
 func init() {

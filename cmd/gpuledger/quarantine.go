@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuledger/gpuledger/ingest"
-	"github.com/gpuledger/gpuledger/internal/local"
-	"github.com/gpuledger/gpuledger/internal/tabular"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
+	"github.com/gpuledger/gpuledger/internal/read/tabular"
 )
 
 func init() { commands = append(commands, quarantineCommand) }

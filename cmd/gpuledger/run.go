@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gpuledger/gpuledger/internal/probesocket"
-	"github.com/gpuledger/gpuledger/internal/tabular"
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
+	"github.com/gpuledger/gpuledger/internal/text/terminal"
 	"github.com/gpuledger/gpuledger/probe"
 )
 
@@ -50,7 +50,7 @@ func runCommand(s *shared) *cobra.Command {
 				fmt.Fprintf(cmd.ErrOrStderr(), "gpuledger: no collector is at %s, so nothing is recorded until `gpuledger up` or `gpuledger collect` runs\n", config.Socket)
 			}
 			status, err := become(argv, env)
-			fmt.Fprintln(cmd.ErrOrStderr(), "gpuledger:", tabular.Printable(fmt.Sprintf("run %s: %v", argv[0], err)))
+			fmt.Fprintln(cmd.ErrOrStderr(), "gpuledger:", terminal.Printable(fmt.Sprintf("run %s: %v", argv[0], err)))
 			os.Exit(status)
 			return nil
 		},

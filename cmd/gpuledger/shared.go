@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
-	"github.com/gpuledger/gpuledger/internal/local"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
 )
 
 // shared holds the settings that every command has, and turns them into connections.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/gpuledger/gpuledger/internal/local"
-	"github.com/gpuledger/gpuledger/internal/tabular"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
+	"github.com/gpuledger/gpuledger/internal/read/tabular"
 )
 
 func init() { commands = append(commands, sqlCommand) }

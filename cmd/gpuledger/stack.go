@@ -10,7 +10,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/ingest"
 	"github.com/gpuledger/gpuledger/internal/bus"
-	"github.com/gpuledger/gpuledger/internal/local"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
 )
 
 // A feed gives a stack its records. It calls ready when other commands may use the stack.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gpuledger/gpuledger/internal/local"
-	"github.com/gpuledger/gpuledger/internal/outage"
-	"github.com/gpuledger/gpuledger/internal/status"
+	"github.com/gpuledger/gpuledger/internal/daemon/outage"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
+	"github.com/gpuledger/gpuledger/internal/read/status"
 )
 
 func init() { commands = append(commands, statusCommand) }

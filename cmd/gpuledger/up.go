@@ -12,7 +12,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/collector"
 	"github.com/gpuledger/gpuledger/ingest"
-	"github.com/gpuledger/gpuledger/internal/probesocket"
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
 )
 
 func init() { commands = append(commands, upCommand) }

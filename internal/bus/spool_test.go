@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
-	"github.com/gpuledger/gpuledger/internal/local"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

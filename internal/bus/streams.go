@@ -10,12 +10,15 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/gpuledger/gpuledger/internal/outage"
+	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
 // Lanes lists every lane. Each has a stream of its own, so that none can fill another's.
 var Lanes = []schema.Lane{schema.Facts, schema.Detail, schema.Import}
+
+// SimulatedCluster is the cluster that simulated hosts report as. The pages label its data as simulated.
+const SimulatedCluster = "simulated"
 
 // MaxStoredBytes is the largest message that a stream takes, however the broker is set up.
 const MaxStoredBytes = 8 << 20

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/simulate"
-	"github.com/gpuledger/gpuledger/internal/stacktest"
-	"github.com/gpuledger/gpuledger/internal/testenv"
+	"github.com/gpuledger/gpuledger/internal/demo/simulate"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
+	"github.com/gpuledger/gpuledger/internal/test/testenv"
 )
 
 const sacctHeader = "JobIDRaw|Cluster|Account|State|ExitCode|Submit|Start|End|AllocTRES\n"

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/internal/importer/formats"
-	"github.com/gpuledger/gpuledger/internal/tabular"
+	"github.com/gpuledger/gpuledger/internal/text/terminal"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -84,7 +84,7 @@ func Run(ctx context.Context, config Config, paths []string) error {
 			imported++
 			say(im.Out, "%s: %s", in, outcome)
 		case unsent || ctx.Err() != nil:
-			return fmt.Errorf("import %s: %w; run the same command again to send the rest", tabular.Printable(in.String()), err)
+			return fmt.Errorf("import %s: %w; run the same command again to send the rest", terminal.Printable(in.String()), err)
 		case isSkipped, errors.Is(err, formats.ErrNoLaunches), errors.Is(err, formats.ErrUnknown) && !in.named:
 			passed++
 			say(im.Out, "%s: skipped: %v", in, err)
@@ -105,7 +105,7 @@ func Run(ctx context.Context, config Config, paths []string) error {
 }
 
 func say(out io.Writer, format string, args ...any) {
-	fmt.Fprintln(out, tabular.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(out, terminal.Printable(fmt.Sprintf(format, args...)))
 }
 
 func count(n int64, one, many string) string {

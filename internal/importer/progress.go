@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/tabular"
+	"github.com/gpuledger/gpuledger/internal/text/terminal"
 )
 
 // progressBar redraws one line of a terminal.
@@ -18,7 +18,7 @@ type progressBar struct {
 }
 
 func (b *progressBar) begin(activity, file string) {
-	b.label = fmt.Sprintf("%s %.32s", activity, tabular.Printable(filepath.Base(file)))
+	b.label = fmt.Sprintf("%s %.32s", activity, terminal.Printable(filepath.Base(file)))
 }
 
 // show takes a total of 0 for a pipe, whose size is unknown.

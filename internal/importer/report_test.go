@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/report"
-	"github.com/gpuledger/gpuledger/internal/stacktest"
+	"github.com/gpuledger/gpuledger/internal/read/report"
+	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 )
 
 func TestReportOnImportedJobs(t *testing.T) {

@@ -1,5 +1,5 @@
 // What the probe writes to the collector's socket, in the machine's byte order.
-// internal/probewire reads it. No struct here has padding.
+// internal/bus/probewire reads it. No struct here has padding.
 #pragma once
 #include <stdint.h>
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/testenv"
+	"github.com/gpuledger/gpuledger/internal/test/testenv"
 	"github.com/gpuledger/gpuledger/schema"
 )
 

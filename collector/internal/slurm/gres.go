@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpuledger/gpuledger/internal/hostlist"
+	"github.com/gpuledger/gpuledger/internal/text/hostlist"
 )
 
 const maxIncludes = 4

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gpuledger/gpuledger/internal/testenv"
+	"github.com/gpuledger/gpuledger/internal/test/testenv"
 )
 
 func parse(t testing.TB, content string) (*File, error) {

@@ -1,0 +1,153 @@
+package simulate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/daemon/outage"
+)
+
+// A scene is a few hosts of the demo's fleet and what runs on them. Each file adds its own.
+type scene struct {
+	model Model
+	hosts []string
+	play  func(hosts []*Host)
+	// findings gives the codes above advice that each of its jobs raises, and the advice it is there to show.
+	findings map[string][]string
+	silent   bool // its hosts have no collector running
+}
+
+var scenes []scene
+
+// A Fleet is the demo's hosts.
+type Fleet struct {
+	Hosts       []*Host
+	SkipHistory bool // Run sends the live scenes only
+	dir         string
+	silent      map[*Host]bool
+}
+
+// NewFleet writes the fleet under dir. A fleet that was there before goes on from the same epoch.
+func NewFleet(dir string) (*Fleet, error) {
+	epoch, epochFile := time.Now().Truncate(time.Second), filepath.Join(dir, "epoch")
+	if text, err := os.ReadFile(epochFile); err == nil {
+		if err := epoch.UnmarshalText(text); err != nil {
+			return nil, fmt.Errorf("read %s: %w", epochFile, err)
+		}
+	}
+	roots := filepath.Join(dir, "roots")
+	if err := errors.Join(os.RemoveAll(roots), os.MkdirAll(dir, 0o700), os.WriteFile(epochFile, []byte(epoch.Format(time.RFC3339)), 0o600)); err != nil {
+		return nil, err
+	}
+	f := &Fleet{dir: dir, silent: map[*Host]bool{}}
+	for _, s := range scenes {
+		var hosts []*Host
+		for _, name := range s.hosts {
+			h := NewHost(filepath.Join(roots, name), name, s.model, epoch)
+			hosts, f.silent[h] = append(hosts, h), s.silent
+		}
+		s.play(hosts)
+		f.Hosts = append(f.Hosts, hosts...)
+	}
+	return f, f.step()
+}
+
+// Findings returns what each job of the fleet is meant to raise.
+func Findings() map[string][]string {
+	all := map[string][]string{}
+	for _, s := range scenes {
+		maps.Copy(all, s.findings)
+	}
+	return all
+}
+
+// step moves the clocks on, and makes each card as busy as its processes would.
+func (f *Fleet) step() error {
+	for _, h := range f.Hosts {
+		h.Tick()
+		var busy, vram [cards]int64
+		for _, p := range h.running {
+			for _, gpu := range p.Uses {
+				busy[gpu/h.Model.Partitions] += int64(p.busyAt(time.Now()))
+				vram[gpu/h.Model.Partitions] += p.vram()
+			}
+		}
+		for card := range cards {
+			if vram[card] > 0 {
+				h.SetLoad(card, min(int(busy[card])/h.Model.Partitions, 100), vram[card])
+			}
+		}
+		if h.Err != nil {
+			return fmt.Errorf("simulate %s: %w", h.Name, h.Err)
+		}
+	}
+	return nil
+}
+
+// Run gives each host a real collector until ctx ends. It calls ready once the broker has the fleet's first state.
+func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready func() error) error {
+	live := slices.DeleteFunc(slices.Clone(f.Hosts), func(h *Host) bool { return f.silent[h] })
+	collect := func(ctx context.Context, h *Host, once bool) error {
+		return collector.Run(ctx, conn, collector.Config{Cluster: Cluster, Root: h.Root, SpoolDir: filepath.Join(f.dir, "spool"), Once: once, Version: version})
+	}
+	if !f.SkipHistory {
+		if err := f.publishHistory(ctx, conn); err != nil {
+			return err
+		}
+	}
+	for _, h := range f.Hosts {
+		if err := h.Publish(ctx, conn); err != nil {
+			return err
+		}
+	}
+	// All at once, so that no host goes unwatched while it waits for the others.
+	var first errgroup.Group
+	for _, h := range live {
+		first.Go(func() error {
+			if len(h.running) > 0 {
+				h.Recall()
+			}
+			err := h.Publish(ctx, conn)
+			h.Tick()
+			return cmp.Or(err, collect(ctx, h, true))
+		})
+	}
+	if err := first.Wait(); err != nil {
+		return err
+	}
+	parts, ctx := errgroup.WithContext(ctx)
+	err := f.step()
+	for _, h := range live {
+		parts.Go(func() error { return collect(ctx, h, false) })
+	}
+	parts.Go(ready)
+	parts.Go(func() error {
+		for err == nil && outage.Sleep(ctx, time.Second) {
+			err = f.step()
+		}
+		return err
+	})
+	return parts.Wait()
+}
+
+// Publish sends the host's outbox.
+func (h *Host) Publish(ctx context.Context, conn *nats.Conn) error {
+	for ; len(h.Outbox) > 0; h.Outbox = h.Outbox[1:] {
+		if err := bus.Publish(ctx, conn, h.Outbox[0].Subject, h.Outbox[0].Payload); err != nil {
+			return err
+		}
+	}
+	return h.Err
+}

@@ -1,0 +1,105 @@
+// Package ask lists and runs the files of queries/questions.
+//
+// A file opens with its question as a comment, and declares its parameters as the columns of a first step,
+// one a line: DEFAULT::TYPE AS name, -- meaning. So it runs in psql as it is.
+package ask
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/gpuledger/gpuledger/internal/daemon/settings"
+	"github.com/gpuledger/gpuledger/queries"
+)
+
+// A Question is one file.
+type Question struct {
+	Name       string
+	About      []string // the question, and then any remarks
+	Parameters []Parameter
+	SQL        string
+}
+
+// A Parameter is a value that the asker may choose.
+type Parameter struct {
+	Name, Type, Default, Meaning string
+}
+
+var declaration = regexp.MustCompile(`(?m)^    (\S.*)::(\w+) AS (\w+),? +-- (.+)$`)
+
+// Questions returns them all, by name.
+func Questions() (all []Question) {
+	for _, file := range queries.Questions() {
+		q := Question{Name: strings.TrimSuffix(path.Base(file.Name), ".sql"), SQL: file.SQL}
+		for line := range strings.Lines(q.SQL) {
+			remark, isComment := strings.CutPrefix(line, "-- ")
+			if !isComment {
+				break
+			}
+			q.About = append(q.About, strings.TrimSpace(remark))
+		}
+		for _, part := range declaration.FindAllStringSubmatch(q.SQL, -1) {
+			q.Parameters = append(q.Parameters, Parameter{Name: part[3], Type: part[2], Default: part[1], Meaning: part[4]})
+		}
+		all = append(all, q)
+	}
+	return all
+}
+
+// Find returns the question of that name.
+func Find(name string) (Question, error) {
+	all := Questions()
+	var names []string
+	for _, q := range all {
+		names = append(names, q.Name)
+	}
+	name, err := choose(strings.ReplaceAll(strings.TrimSuffix(name, ".sql"), "_", "-"), names)
+	if err != nil {
+		return Question{}, fmt.Errorf("question %w `gpuledger ask` lists them all", err)
+	}
+	return all[slices.Index(names, name)], nil
+}
+
+// choose returns the known word that was typed, in any letter case. Its error names the nearest.
+func choose(typed string, known []string) (string, error) {
+	typed = strings.TrimSpace(typed)
+	if slices.Contains(known, typed) {
+		return typed, nil
+	}
+	lower := make([]string, len(known))
+	for i, word := range known {
+		if lower[i] = strings.ToLower(word); strings.EqualFold(word, typed) {
+			return word, nil
+		}
+	}
+	nearest := settings.Nearest(strings.ToLower(fmt.Sprintf("%.60s", typed)), lower)
+	return "", fmt.Errorf("%.60q is unknown: did you mean %q?", typed, known[slices.Index(lower, nearest)]) //nolint:staticcheck // it is a question
+}
+
+// List writes each question's name and what it asks.
+func List(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, q := range Questions() {
+		fmt.Fprintf(table, "%s\t%s\n", q.Name, q.About[0])
+	}
+	fmt.Fprint(table, "\n`gpuledger ask NAME` runs one; add --help for its parameters, or --sql for its query.\n")
+	return table.Flush()
+}
+
+var daysAgo = regexp.MustCompile(`^\(current_date - (\d+)\)$`)
+
+// Describe writes what the question asks, and its parameters.
+func (q Question) Describe(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "%s\n\nUsage:\n  gpuledger ask %s [PARAMETER=VALUE]...\n\nParameters:\n", strings.Join(q.About, "\n"), q.Name)
+	plain := strings.NewReplacer("NULL", "", "current_date", "today", "now()", "now", "'", "")
+	for _, p := range q.Parameters {
+		fmt.Fprintf(table, "  %s=%s\t%s\n", p.Name, plain.Replace(daysAgo.ReplaceAllString(p.Default, "${1}d")), p.Meaning)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,78 @@
+// Package tabular runs a query read-only and writes its result in one of several formats.
+package tabular
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/term"
+
+	"github.com/gpuledger/gpuledger/internal/text/terminal"
+)
+
+// A format writes rows whose values are in Postgres's text form.
+type format func(out io.Writer, rows pgx.Rows) error
+
+var formats = map[string]format{"table": writeTable, "csv": writeCSV, "json": writeJSON, "parquet": writeParquet}
+
+// Formats lists the formats' names.
+func Formats() string { return strings.Join(slices.Sorted(maps.Keys(formats)), ", ") }
+
+// Query runs one statement in a read-only transaction, and writes its rows.
+func Query(ctx context.Context, out io.Writer, db *pgx.Conn, format, sql string, args ...any) error {
+	write, known := formats[strings.ToLower(format)]
+	if !known {
+		return fmt.Errorf("format %q is unknown: choose from %s", format, Formats())
+	}
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	var sink io.Writer = buffered
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		if strings.EqualFold(format, "parquet") {
+			return errors.New("a terminal cannot show Parquet: add > FILE.parquet")
+		}
+		sink = printableLines{buffered}
+	}
+	tx, err := db.BeginTx(ctx, pgx.TxOptions{AccessMode: pgx.ReadOnly})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback(ctx) }()
+	// This protocol takes one statement only, so none can follow a COMMIT.
+	rows, err := tx.Query(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.TextFormatCode}}, args...)...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if len(rows.FieldDescriptions()) == 0 {
+		rows.Close()
+		return cmp.Or(rows.Err(), errors.New("the statement gives no columns: write a SELECT"))
+	}
+	if err = write(sink, rows); err == nil {
+		return buffered.Flush()
+	}
+	if db.PgConn().IsBusy() { // Closing the rows would wait for all that are left.
+		_ = db.PgConn().CancelRequest(ctx)
+	}
+	return err
+}
+
+// printableLines guards a terminal. The formats write whole characters at a time.
+type printableLines struct{ io.Writer }
+
+func (w printableLines) Write(p []byte) (int, error) {
+	lines := strings.Split(string(p), "\n")
+	for i, line := range lines {
+		lines[i] = terminal.Printable(line)
+	}
+	_, err := io.WriteString(w.Writer, strings.Join(lines, "\n"))
+	return len(p), err
+}

@@ -1,0 +1,135 @@
+package web
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpuledger/gpuledger/internal/read/report"
+)
+
+const (
+	maxProcesses = 128 // rows of a matrix
+	roomyColumns = 8   // up to so many, a cell has room for words and every GPU of the host is drawn
+)
+
+// A matrix is the chain of each of a job's processes on one host, for each GPU there.
+type matrix struct {
+	Columns   []column
+	Rows      [][]cell
+	Processes int // of which Rows may be only the first
+	Omitted   int // GPUs that the job was not granted and did not see
+	Dense     bool
+}
+
+type column struct {
+	NodeID  int
+	Granted *bool
+	GPU     *report.GPU // if it is one of the job's
+}
+
+type cell struct {
+	ProcessKey, Step, State, HiddenBy string
+	PID, Rank, HIPIndex               *int
+	NodeID, Processes                 int
+	Granted                           *bool
+	Wasted                            bool // the process could open the GPU but not see it, and no other used it
+}
+
+// newMatrix takes cells in order of process, and returns nil if there are none.
+func newMatrix(cells []cell, host string, gpus []report.GPU) *matrix {
+	if len(cells) == 0 {
+		return nil
+	}
+	m := &matrix{Processes: cells[0].Processes}
+	columns, matters := map[int]*column{}, map[int]bool{}
+	for _, c := range cells {
+		columns[c.NodeID] = &column{NodeID: c.NodeID, Granted: c.Granted}
+		matters[c.NodeID] = matters[c.NodeID] || c.HIPIndex != nil
+	}
+	for i, gpu := range gpus {
+		if c := columns[gpu.NodeID]; c != nil && gpu.Host == host {
+			c.GPU, matters[gpu.NodeID] = &gpus[i], true
+		}
+	}
+	for node, c := range columns {
+		if matters[node] || len(columns) <= roomyColumns {
+			m.Columns = append(m.Columns, *c)
+		}
+	}
+	slices.SortFunc(m.Columns, func(a, b column) int { return a.NodeID - b.NodeID })
+	m.Omitted, m.Dense = len(columns)-len(m.Columns), len(m.Columns) > roomyColumns
+	for i, c := range cells {
+		if i == 0 || c.ProcessKey != cells[i-1].ProcessKey {
+			// A process from before a repartition has no cell for the nodes that came after.
+			blank := cell{PID: c.PID, Rank: c.Rank, Step: c.Step, State: "absent"}
+			m.Rows = append(m.Rows, slices.Repeat([]cell{blank}, len(m.Columns)))
+		}
+		if n := slices.IndexFunc(m.Columns, func(col column) bool { return col.NodeID == c.NodeID }); n >= 0 {
+			c.Wasted = (c.State == "hip" || c.State == "rocr") && m.Columns[n].State() == "idle"
+			m.Rows[len(m.Rows)-1][n] = c
+		}
+	}
+	if len(m.Columns) == 0 {
+		return nil
+	}
+	return m
+}
+
+// Has tells whether the legend needs a state.
+func (m *matrix) Has(state string) bool {
+	inRow := func(row []cell) bool { return slices.ContainsFunc(row, func(c cell) bool { return c.State == state }) }
+	return slices.ContainsFunc(m.Rows, inRow) || slices.ContainsFunc(m.Columns, func(c column) bool { return c.State() == state })
+}
+
+// State says what became of the GPU in the job as a whole.
+func (c column) State() string {
+	used, granted := c.GPU != nil && c.GPU.Used != nil && *c.GPU.Used, c.Granted != nil && *c.Granted
+	switch {
+	case used && c.Granted != nil && !granted:
+		return "outside"
+	case used:
+		return "used"
+	case granted && c.GPU != nil && c.GPU.Used != nil:
+		return "idle"
+	case granted:
+		return "unknown"
+	}
+	return ""
+}
+
+// A chainLink is one step of a folded chain, with how many GPUs were lost at it.
+type chainLink struct {
+	*report.Link
+	Name string
+	Lost int
+}
+
+// Which names the link's nodes, to follow their number.
+func (l chainLink) Which() string {
+	_, among, differ := strings.Cut(l.Text, " of ")
+	noun := "GPUs"
+	if l.Each == 1 {
+		noun = "GPU"
+	}
+	switch {
+	case l.Each == 0:
+		return noun
+	case differ:
+		return noun + " of " + among
+	}
+	return noun + ": " + l.Text
+}
+
+var linkNames = []string{"Granted", "Allowed by the cgroup", "After ROCR_VISIBLE_DEVICES", "Listed by HIP", "Used"}
+
+func chainLinks(c report.Chain) (links []chainLink) {
+	var before *report.Link
+	for i, link := range []*report.Link{c.Links.Granted, c.Links.Accessible, c.Links.ROCR, c.Links.HIP, c.Links.Used} {
+		step := chainLink{Link: link, Name: linkNames[i]}
+		if link != nil && before != nil {
+			step.Lost = max(before.Each-link.Each, 0)
+		}
+		links, before = append(links, step), link
+	}
+	return links
+}

@@ -1,0 +1,179 @@
+package faulttest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/gpuledger/gpuledger/internal/demo/local"
+	"github.com/gpuledger/gpuledger/internal/read/status"
+	"github.com/gpuledger/gpuledger/schema"
+)
+
+// compare lets the pipeline come to rest, and holds SQL against what was done and seen.
+func (w *world) compare() {
+	for _, h := range w.hosts {
+		h.with(func() { h.resting = true; w.must(h.tree.Err) })
+	}
+	w.awaitRecovery()
+	for _, h := range w.living() {
+		w.await("an empty spool", func() bool { return len(spooled(h.spool, schema.Facts))+len(spooled(h.spool, schema.Detail)) == 0 })
+	}
+	w.awaitRecovery()
+	for _, h := range w.living() {
+		h.collector.stop(syscall.SIGTERM)
+	}
+	db, err := w.connect(local.Superuser)
+	w.must(err)
+	defer db.Close(w.Context())
+	w.await("the views", func() bool { return w.settled(db) })
+
+	a := audit{world: w, db: db, totals: map[string]int{}}
+	a.same("quarantine", nil, a.rows("SELECT reason FROM quarantine UNION ALL SELECT error FROM refresh_failures"))
+	for _, a.host = range w.hosts {
+		a.witness.with(func() {
+			landed, lost := a.messages()
+			a.records(landed)
+			a.jobStates()
+			a.launchesOnce(lost)
+		})
+	}
+	w.Logf("compared %v", a.totals)
+}
+
+func (w *world) settled(db *pgx.Conn) bool {
+	ctx, cancel := context.WithTimeout(w.Context(), patience)
+	defer cancel()
+	return status.Wait(ctx, w.nats, db) == nil
+}
+
+// An audit is of one host.
+type audit struct {
+	*world
+	*host
+	db     *pgx.Conn
+	totals map[string]int
+}
+
+// rows runs a query, in which $1 is the host. A row is its values with spaces between.
+func (a audit) rows(sql string) []string {
+	var args []any
+	if strings.Contains(sql, "$1") {
+		args = []any{a.name}
+	}
+	rows, _ := a.db.Query(a.Context(), sql, args...)
+	lines, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {
+		values, err := row.Values()
+		return line(values...), err
+	})
+	a.must(err)
+	return lines
+}
+
+func line(values ...any) string { return strings.TrimSpace(fmt.Sprintln(values...)) }
+
+// same compares two bags of rows.
+func (a audit) same(what string, want, got []string) {
+	a.totals[what] += len(want)
+	surplus := map[string]int{}
+	for _, row := range got {
+		surplus[row]++
+	}
+	for _, row := range want {
+		surplus[row]--
+	}
+	maps.DeleteFunc(surplus, func(_ string, n int) bool { return n == 0 })
+	for _, row := range slices.Sorted(maps.Keys(surplus))[:min(len(surplus), 5)] {
+		a.Errorf("%s: SQL has %+d of %q (%d rows differ)", what, surplus[row], row, len(surplus))
+	}
+}
+
+// messages checks that all that was acknowledged has landed, and that all that is missing was counted.
+func (a audit) messages() (landed []*message, dropped map[schema.Lane]int) {
+	inLedger := map[string]bool{}
+	for _, id := range a.rows(`SELECT lane, run_id::text, generate_series(lower(r), upper(r) - 1)
+		FROM ledger.delivery JOIN ledger.host USING (host_key), unnest(landed) r WHERE host = $1`) {
+		inLedger[id] = true
+	}
+	highest, missing := map[messageID]int{}, map[schema.Lane]int{}
+	for id, m := range a.witness.messages {
+		var seq int
+		_, _ = fmt.Sscan(id.seq, &seq)
+		highest[messageID{lane: id.lane, run: id.run}] = max(seq, highest[messageID{lane: id.lane, run: id.run}])
+		if inLedger[line(id.lane, id.run, id.seq)] {
+			landed = append(landed, m)
+			missing[schema.Lane(id.lane)]--
+		} else if m.acknowledged {
+			a.Errorf("%s: the %s message %v of %s was acknowledged, and is lost", a.name, m.kind, id, m.readAt.Format(time.StampMilli))
+		}
+	}
+	if a.totals["messages"] += len(landed); len(landed) != len(inLedger) {
+		a.Errorf("%s: %d messages landed, of which only %d were seen", a.name, len(inLedger), len(landed))
+	}
+	for id, seq := range highest {
+		missing[schema.Lane(id.lane)] += seq
+	}
+	dropped = a.tally()
+	for lane, count := range dropped {
+		a.totals["missing "+string(lane)] += missing[lane]
+		a.totals["counted as dropped "+string(lane)] += count
+		if waiting := len(spooled(a.spool, lane)); missing[lane] > count+waiting {
+			a.Errorf("%s: %d %s messages are missing, but %d were counted and %d wait in the spool", a.name, missing[lane], lane, count, waiting)
+		}
+	}
+	if a.diedAt.IsZero() {
+		want := line(dropped[schema.Facts], dropped[schema.Detail])
+		a.same("counts of drops", []string{want, want}, a.rows(`SELECT dropped_facts, dropped_detail FROM hosts WHERE host = $1
+			UNION ALL SELECT sum(dropped_facts)::bigint, sum(dropped_detail)::bigint FROM collector_runs WHERE host = $1`))
+	}
+	return landed, dropped
+}
+
+// jobStates holds the views against the jobs that the test started.
+func (a audit) jobStates() {
+	var running, sound []string
+	known := a.rows("SELECT job_id FROM processes WHERE host = $1")
+	for _, j := range a.jobs {
+		if slices.Contains(a.running, j) && a.diedAt.IsZero() {
+			running = append(running, j.id)
+		}
+		if node := a.tree.GPUs[j.gpu]; slices.Contains(known, j.id) { // one that came and went unseen is not known
+			sound = append(sound, line(j.id, node, node))
+		}
+	}
+	a.totals["jobs started"] += len(a.jobs)
+	a.same("jobs", sound, a.rows(`SELECT job_id, node_id, (SELECT granted[1] FROM job_hosts WHERE job_key = v.job_key)
+		FROM process_visibility v WHERE host = $1 AND hip_index = 0 AND job_id ~ '^\d+$'`))
+	if !a.diedAt.IsZero() { // three minutes pass, if they have not yet
+		_, err := a.db.Exec(a.Context(), "UPDATE ledger.run r SET received_at = received_at - $2::interval FROM ledger.host h WHERE h.host_key = r.host_key AND host = $1",
+			a.name, max(0, 3*time.Minute+10*time.Second-time.Since(a.diedAt)))
+		a.must(err)
+	}
+	a.same("running jobs", running, a.rows("SELECT job_id FROM jobs WHERE $1 = ANY (hosts) AND scheduler = 'slurm' AND state = 'running'"))
+	a.same("hosts", []string{map[bool]string{true: "reporting 8 1", false: "silent 8 1"}[a.diedAt.IsZero()]},
+		a.rows("SELECT state, cards, (SELECT count(DISTINCT topology_key) FROM agent_history WHERE host = $1) FROM hosts WHERE host = $1"))
+}
+
+// launchesOnce holds the view against the launches that the test made.
+func (a audit) launchesOnce(dropped map[schema.Lane]int) {
+	stored := a.rows(`SELECT duration_ns, count(*), count(DISTINCT start_ns - queued_ns) FROM kernel_launches WHERE host = $1 GROUP BY 1`)
+	var want []string
+	missing := -len(spooled(a.spool, schema.Detail))
+	for duration, acknowledged := range a.launches {
+		if slices.ContainsFunc(stored, func(row string) bool { return strings.HasPrefix(row, line(duration)+" ") }) {
+			want = append(want, line(duration, launchesAtOnce, launchesAtOnce))
+		} else if acknowledged {
+			missing++
+		}
+	}
+	a.same("probed programs", want, stored)
+	if missing > dropped[schema.Detail] {
+		a.Errorf("%s: the launches of %d programs are missing, and only %d messages were counted as dropped", a.name, missing, dropped[schema.Detail])
+	}
+}

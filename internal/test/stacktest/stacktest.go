@@ -1,0 +1,151 @@
+// Package stacktest gives a test a real broker, a real database and a running ingester.
+// A package that uses it must call Main from its TestMain.
+package stacktest
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/nats-io/nats.go"
+
+	"github.com/gpuledger/gpuledger/ingest"
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
+	"github.com/gpuledger/gpuledger/migrations"
+)
+
+// One server and one binary serve all tests of a package.
+var (
+	scratch   string
+	postgres  *local.Postgres
+	databases atomic.Int64
+)
+
+// Main runs a package's tests, and then stops and removes what they shared.
+func Main(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", "gpuledger-test-"); err != nil {
+		panic(err)
+	}
+	code := m.Run()
+	if postgres != nil {
+		postgres.Stop()
+	}
+	_ = os.RemoveAll(scratch)
+	os.Exit(code)
+}
+
+var startPostgres = sync.OnceValue(func() error {
+	port, err := local.FreePort(0)
+	if err != nil {
+		return err
+	}
+	server := &local.Postgres{Dir: filepath.Join(scratch, "postgres"), Port: port, Passwords: local.NewPasswords(), Settings: []string{"fsync=off", "max_connections=200"}}
+	if err := server.Start(context.Background()); err != nil {
+		return err
+	}
+	postgres = server
+	return server.Provide(context.Background(), "migrated")
+})
+
+// A Stack is one test's own broker and database.
+type Stack struct {
+	testing.TB
+	NATS    *nats.Conn
+	NATSURL string
+	Reader  *pgx.Conn // with a user's rights
+	Admin   *pgx.Conn // with the superuser's
+
+	database string
+}
+
+// New returns a stack with one ingester running.
+func New(t testing.TB) *Stack {
+	s := Idle(t)
+	s.Ingest(ingest.Config{})
+	return s
+}
+
+// Idle returns a stack with no ingester, and so no streams yet.
+func Idle(t testing.TB) *Stack {
+	t.Helper()
+	s := &Stack{TB: t, database: fmt.Sprint("test", databases.Add(1))}
+	if scratch == "" {
+		t.Fatal("call stacktest.Main from TestMain")
+	}
+	s.Must(startPostgres())
+	s.Must(postgres.Admin(t.Context(), "postgres", "CREATE DATABASE "+s.database+" TEMPLATE migrated"))
+	s.Must(postgres.Admin(t.Context(), s.database, migrations.Roles))
+	s.Reader, s.Admin = s.Connect(local.Reader), s.Connect(local.Superuser)
+
+	const anyPort, password = -1, "test"
+	broker, err := local.StartBroker(t.TempDir(), anyPort, password)
+	s.Must(err)
+	t.Cleanup(func() { broker.Shutdown(); broker.WaitForShutdown() })
+	s.NATSURL = local.BrokerURL(broker.Addr().(*net.TCPAddr).Port, password)
+	s.NATS, err = bus.Connect(bus.Access{URL: s.NATSURL})
+	s.Must(err)
+	t.Cleanup(s.NATS.Close)
+	return s
+}
+
+// Unmigrate leaves the database with its roles and nothing else.
+func (s *Stack) Unmigrate() {
+	s.Exec("DROP SCHEMA ledger, cache, rules, public CASCADE; CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC;" + migrations.Roles)
+}
+
+// Must ends the test at an error.
+func (s *Stack) Must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+// URL is how a role of package local reaches the test's database.
+func (s *Stack) URL(role string) string { return postgres.URL(role, s.database) }
+
+// Connect opens a connection that lasts as long as the test.
+func (s *Stack) Connect(role string) *pgx.Conn {
+	conn, err := pgx.Connect(s.Context(), s.URL(role))
+	s.Must(err)
+	s.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+// Logger writes to the test's output.
+func (s *Stack) Logger() *slog.Logger { return slog.New(slog.NewTextHandler(s.Output(), nil)) }
+
+// Background runs a part until the test ends or stop is called.
+func (s *Stack) Background(run func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := run(ctx); err != nil && ctx.Err() == nil {
+			s.Error(err)
+		}
+	}()
+	stop = func() { cancel(); <-done }
+	s.Cleanup(stop)
+	return stop
+}
+
+// Ingest starts one more ingester.
+func (s *Stack) Ingest(config ingest.Config) (stop func()) {
+	s.Helper()
+	config.DatabaseURL, config.Logger = s.URL(local.Ingester), s.Logger()
+	stop = s.Background(func(ctx context.Context) error { return ingest.Run(ctx, s.NATS, config) })
+	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	defer cancel()
+	s.Must(bus.AwaitStreams(ctx, s.NATS))
+	return stop
+}
