@@ -12,8 +12,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
 )
 
-func init() { commands = append(commands, askCommand) }
-
 func askCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ask [NAME [PARAMETER=VALUE]...]",

@@ -11,8 +11,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { commands = append(commands, brokerCommand) }
-
 func brokerCommand(*shared) *cobra.Command {
 	return &cobra.Command{
 		Use:     "broker FILE",

@@ -11,8 +11,6 @@ import (
 	"github.com/gpuledger/gpuledger/probe"
 )
 
-func init() { commands = append(commands, buildProbeCommand) }
-
 func buildProbeCommand(*shared) *cobra.Command {
 	return &cobra.Command{
 		Use:   "build-probe [FILE]",

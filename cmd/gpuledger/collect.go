@@ -21,8 +21,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/daemon/settings"
 )
 
-func init() { commands = append(commands, collectCommand) }
-
 func collectCommand(s *shared) *cobra.Command {
 	var config collector.Config
 	var endpoint monitor.Endpoint

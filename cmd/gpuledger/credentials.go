@@ -13,8 +13,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/text/hostlist"
 )
 
-func init() { commands = append(commands, credentialsCommand) }
-
 func credentialsCommand(s *shared) *cobra.Command {
 	var request credentials.Request
 	var servers []string

@@ -11,8 +11,6 @@ import (
 	"github.com/gpuledger/gpuledger/ingest"
 )
 
-func init() { commands = append(commands, demoCommand) }
-
 func demoDir() string { return stateDir("gpuledger-demo") }
 
 const demoAdvice = `

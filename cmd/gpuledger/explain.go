@@ -11,8 +11,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/report"
 )
 
-func init() { commands = append(commands, explainCommand) }
-
 func explainCommand(s *shared) *cobra.Command {
 	var format string
 	var plan report.Plan

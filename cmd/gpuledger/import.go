@@ -17,8 +17,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/importer"
 )
 
-func init() { commands = append(commands, importCommand) }
-
 func importCommand(s *shared) *cobra.Command {
 	var config importer.Config
 	var bootTime string

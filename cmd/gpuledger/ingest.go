@@ -14,8 +14,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/demo/local"
 )
 
-func init() { commands = append(commands, ingestCommand) }
-
 func ingestCommand(s *shared) *cobra.Command {
 	var config ingest.Config
 	var endpoint monitor.Endpoint

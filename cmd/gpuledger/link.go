@@ -12,8 +12,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/web"
 )
 
-func init() { commands = append(commands, linkCommand) }
-
 func linkCommand(s *shared) *cobra.Command {
 	return &cobra.Command{
 		Use:     "link",

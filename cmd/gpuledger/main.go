@@ -18,8 +18,38 @@ import (
 	"github.com/gpuledger/gpuledger/internal/text/terminal"
 )
 
-// commands holds a constructor for each command. Each file adds its own.
-var commands []func(*shared) *cobra.Command
+// commands lists the constructor of each command, in the order in which records flow. The help sorts them by name.
+var commands = []func(*shared) *cobra.Command{
+	// Making records.
+	collectCommand,
+	runCommand,
+	buildProbeCommand,
+	importCommand,
+
+	// Carrying and storing them.
+	brokerCommand,
+	credentialsCommand,
+	migrateCommand,
+	ingestCommand,
+	quarantineCommand,
+	linkCommand,
+
+	// Reading them.
+	reportCommand,
+	explainCommand,
+	askCommand,
+	sqlCommand,
+	serveCommand,
+	statusCommand,
+
+	// Trying it all on one machine.
+	upCommand,
+	demoCommand,
+	simulateCommand,
+	psqlEnvCommand,
+
+	versionCommand,
+}
 
 // secret matches a URL's login or a key's seed, which an error quotes when it was typed in the wrong place.
 var secret = regexp.MustCompile(`(://)\S*(@)|\bSU[A-Z2-7]{56}\b`)

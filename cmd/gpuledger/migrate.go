@@ -9,8 +9,6 @@ import (
 	"github.com/gpuledger/gpuledger/migrations"
 )
 
-func init() { commands = append(commands, migrateCommand) }
-
 func migrateCommand(s *shared) *cobra.Command {
 	var printRoles bool
 	cmd := &cobra.Command{

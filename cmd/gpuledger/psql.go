@@ -8,22 +8,22 @@ import (
 	"github.com/gpuledger/gpuledger/internal/demo/local"
 )
 
-func init() {
-	commands = append(commands, func(s *shared) *cobra.Command {
-		return &cobra.Command{
-			Use:     "psql-env",
-			Short:   "Print the variables with which psql and others read the local stack",
-			Example: "  eval \"$(gpuledger psql-env)\" && psql",
-			Args:    cobra.NoArgs,
-			RunE: func(cmd *cobra.Command, _ []string) error {
-				stack, err := s.findStack()
-				if err != nil {
-					return err
-				}
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "export PGHOST=127.0.0.1 PGPORT=%d PGDATABASE=gpuledger PGUSER=%s PGPASSWORD=%s\n",
-					stack.PostgresPort, local.Reader, stack.Passwords[local.Reader])
+func psqlEnvCommand(s *shared) *cobra.Command {
+	return &cobra.Command{
+		Use:     "psql-env",
+		Short:   "Print the variables with which psql and others read the local stack",
+		Example: "  eval \"$(gpuledger psql-env)\" && psql",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			stack, err := s.findStack()
+			if err != nil {
 				return err
-			},
-		}
-	})
+			}
+
+			const line = "export PGHOST=127.0.0.1 PGPORT=%d PGDATABASE=gpuledger PGUSER=%s PGPASSWORD=%s\n"
+			password := stack.Passwords[local.Reader]
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), line, stack.PostgresPort, local.Reader, password)
+			return err
+		},
+	}
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
 )
 
-func init() { commands = append(commands, quarantineCommand) }
-
 func quarantineCommand(s *shared) *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List them, with the reasons", Example: "  gpuledger quarantine list", Args: cobra.NoArgs}
 	format := list.Flags().String("format", "table", "one of "+tabular.Formats())

@@ -11,8 +11,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/report"
 )
 
-func init() { commands = append(commands, reportCommand) }
-
 func reportCommand(s *shared) *cobra.Command {
 	var format, against string
 	var all bool

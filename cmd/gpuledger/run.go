@@ -18,8 +18,6 @@ import (
 	"github.com/gpuledger/gpuledger/probe"
 )
 
-func init() { commands = append(commands, runCommand) }
-
 func runCommand(s *shared) *cobra.Command {
 	var config probe.Config
 	var budget string

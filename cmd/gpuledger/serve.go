@@ -10,8 +10,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/web"
 )
 
-func init() { commands = append(commands, serveCommand) }
-
 func serveCommand(s *shared) *cobra.Command {
 	var config web.Config
 	var address string

@@ -11,8 +11,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 )
 
-func init() { commands = append(commands, simulateCommand) }
-
 func simulateCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "simulate",

@@ -18,8 +18,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
 )
 
-func init() { commands = append(commands, sqlCommand) }
-
 func sqlCommand(s *shared) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{

@@ -13,8 +13,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/status"
 )
 
-func init() { commands = append(commands, statusCommand) }
-
 func statusCommand(s *shared) *cobra.Command {
 	var wait bool
 	var timeout time.Duration

@@ -15,8 +15,6 @@ import (
 	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
 )
 
-func init() { commands = append(commands, upCommand) }
-
 func upCommand(s *shared) *cobra.Command {
 	var collecting collector.Config
 	var ingesting ingest.Config

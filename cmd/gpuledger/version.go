@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"runtime"
 	"runtime/debug"
 
@@ -22,19 +23,27 @@ func version() string {
 
 var versionLabels = map[string]string{"vcs.revision": "commit", "vcs.time": "of", "vcs.modified": "modified"}
 
-func init() {
-	commands = append(commands, func(*shared) *cobra.Command {
-		return &cobra.Command{
-			Use: "version", Short: "Say what was built", Example: "  gpuledger version", Args: cobra.NoArgs,
-			Run: func(cmd *cobra.Command, _ []string) {
-				fmt.Fprintf(cmd.OutOrStdout(), "gpuledger %s, built with %s for %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-				build, _ := debug.ReadBuildInfo()
-				for _, setting := range cmp.Or(build, &debug.BuildInfo{}).Settings {
-					if label, shown := versionLabels[setting.Key]; shown {
-						fmt.Fprintf(cmd.OutOrStdout(), "%-10s%s\n", label, setting.Value)
-					}
-				}
-			},
+func versionCommand(*shared) *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Say what was built",
+		Example: "  gpuledger version",
+		Args:    cobra.NoArgs,
+		Run:     func(cmd *cobra.Command, _ []string) { printVersion(cmd.OutOrStdout()) },
+	}
+}
+
+func printVersion(out io.Writer) {
+	fmt.Fprintf(out, "gpuledger %s, built with %s for %s/%s\n",
+		version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+
+	build, ok := debug.ReadBuildInfo()
+	if !ok {
+		return
+	}
+	for _, setting := range build.Settings {
+		if label, shown := versionLabels[setting.Key]; shown {
+			fmt.Fprintf(out, "%-10s%s\n", label, setting.Value)
 		}
-	})
+	}
 }
