@@ -1,5 +1,5 @@
 -- Waits for the refresh in progress and for any other installation.
-LOCK TABLE cache.turn;
+LOCK TABLE cache.turn IN EXCLUSIVE MODE;
 
 -- Functions may be written in any order, and may name views that come later.
 SET LOCAL check_function_bodies = off;
