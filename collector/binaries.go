@@ -10,8 +10,8 @@ import (
 
 const maxModules = 128 // of one look at a process
 
-func init() {
-	extraSources["binaries"] = func(c *collector) source { return binarySource{c, codeobject.NewWatcher()} }
+func newBinarySource(c *collector) source {
+	return binarySource{c, codeobject.NewWatcher()}
 }
 
 // binarySource reports the GPU code and the hipDNN plugins that the driver's clients have mapped.

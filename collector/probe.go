@@ -28,8 +28,6 @@ const namesScans, mostNames = 3600, 1 << 15
 // partsAtOnce bounds the memory that a round of totals takes.
 const partsAtOnce = 8
 
-func init() { extraSources["probe"] = newProbeSource }
-
 // probeSource publishes what probes send. Each connection is read on a goroutine
 // of its own, which leaves all else to the scanning goroutine.
 type probeSource struct {

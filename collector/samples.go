@@ -18,10 +18,8 @@ const (
 	windowSamples = 12 // a message holds this many, which keeps a row's fixed cost small
 )
 
-func init() {
-	extraSources["samples"] = func(c *collector) source {
-		return &sampleSource{collector: c, cardGates: map[string]*gate.Gate[kfd.Load]{}}
-	}
+func newSampleSource(c *collector) source {
+	return &sampleSource{collector: c, cardGates: map[string]*gate.Gate[kfd.Load]{}}
 }
 
 // sampleSource reads the load of every card and process, also between jobs.

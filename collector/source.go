@@ -1,9 +1,6 @@
 package collector
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/schema"
 )
@@ -15,9 +12,6 @@ type source interface {
 	scan(*scan) error
 }
 
-// extraSources holds the sources that build on the topology and the processes, by name. Each file adds its own.
-var extraSources = map[string]func(*collector) source{}
-
 // A watched source has its failures recorded.
 type watched struct {
 	name string
@@ -26,19 +20,25 @@ type watched struct {
 	log     outage.Log
 }
 
+// sources lists the sources in the order of a scan. Each builds on those before it.
 func (c *collector) sources() []*watched {
 	c.topology = &topologySource{collector: c}
-	c.processes = &processSource{collector: c, byPID: map[int32]*tracked{}}
-	c.processes.slurm, c.processes.kube = &slurmSource{collector: c}, &kubeSource{collector: c}
+	c.processes = &processSource{
+		collector: c,
+		slurm:     &slurmSource{collector: c},
+		kube:      &kubeSource{collector: c},
+		byPID:     map[int32]*tracked{},
+	}
+
 	sources := []*watched{
 		{name: "clock", source: clock{c}},
 		{name: "topology", source: c.topology},
 		{name: "slurm", source: c.processes.slurm},
 		{name: "kubernetes", source: c.processes.kube},
 		{name: "processes", source: c.processes},
-	}
-	for _, name := range slices.Sorted(maps.Keys(extraSources)) {
-		sources = append(sources, &watched{name: name, source: extraSources[name](c)})
+		{name: "binaries", source: newBinarySource(c)},
+		{name: "probe", source: newProbeSource(c)},
+		{name: "samples", source: newSampleSource(c)},
 	}
 	for _, s := range sources {
 		s.log = outage.Log{Logger: c.Logger.With("host", c.Host), Activity: "read " + s.name}

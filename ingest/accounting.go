@@ -2,15 +2,6 @@ package ingest
 
 import "github.com/gpuledger/gpuledger/schema"
 
-// Of two records of one run, the one that has got further wins, whenever it was imported.
-func init() {
-	register(adaptAccounting, table{
-		name:  "ledger.accounting",
-		key:   []string{"job_id", "cluster", "scheduler", "attempt", "submitted_at"},
-		order: []string{"progress", "read_at"},
-	}, marks)
-}
-
 // The values of ledger.accounting.progress.
 const (
 	onlySteps = iota

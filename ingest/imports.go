@@ -6,10 +6,6 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-func init() {
-	register(adaptImport, table{name: "ledger.import", key: []string{"import_id"}, order: []string{"detail", "received_at"}}, marks)
-}
-
 func adaptImport(manifest schema.Manifest, r row) error {
 	id, err := uuid.Parse(manifest.ID)
 	detail := 0

@@ -11,14 +11,6 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// Where kernel timings go.
-func init() {
-	register(adaptKernel, table{name: "ledger.kernel", key: []string{"kernel_key"}})
-	register(adaptLaunches, table{name: "ledger.launches"})
-	register(adaptTotals,
-		table{name: "ledger.kernel_totals", key: []string{"process_key", "session", "part"}, order: append([]string{"progress"}, byReading...)}, marks)
-}
-
 // Totals travel in two lanes, whose sequences say nothing of each other, so the one that has counted more wins.
 func adaptTotals(totals schema.KernelTotals, r row) error {
 	var progress int64

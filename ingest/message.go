@@ -11,39 +11,6 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// A kind says how the records of one kind are read, and where they go.
-type kind struct {
-	decode func(payload []byte, m *message) error
-	tables []table
-}
-
-var kinds = map[string]kind{}
-
-// register stores records of type T in the tables. adapt, if given, checks a record
-// and sets the columns that are not simply its fields.
-func register[T schema.Record](adapt func(T, row) error, tables ...table) {
-	var zero T
-	kinds[zero.Kind()] = kind{tables: tables, decode: func(payload []byte, m *message) (err error) {
-		var records []T
-		if m.batch, records, err = schema.Decode[T](payload); err != nil {
-			return err
-		}
-		envelope := m.envelope()
-		for _, record := range records {
-			r := row(schema.Columns(record))
-			maps.Copy(r, envelope)
-			m.addKeys(r)
-			if adapt != nil {
-				if err := adapt(record, r); err != nil {
-					return fmt.Errorf("malformed: %w", err)
-				}
-			}
-			m.rows = append(m.rows, r)
-		}
-		return nil
-	}}
-}
-
 // A parcel is a message as the broker delivered it.
 type parcel struct {
 	subject    string
@@ -75,7 +42,30 @@ func (p parcel) open() (m *message, err error) {
 		return nil, fmt.Errorf("records of kind %q are unknown: upgrade the ingester", from.Kind)
 	}
 	m = &message{parcel: p, from: from, hostKey: key(from.Cluster, from.Host)}
-	return m, kind.decode(p.payload, m)
+	return m, kind.decode(m)
+}
+
+// decodeRows turns the records of a message into its rows.
+func decodeRows[T schema.Record](m *message, adapt func(T, row) error) error {
+	batch, records, err := schema.Decode[T](m.payload)
+	if err != nil {
+		return err
+	}
+	m.batch = batch
+
+	envelope := m.envelope()
+	for _, record := range records {
+		r := row(schema.Columns(record))
+		maps.Copy(r, envelope)
+		m.addKeys(r)
+		if adapt != nil {
+			if err := adapt(record, r); err != nil {
+				return fmt.Errorf("malformed: %w", err)
+			}
+		}
+		m.rows = append(m.rows, r)
+	}
+	return nil
 }
 
 // envelope is the columns that every row of the message has.

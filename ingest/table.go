@@ -33,12 +33,6 @@ type table struct {
 	order []string
 }
 
-// byReading makes the latest reading win. Uptime is read to a hundredth of a second, so ties happen.
-var byReading = []string{"uptime_ns", "run_id", "seq"}
-
-// marks is the table through which a record asks for a refresh of the caches.
-var marks = table{name: "cache.mark"}
-
 type statement struct {
 	sql     string
 	columns []string

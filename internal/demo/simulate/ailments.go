@@ -7,9 +7,9 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// The hosts here are unwell themselves.
-func init() {
-	scenes = append(scenes, scene{
+// ailingScenes has the hosts that are unwell themselves.
+var ailingScenes = []scene{
+	{
 		model: MI250X, hosts: []string{"sim-mi250x-3"},
 		play: func(hosts []*Host) {
 			h, old := hosts[0], MI250X
@@ -19,7 +19,8 @@ func init() {
 			Report(h, schema.Facts, h.Epoch.Add(-time.Hour), schema.ErrorCounts{LocationID: uint32(pciBus(2) << 8)})
 			h.Write(CardDir(2)+"/ras/umc_err_count", "ue: 1\nce: 37\n")
 		},
-	}, scene{
+	},
+	{
 		model: MI210, hosts: []string{"sim-mi210-4"}, silent: true,
 		findings: map[string][]string{"4224": nil},
 		play: func(hosts []*Host) {
@@ -29,5 +30,5 @@ func init() {
 				Granted: Span(0, 3), Uses: Span(0, 3), VRAM: 30 << 30,
 			}}})
 		},
-	})
+	},
 }

@@ -6,8 +6,9 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-func init() {
-	scenes = append(scenes, scene{
+// codeScenes has the jobs whose binaries, CU masks and engines are of interest.
+var codeScenes = []scene{
+	{
 		model: MI300X, hosts: []string{"sim-mi300x-code"},
 		findings: map[string][]string{"4401": {"ISA_MISMATCH"}, "4402": {"CU_MASKED"}, "4403": {"ENGINE_UNEXPECTED"}, "4404": nil},
 		play: func(hosts []*Host) {
@@ -17,7 +18,7 @@ func init() {
 			playSplitEngines(h)
 			playWellBuilt(h)
 		},
-	})
+	},
 }
 
 // A solver built for the site's older MI250X lands on an MI300X.

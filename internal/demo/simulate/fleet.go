@@ -19,7 +19,7 @@ import (
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 )
 
-// A scene is a few hosts of the demo's fleet and what runs on them. Each file adds its own.
+// A scene is a few hosts of the demo's fleet and what runs on them.
 type scene struct {
 	model Model
 	hosts []string
@@ -29,7 +29,8 @@ type scene struct {
 	silent   bool // its hosts have no collector running
 }
 
-var scenes []scene
+// scenes is the whole fleet. The order decides which ids the jobs of the past get.
+var scenes = slices.Concat(ailingScenes, codeScenes, healthyScenes, historyScenes, mistakeScenes)
 
 // A Fleet is the demo's hosts.
 type Fleet struct {

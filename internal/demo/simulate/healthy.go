@@ -25,8 +25,9 @@ func (h *Host) startRanks(job Process, first int) {
 	}
 }
 
-func init() {
-	scenes = append(scenes, scene{
+// healthyScenes has the jobs with which nothing is wrong.
+var healthyScenes = []scene{
+	{
 		model: MI300X, hosts: []string{"sim-mi300x-1", "sim-mi300x-2"},
 		findings: map[string][]string{"4201": nil},
 		play: func(hosts []*Host) {
@@ -34,7 +35,8 @@ func init() {
 				h.startRanks(confined("4201", "pretrain-70b", "user1", "language", 3*time.Hour, Span(0, 7)...), 8*i)
 			}
 		},
-	}, scene{
+	},
+	{
 		model: MI300XCPX, hosts: []string{"sim-mi300x-cpx-1"},
 		findings: map[string][]string{"4300": nil, "4301": nil, "4302": nil, "4303": nil, "4304": nil, "4305": nil},
 		play: func(hosts []*Host) {
@@ -44,5 +46,5 @@ func init() {
 				hosts[0].startRanks(job, 0)
 			}
 		},
-	})
+	},
 }

@@ -58,11 +58,11 @@ var incidents = map[string]func(whole chapter) []chapter{
 	},
 }
 
-func init() {
-	scenes = append(scenes,
-		scene{model: MI210, hosts: []string{"sim-mi210-a"}, play: func([]*Host) {}},
-		scene{model: MI250X, hosts: []string{"sim-mi250x-a", "sim-mi250x-b"}, play: func([]*Host) {}},
-		scene{model: MI300X, hosts: []string{"sim-mi300x-a"}, play: func([]*Host) {}})
+// historyScenes has the hosts that are idle now, and are there for the incidents of their past.
+var historyScenes = []scene{
+	{model: MI210, hosts: []string{"sim-mi210-a"}, play: func([]*Host) {}},
+	{model: MI250X, hosts: []string{"sim-mi250x-a", "sim-mi250x-b"}, play: func([]*Host) {}},
+	{model: MI300X, hosts: []string{"sim-mi300x-a"}, play: func([]*Host) {}},
 }
 
 // cut ends a chapter after some time, and goes on after a gap.

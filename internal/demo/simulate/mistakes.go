@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// The jobs here are mis-scheduled, each in a way that users really manage.
-func init() {
-	scenes = append(scenes, scene{
+// mistakeScenes has the jobs that are mis-scheduled, each in a way that users really manage.
+var mistakeScenes = []scene{
+	{
 		model: MI250X, hosts: []string{"sim-mi250x-1", "sim-mi250x-2"},
 		findings: map[string][]string{
 			"4211": {"GPUS_HIDDEN", "GRANTED_IDLE", "NO_GPU_VISIBLE"}, "4212": nil, "4213": {"GRANTED_IDLE", "RANKS_SHARE_GPU"},
@@ -16,7 +16,8 @@ func init() {
 			playDoubleMask(hosts)
 			playCrowdedRanks(hosts[0], hosts[1])
 		},
-	}, scene{
+	},
+	{
 		model: MI210, hosts: []string{"sim-mi210-1", "sim-mi210-2"},
 		findings: map[string][]string{
 			"4214": {"GPUS_HIDDEN"}, "4215": {"MASKS_DISAGREE"}, "4216": {"NOT_CONFINED", "OUTSIDE_ALLOCATION"}, "4217": {"GFX_OVERRIDE"},
@@ -26,7 +27,8 @@ func init() {
 			playBadVariables(hosts[0])
 			playBadPlaces(hosts[1])
 		},
-	}, scene{
+	},
+	{
 		model: MI210, hosts: []string{"sim-mi300x-3", "sim-mi210-3"},
 		findings: map[string][]string{"4222": {"STRAGGLER"}, "4223": {"MIXED_HARDWARE"}},
 		play: func(hosts []*Host) {
@@ -35,7 +37,7 @@ func init() {
 			hosts[0].startRanks(confined("4223", "embed-corpus", "user1", "language", 20*time.Minute, 6, 7), 0)
 			hosts[1].startRanks(confined("4223", "embed-corpus", "user1", "language", 20*time.Minute, 0, 1), 2)
 		},
-	})
+	},
 }
 
 // srun --gpus-per-task=1 gives each rank one GPU, numbered 0, and a wrapper then selects by local rank.

@@ -1,0 +1,111 @@
+package ingest
+
+import "github.com/gpuledger/gpuledger/schema"
+
+// kinds lists every kind of record, with its adapter and the tables that its rows go to, in that order.
+var kinds = byName(
+	// What a collector reads.
+	kindOf[schema.Topology](nil,
+		table{name: "ledger.topology", key: []string{"topology_key"}},
+		table{name: "ledger.topology_reading"},
+		marks),
+	kindOf[schema.Agent](nil,
+		table{name: "ledger.agent", key: []string{"topology_key", "node_id"}},
+		marks),
+	kindOf[schema.Process](nil,
+		table{name: "ledger.process", key: []string{"process_key"}, order: byReading},
+		marks),
+	kindOf(adaptBinaries,
+		table{name: "ledger.binaries", key: []string{"binaries_key"}},
+		table{name: "ledger.mapped", key: []string{"process_key"}, order: byReading},
+		marks),
+	kindOf(adaptSamples,
+		table{name: "ledger.samples"},
+		marks),
+	kindOf[schema.ErrorCounts](nil,
+		table{name: "ledger.error_counts"}),
+
+	// What a collector says of itself.
+	kindOf[schema.Heartbeat](nil,
+		table{name: "ledger.run", key: []string{"host_key", "run_id"}, order: byReading},
+		marks),
+	kindOf[schema.Failure](nil,
+		table{name: "ledger.failure", key: []string{"host_key", "run_id", "source", "since_ns"}, order: bySequence},
+		marks),
+
+	// What the probe observes.
+	kindOf[schema.Runtime](nil,
+		table{name: "ledger.runtime", key: []string{"process_key", "api"}, order: byReading},
+		marks),
+	kindOf[schema.Device](nil,
+		table{name: "ledger.device", key: []string{"process_key", "number"}, order: byReading}),
+	kindOf[schema.ProbeSession](nil,
+		table{name: "ledger.probe_session", key: []string{"process_key", "session"}, order: byReading}),
+	kindOf[schema.StreamMask](nil,
+		table{name: "ledger.stream_mask", key: []string{"process_key", "session", "number"}},
+		marks),
+	kindOf[schema.EngineUse](nil,
+		table{
+			name:  "ledger.engine_use",
+			key:   []string{"process_key", "session", "engine_id", "node_id"},
+			order: []string{"executions"},
+		},
+		marks),
+
+	// Kernel timings, from the probe or from a trace.
+	kindOf(adaptKernel,
+		table{name: "ledger.kernel", key: []string{"kernel_key"}}),
+	kindOf(adaptLaunches,
+		table{name: "ledger.launches"}),
+	kindOf(adaptTotals,
+		table{
+			name:  "ledger.kernel_totals",
+			key:   []string{"process_key", "session", "part"},
+			order: append([]string{"progress"}, byReading...),
+		},
+		marks),
+
+	// What comes only from files.
+	kindOf(adaptImport,
+		table{name: "ledger.import", key: []string{"import_id"}, order: []string{"detail", "received_at"}},
+		marks),
+	kindOf(adaptAccounting,
+		table{
+			name:  "ledger.accounting",
+			key:   []string{"job_id", "cluster", "scheduler", "attempt", "submitted_at"},
+			order: []string{"progress", "read_at"},
+		},
+		marks),
+)
+
+// byReading makes the latest reading win. Uptime is read to a hundredth of a second, so ties happen.
+var byReading = []string{"uptime_ns", "run_id", "seq"}
+
+// bySequence makes the later message of one run win.
+var bySequence = []string{"seq"}
+
+// marks is the table through which a record asks for a refresh of the caches.
+var marks = table{name: "cache.mark"}
+
+// A kind says how the records of one kind are read, and where they go.
+type kind struct {
+	record schema.Record // an empty one
+	decode func(*message) error
+	tables []table
+}
+
+// kindOf stores records of type T in the tables. adapt, if given, checks a record
+// and sets the columns that are not simply its fields.
+func kindOf[T schema.Record](adapt func(T, row) error, tables ...table) kind {
+	var empty T
+	decode := func(m *message) error { return decodeRows(m, adapt) }
+	return kind{record: empty, decode: decode, tables: tables}
+}
+
+func byName(list ...kind) map[string]kind {
+	named := map[string]kind{}
+	for _, k := range list {
+		named[k.record.Kind()] = k
+	}
+	return named
+}
