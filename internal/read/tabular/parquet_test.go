@@ -18,7 +18,8 @@ import (
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
 func TestDuckDBReadsParquet(t *testing.T) {
-	duckdb, s := testenv.Program(t, "duckdb"), stacktest.Idle(t)
+	duckdb := testenv.Program(t, "duckdb")
+	s := stacktest.Idle(t)
 	for value, want := range map[string]string{
 		"true":                              "BOOLEAN|true",
 		"-7::smallint":                      "SMALLINT|-7",
@@ -28,6 +29,8 @@ func TestDuckDBReadsParquet(t *testing.T) {
 		"'-Infinity'::real":                 "FLOAT|-inf",
 		"18446744073709551615::numeric(20)": "DECIMAL(20,0)|18446744073709551615",
 		"sum(9007199254740993) + 0.25":      "DECIMAL(38,12)|9007199254740993.250000000000",
+		"(1 - 1e38)::numeric(38)":           "DECIMAL(38,0)|-" + strings.Repeat("9", 38),
+		"'{-99.9,99.9}'::numeric(3, 1)[]":   "DECIMAL(3,1)[]|[-99.9, 99.9]",
 		"-2 / 3.0":                          "DECIMAL(38,12)|-0.666666666667",
 		"'=SUM(é)'":                         "VARCHAR|=SUM(é)",
 		"''":                                "VARCHAR|",
@@ -44,9 +47,12 @@ func TestDuckDBReadsParquet(t *testing.T) {
 		s.Must(tabular.Query(t.Context(), &out, s.Reader, "parquet", "SELECT 0 AS v, "+value+" AS v"))
 		path := filepath.Join(t.TempDir(), "out.parquet")
 		s.Must(os.WriteFile(path, out.Bytes(), 0o600))
-		cmd := exec.Command(duckdb, "-list", "-noheader", "-nullvalue", "NULL", "-c", "SELECT typeof(v_2), v_2 FROM '"+path+"'")
+
+		query := "SELECT typeof(v_2), v_2 FROM '" + path + "'"
+		cmd := exec.Command(duckdb, "-list", "-noheader", "-nullvalue", "NULL", "-c", query)
 		cmd.Env = append(cmd.Environ(), "TZ=UTC")
-		if got, err := cmd.CombinedOutput(); err != nil || strings.TrimSpace(string(got)) != want {
+		got, err := cmd.CombinedOutput()
+		if err != nil || strings.TrimSpace(string(got)) != want {
 			t.Errorf("%s: got %s, %v; want %s", value, got, err, want)
 		}
 	}
@@ -62,7 +68,8 @@ func TestParquetStreamsInRowGroups(t *testing.T) {
 		s.Must(tabular.Query(t.Context(), &out, s.Reader, "parquet", query))
 		read, err := file.NewParquetReader(bytes.NewReader(out.Bytes()))
 		s.Must(err)
-		if got := [2]int64{read.NumRows(), int64(read.NumRowGroups())}; got != want {
+		got := [2]int64{read.NumRows(), int64(read.NumRowGroups())}
+		if got != want {
 			t.Errorf("%s: got %d rows and row groups", query, got)
 		}
 	}
@@ -78,7 +85,8 @@ func TestAFailedQueryLeavesNoParquetFile(t *testing.T) {
 		"SELECT 'infinity'::timestamptz": "cast the column",
 	} {
 		var out bytes.Buffer
-		if err := tabular.Query(t.Context(), &out, s.Reader, "parquet", query); err == nil || !strings.Contains(err.Error(), want) {
+		err := tabular.Query(t.Context(), &out, s.Reader, "parquet", query)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", query, err)
 		}
 		if _, err := file.NewParquetReader(bytes.NewReader(out.Bytes())); err == nil {
