@@ -1,7 +1,7 @@
 export CGO_ENABLED = 0
 export GOFLAGS = -trimpath
 
-.PHONY: build dist demo test soak fixtures bench lint postgres reference
+.PHONY: build dist demo test promises race soak fixtures bench lint postgres reference
 
 build:
 	go build -ldflags='-s -w' -o bin/gpuledger ./cmd/gpuledger
@@ -16,15 +16,28 @@ demo: build postgres
 
 # More packages than cores at a time, since many tests wait for other processes. `make lint` runs vet.
 test: postgres
-	go test -count 1 -p 4 -vet off ./...
+	go test -count 1 -p 4 -vet off $$(go list ./... | grep -v /releasetest)
+
+# Builds each release from git's history, once, and checks that what it offered and stored still works.
+promises: postgres
+	go test -count 1 -vet off -timeout 30m ./internal/test/releasetest
+
+# The packages whose goroutines share state. The race detector needs a C compiler.
+CONCURRENT = collector collector/internal/codeobject collector/internal/gate ingest internal/refresh internal/bus \
+	internal/importer internal/read/web
+
+race: postgres
+	CGO_ENABLED=1 go test -race -count 1 -p 2 -vet off -timeout 30m $(addprefix ./,$(wildcard $(CONCURRENT)))
 
 # Breaks a real pipeline 200 times, and compares what went in with what SQL returns.
 soak: postgres
-	go test ./internal/test/faulttest -run TestFaults -v -count 1 -timeout 2h -faults $(or $(FAULTS),200) -seed $(or $(SEED),$(shell date +%s))
+	go test ./internal/test/faulttest -run TestFaults -v -count 1 -timeout 2h \
+		-faults $(or $(FAULTS),200) -seed $(or $(SEED),$(shell date +%s))
 
 # Stores a database, a spool and messages, which every later release must open.
 fixtures: postgres
-	go test ./internal/test/upgradetest -count 1 -run TestWrite -write $(or $(NAME),$(error name the release, as in NAME=0.1))
+	go test ./internal/test/upgradetest -count 1 -run TestWrite \
+		-write $(or $(NAME),$(error name the release, as in NAME=0.1))
 
 # One package at a time, so that no benchmark competes with another.
 bench: postgres

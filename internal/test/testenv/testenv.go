@@ -1,5 +1,5 @@
-// Package testenv finds what tests need from outside the repository. What is
-// missing skips a test in a bare clone and fails it in CI.
+// Package testenv finds what tests need from outside the repository. What is missing skips a test, but
+// fails it in CI. The one exception is the folder of public data, which a clone does not bring with it.
 package testenv
 
 import (
@@ -31,8 +31,13 @@ func Program(t testing.TB, name string) string {
 // Shared returns the path of a file in the folder of public data beside the repository.
 func Shared(t testing.TB, name string) string {
 	t.Helper()
-	path := filepath.Join(Repository(t), "..", "shared", name)
-	if _, err := os.Stat(path); err != nil {
+	folder := filepath.Join(Repository(t), "..", "shared")
+	if !exists(folder) {
+		t.Skip("there is no ../shared, whose " + name + " this test reads")
+	}
+
+	path := filepath.Join(folder, name)
+	if !exists(path) {
 		Missing(t, "../shared/"+name+" is not there")
 	}
 	return path
@@ -45,10 +50,15 @@ var packageDir, _ = os.Getwd()
 func Repository(t testing.TB) string {
 	t.Helper()
 	for dir := packageDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		if exists(filepath.Join(dir, "go.mod")) {
 			return dir
 		}
 	}
 	t.Fatalf("no go.mod above %s", packageDir)
 	return ""
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
