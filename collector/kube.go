@@ -73,7 +73,7 @@ func (k *kubeSource) askKubelet(ctx context.Context, topology *kfd.Snapshot) (ma
 		for _, id := range ids {
 			nodes := k.nodesOfDevice(topology, id)
 			if len(nodes) == 0 {
-				problem = fmt.Errorf("the kubelet's device %.60q is no GPU that KFD lists", id)
+				problem = partial(fmt.Errorf("the kubelet's device %.60q is no GPU that KFD lists", id))
 				delete(grants, pod)
 				break
 			}

@@ -69,40 +69,68 @@ func (p *processSource) lead(pids []int32) {
 	}
 }
 
+// scan reports the gravest of its failures: without a whole listing, no GPU is known to be unused.
 func (p *processSource) scan(s *scan) error {
-	clients, problem := p.listing.Do(s.patience, p.kfd.Clients)
-	if problem == nil {
+	listingErr := p.list(s)
+	changed, processErr := p.updateAll(s)
+	if changed || s.fresh {
+		p.sendChanges(s)
+	}
+
+	if listingErr != nil {
+		return listingErr
+	}
+	return partial(processErr)
+}
+
+// list watches each of the driver's clients. If they cannot be listed, the last list stands.
+func (p *processSource) list(s *scan) error {
+	clients, err := p.listing.Do(s.patience, p.kfd.Clients)
+	if err == nil {
 		p.clients = clients
 	}
-	if len(p.clients) > 0 && problem == nil {
-		problem = p.proc.CheckNamespace()
-	}
+
+	allWatched := true
 	for _, pid := range p.clients {
 		if p.watch(pid) == nil {
-			problem = fmt.Errorf("more than %d processes: the rest are not recorded", maxProcesses)
+			allWatched = false
 		}
 	}
-	reread, patience := s.fresh, s.patience
+
+	if err == nil && len(p.clients) > 0 {
+		err = p.proc.CheckNamespace()
+	}
+	if err == nil && !allWatched {
+		return codedError{fmt.Errorf("more than %d processes: the rest are not recorded", maxProcesses), codeTooMany}
+	}
+	return err
+}
+
+// updateAll rereads the processes that are due. It reports whether any may have changed, and the last that failed.
+func (p *processSource) updateAll(s *scan) (changed bool, problem error) {
+	patience := s.patience
 	p.live = p.live[:0]
 	for _, pid := range slices.Sorted(maps.Keys(p.byPID)) {
 		t := p.byPID[pid]
 		wasHung := errors.Is(t.problem, gate.ErrHung)
-		reread = p.update(s, t, patience) || reread
+		if p.update(s, t, patience) {
+			changed = true
+		}
 		if errors.Is(t.problem, gate.ErrHung) && !wasHung {
 			patience = s.patience / 20 // many hang together, as when a file server does
 		}
+
 		if t.problem != nil {
+			// An ingester of release 0.1 drops the code, and its rows later get theirs by this first word.
 			problem = fmt.Errorf("process %d: %w", pid, t.problem)
 		}
 		if t.Command != nil {
 			p.live = append(p.live, t)
 		}
 	}
+
 	slices.SortStableFunc(p.live, func(a, b *tracked) int { return cmp.Compare(a.StartTicks, b.StartTicks) })
-	if reread {
-		p.sendChanges(s)
-	}
-	return problem
+	return changed, problem
 }
 
 // update rereads a process if that is due, and reports whether anything may have changed.

@@ -60,9 +60,7 @@ func (c *collector) scanAll(s *scan, sources []*watched) {
 	for _, w := range sources {
 		err := w.scan(s)
 		w.log.Note(err)
-		if w.note(s, err) {
-			failures = append(failures, *w.failure)
-		}
+		failures = append(failures, w.failures.note(s, w.name, err)...)
 		c.metrics.noteSource(w.name, err)
 	}
 	emit(c, schema.Facts, failures...)

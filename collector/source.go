@@ -2,7 +2,6 @@ package collector
 
 import (
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
-	"github.com/gpuledger/gpuledger/schema"
 )
 
 // A source reads one kind of fact and emits what has changed. All sources run in turn on one
@@ -16,8 +15,8 @@ type source interface {
 type watched struct {
 	name string
 	source
-	failure *schema.Failure
-	log     outage.Log
+	failures failureTracker
+	log      outage.Log
 }
 
 // sources lists the sources in the order of a scan. Each builds on those before it.
@@ -44,18 +43,4 @@ func (c *collector) sources() []*watched {
 		s.log = outage.Log{Logger: c.Logger.With("host", c.Host), Activity: "read " + s.name}
 	}
 	return sources
-}
-
-// note tracks a stretch of failure, and reports whether its record must be sent.
-func (w *watched) note(s *scan, err error) bool {
-	failing := w.failure != nil && !w.failure.Over
-	switch {
-	case err != nil && (!failing || s.fresh):
-		w.failure = &schema.Failure{Source: w.name, SinceNS: int64(s.uptime), Error: err.Error()}
-		return true
-	case err == nil && failing:
-		w.failure.Over = true
-		return !s.fresh // a new run knows nothing of the old one's failures
-	}
-	return false
 }

@@ -48,7 +48,7 @@ func (t *topologySource) scan(s *scan) error {
 		emit(t.collector, schema.Facts, read.Agents...)
 		emit(t.collector, schema.Facts, read.Topology)
 	}
-	return read.Problem
+	return partial(read.Problem)
 }
 
 func (t *topologySource) read(known *kfd.Snapshot) (*kfd.Snapshot, error) {

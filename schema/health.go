@@ -21,12 +21,15 @@ type Heartbeat struct {
 func (Heartbeat) Kind() string { return "heartbeat" }
 
 // Failure is a stretch in which a collector could not read one of its sources.
-// It is sent when it begins, and again when it ends.
+// It is sent when it begins, and again when it ends. A change of code begins a new one.
 type Failure struct {
 	Source  string `col:"source"`
 	SinceNS int64  `col:"since_ns"` // the uptime at which it began
-	Error   string `col:"error"`
+	Error   string `col:"error"`    // for people; no rule reads it
 	Over    bool   `col:"is_over"`
+	// Code is unreadable; partial if the rest of the source was read; or too_many if the
+	// source holds more than a collector follows. It is nil from collectors of release 0.1.
+	Code *string `col:"code"`
 }
 
 // Kind implements Record.

@@ -12,8 +12,8 @@ WITH idle AS (
     WHERE NOT h.granted <@ h.used AND j.started_at IS NOT NULL AND watched >= interval '5 minutes'
       AND NOT EXISTS (SELECT FROM process p WHERE (p.job_key, p.host_key) = (h.job_key, h.host_key) AND p.opened_kfd AND p.used IS NULL)
       AND NOT EXISTS (
-        SELECT FROM source_failures f WHERE f.host_key = h.host_key AND rules.is_blind(f.source, f.error)
-          AND f.started_at < j.last_seen_at AND coalesce(f.ended_at > j.started_at, f.is_open))
+        SELECT FROM source_failures f WHERE f.host_key = h.host_key AND f.is_blind
+          AND f.started_at < j.last_seen_at AND (f.is_open OR f.known_until > j.started_at))
 )
 SELECT job_key, 'warning', rules.weakest(CASE WHEN watched < 0.99 * lasted THEN 'inferred' ELSE grant_basis END),
     rules.first_host(array_agg(format('On %s, %s had no queue and no memory in the %s minutes that were watched.',

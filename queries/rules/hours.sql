@@ -62,9 +62,3 @@ CREATE OR REPLACE FUNCTION rules.is_retired(heard_at timestamptz) RETURNS boolea
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT heard_at < now() - interval '30 days'
 $$;
-
--- While a collector cannot list processes, its run says nothing of use.
-CREATE OR REPLACE FUNCTION rules.is_blind(source text, error text) RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT source = 'processes' AND error NOT LIKE 'process %'
-$$;

@@ -28,15 +28,25 @@ CREATE OR REPLACE VIEW source_failures AS
 SELECT h.cluster, h.host, f.host_key, f.source, f.error,
     rules.wall_time(f.since_ns, f.uptime_ns, f.read_at) AS started_at,
     CASE WHEN f.is_over THEN f.read_at END AS ended_at,
-    NOT f.is_over AND coalesce(f.run_id = latest.run_id, false) AS is_open
-FROM ledger.failure f JOIN ledger.host h USING (host_key) LEFT JOIN cache.host latest USING (host_key);
+    NOT f.is_over AND coalesce(f.run_id = latest.run_id, false) AS is_open,
+    f.code,
+    -- A code that this release does not know counts as blind.
+    f.source = 'processes' AND f.code <> 'partial' AS is_blind,
+    CASE WHEN f.is_over THEN f.read_at ELSE run.read_at END AS known_until
+FROM ledger.failure f
+JOIN ledger.host h USING (host_key)
+LEFT JOIN ledger.run run USING (host_key, run_id)
+LEFT JOIN cache.host latest USING (host_key);
 
 CALL rules.describe('source_failures', 'Each stretch in which a collector could not read one of its sources.', $$
     source: What it was reading.
-    error: What went wrong.
+    error: What went wrong at the first failed reading, in words for people.
     started_at: The first failed reading.
     ended_at: The first good reading after it; NULL if its run saw none.
     is_open: Whether it was still failing at the host's last report.
+    code: unreadable; partial if the rest was read; or too_many processes to follow. A new code starts a new stretch.
+    is_blind: Whether the collector could not list the processes, so that it knew nothing of the GPUs' use.
+    known_until: Its end, or else the last heartbeat of its run.
 $$);
 
 CREATE OR REPLACE VIEW hosts AS

@@ -18,8 +18,6 @@ CROSS JOIN LATERAL (
     FROM rules.run WHERE host_key = taken.host_key
 ) runs
 CROSS JOIN LATERAL (
-    SELECT coalesce(range_agg(rules.seconds_between(rules.wall_time(f.since_ns, f.uptime_ns, f.read_at),
-        CASE WHEN is_over THEN f.read_at ELSE run.read_at END)), '{}') AS times
-    FROM ledger.failure f LEFT JOIN ledger.run run USING (host_key, run_id)
-    WHERE host_key = taken.host_key AND rules.is_blind(source, error)
+    SELECT coalesce(range_agg(rules.seconds_between(started_at, known_until)), '{}') AS times
+    FROM source_failures WHERE host_key = taken.host_key AND is_blind
 ) blind;
