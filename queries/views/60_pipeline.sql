@@ -1,18 +1,24 @@
 CREATE OR REPLACE VIEW collector_runs AS
-SELECT h.cluster, h.host, r.host_key, r.boot_id, r.run_id, r.started_at, r.read_at AS last_heartbeat_at, r.received_at, r.version,
-    r.dropped_facts - coalesce(before.facts, 0) AS dropped_facts, r.dropped_detail - coalesce(before.detail, 0) AS dropped_detail, r.spool_bytes,
+SELECT h.cluster, h.host, r.host_key, r.boot_id, r.run_id, r.started_at, r.read_at AS last_heartbeat_at,
+    r.received_at, r.version,
+    r.dropped_facts - coalesce(before.facts, 0) AS dropped_facts,
+    r.dropped_detail - coalesce(before.detail, 0) AS dropped_detail,
+    r.spool_bytes,
     (SELECT sum(upper(gap) - lower(gap))::bigint
      FROM ledger.delivery d, unnest(int8multirange(int8range(1, upper(d.landed))) - d.landed) gap
      WHERE d.host_key = r.host_key AND d.run_id = r.run_id) AS missing_messages
 FROM rules.run r JOIN ledger.host h USING (host_key)
 LEFT JOIN LATERAL (
-    SELECT max(e.dropped_facts) AS facts, max(e.dropped_detail) AS detail
-    FROM ledger.run own JOIN ledger.run e USING (host_key, tally)
+    -- A tally counts on across runs, so what the earlier ones dropped is taken off.
+    SELECT max(earlier.dropped_facts) AS facts, max(earlier.dropped_detail) AS detail
+    FROM ledger.run own JOIN ledger.run earlier USING (host_key, tally)
     WHERE (own.host_key, own.run_id) = (r.host_key, r.run_id) AND own.dropped_facts + own.dropped_detail > 0
-      AND (e.dropped_facts, e.dropped_detail, e.run_id) < (own.dropped_facts, own.dropped_detail, own.run_id)
+      AND (earlier.dropped_facts, earlier.dropped_detail, earlier.run_id)
+        < (own.dropped_facts, own.dropped_detail, own.run_id)
 ) before ON true;
 
-CALL rules.describe('collector_runs', 'The stretches for which a host''s record is whole. Between them nothing is known.', $$
+CALL rules.describe('collector_runs',
+    'The stretches for which a host''s record is whole. Between them nothing is known.', $$
     boot_id: The kernel's boot id.
     run_id: A collector starts a new run when it starts, after it stalled, and after its spool had to drop facts.
     started_at: The run's first reading.
@@ -53,10 +59,16 @@ CREATE OR REPLACE VIEW hosts AS
 SELECT h.cluster, h.host, h.host_key,
     CASE WHEN run.is_alive THEN 'reporting' WHEN run.run_id IS NULL THEN 'no collector' ELSE 'silent' END AS state,
     run.read_at AS last_heartbeat_at, run.received_at - run.read_at AS lag, run.version,
-    CASE WHEN latest.topology_key IS NOT NULL THEN (SELECT count(*) FROM cache.card WHERE topology_key = latest.topology_key) END AS cards,
-    CASE WHEN latest.topology_key IS NOT NULL THEN (SELECT count(*) FROM cache.gpu WHERE topology_key = latest.topology_key) END AS gpu_nodes,
+    CASE WHEN latest.topology_key IS NOT NULL
+        THEN (SELECT count(*) FROM cache.card WHERE topology_key = latest.topology_key) END AS cards,
+    CASE WHEN latest.topology_key IS NOT NULL
+        THEN (SELECT count(*) FROM cache.gpu WHERE topology_key = latest.topology_key) END AS gpu_nodes,
     totals.dropped_facts, totals.dropped_detail, run.spool_bytes,
-    ARRAY(SELECT source FROM ledger.failure WHERE host_key = h.host_key AND run_id = latest.run_id AND NOT is_over ORDER BY 1) AS failing_sources,
+    ARRAY(
+        SELECT source FROM ledger.failure
+        WHERE host_key = h.host_key AND run_id = latest.run_id AND NOT is_over
+        ORDER BY source
+    ) AS failing_sources,
     latest.topology_key
 FROM ledger.host h
 JOIN cache.host latest USING (host_key)
@@ -84,7 +96,8 @@ $$);
 CREATE OR REPLACE VIEW quarantine AS
 SELECT message_key, received_at, subject, reason, octet_length(payload) AS bytes FROM ledger.quarantine;
 
-CALL rules.describe('quarantine', 'Messages that could not be stored. They are kept whole until they are replayed or discarded.', $$
+CALL rules.describe('quarantine',
+    'Messages that could not be stored. They are kept whole until they are replayed or discarded.', $$
     message_key: A hash of the subject and the payload.
     received_at: When the broker got it.
     subject: Its NATS subject, which names the sender.
