@@ -1,0 +1,48 @@
+// Package pgerror classifies the errors of Postgres by their SQLSTATE codes, since their words depend on the
+// server's version and language.
+package pgerror
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// These codes have the names that the Postgres manual gives them.
+const (
+	CheckViolation    = "23514"
+	InvalidPassword   = "28P01"
+	DuplicateDatabase = "42P04"
+	QueryCanceled     = "57014" // by statement_timeout, or by an administrator
+)
+
+// badDataClasses are the classes of codes that a statement's data causes.
+var badDataClasses = []string{
+	"21", // cardinality violation
+	"22", // data exception
+	"23", // integrity constraint violation
+	"54", // program limit exceeded
+	"P0", // raised in PL/pgSQL
+}
+
+// HasCode reports whether Postgres answered with one of the codes.
+func HasCode(err error, codes ...string) bool {
+	failure, isAnswer := errors.AsType[*pgconn.PgError](err)
+	return isAnswer && slices.Contains(codes, failure.Code)
+}
+
+// IsBadData reports whether Postgres refused a statement because of its data, so that a retry would fail again.
+func IsBadData(err error) bool {
+	failure, isAnswer := errors.AsType[*pgconn.PgError](err)
+	if !isAnswer {
+		return false
+	}
+	if failure.Code == CheckViolation && failure.ConstraintName == "" {
+		return false // a partition is missing, and housekeeping will create it
+	}
+	return slices.ContainsFunc(badDataClasses, func(class string) bool {
+		return strings.HasPrefix(failure.Code, class)
+	})
+}
