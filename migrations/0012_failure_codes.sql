@@ -1,4 +1,6 @@
 -- +goose Up
+LOCK TABLE ledger.failure;
+
 -- The default gives the stored rows their code without rewriting them. It cannot stay, because the ingester
 -- leaves a column with a default to Postgres.
 ALTER TABLE ledger.failure ADD COLUMN code text NOT NULL DEFAULT 'unreadable';
@@ -19,9 +21,6 @@ END $$;
 
 CREATE TRIGGER code_failure_of_0_1 BEFORE INSERT OR UPDATE ON ledger.failure
 FOR EACH ROW WHEN (NEW.code IS NULL) EXECUTE FUNCTION ledger.code_failure_of_0_1();
-
--- Only these stored rows can have another code than the default. The trigger chooses it.
-UPDATE ledger.failure SET code = NULL WHERE source = 'processes';
 
 -- The column source_failures.is_blind takes its place.
 DROP FUNCTION IF EXISTS rules.is_blind(text, text);

@@ -7,12 +7,12 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 
 	"github.com/gpuledger/gpuledger/queries"
 )
@@ -28,68 +28,104 @@ var Roles string
 const versionTable = "gpuledger_migrations"
 
 // Apply migrates the database at url. It is safe to repeat, and to run from several places at once.
+//
+// It waits for a lock only briefly, since readers queue behind it. When a session is in its way, it gives
+// its locks back, names that session in the default log, and tries again until ctx ends.
 func Apply(ctx context.Context, url string) error {
 	conn, err := pgx.Connect(ctx, url)
 	if err != nil {
 		return fmt.Errorf("connect to Postgres: %w", err)
 	}
 	defer conn.Close(ctx)
-	if err := Check(ctx, conn); !errors.Is(err, errOlder) && !errors.Is(err, errOtherRules) {
+
+	warnOfOldRoles(ctx, conn)
+
+	err = Check(ctx, conn)
+	if !isOutdated(err) {
 		return err
 	}
-	db := stdlib.OpenDB(*conn.Config())
-	defer db.Close()
-	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
+
+	u, err := openUpgrade(ctx, conn)
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, files, goose.WithTableName(versionTable), goose.WithSessionLocker(locker))
-	if err != nil {
-		return err
+	defer u.close(ctx)
+
+	return u.retry(ctx)
+}
+
+// warnOfOldRoles tells of roles that release 0.1 made. Only a superuser can bring them up to date.
+func warnOfOldRoles(ctx context.Context, conn *pgx.Conn) {
+	const query = `SELECT EXISTS (
+		SELECT FROM pg_roles
+		WHERE rolname = 'gpuledger_owner' AND NOT pg_has_role(oid, 'pg_signal_backend', 'USAGE'))`
+
+	var areOld bool
+	err := conn.QueryRow(ctx, query).Scan(&areOld)
+	if err == nil && areOld { // the next query reports a failure
+		slog.Warn("the roles let a reader keep its locks for ever",
+			"advice", "as a superuser, run the SQL that `gpuledger migrate --print-roles` prints")
 	}
-	if _, err := provider.Up(ctx); err != nil {
-		return fmt.Errorf("migrate the tables: %w", err)
-	}
-	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
-		for _, script := range queries.Install() {
-			if _, err := tx.Exec(ctx, script.SQL); err != nil {
-				return fmt.Errorf("install %s: %w", script.Name, err)
-			}
-		}
-		return nil
-	})
 }
 
 var (
-	errOlder      = errors.New("the database's schema is missing or older than this gpuledger: run `gpuledger migrate`")
-	errOtherRules = errors.New("the database's views are from another release of gpuledger: run `gpuledger migrate`")
+	errOlder = errors.New(
+		"the database's schema is missing or older than this gpuledger: run `gpuledger migrate`")
+	errOtherRules = errors.New(
+		"the database's views are from another release of gpuledger: run `gpuledger migrate`")
 )
+
+// isOutdated tells whether an error of Check is one that Apply mends.
+func isOutdated(err error) bool {
+	return errors.Is(err, errOlder) || errors.Is(err, errOtherRules)
+}
+
+const installedSQL = "SELECT (SELECT coalesce(max(version_id), 0) FROM " + versionTable + ")," +
+	" coalesce((SELECT hash FROM ledger.rules_version), '')"
 
 // Check returns an error unless the database has exactly this release's schema.
 func Check(ctx context.Context, conn *pgx.Conn) error {
-	known, err := files.ReadDir(".")
+	latest, err := latestVersion()
 	if err != nil {
 		return err
 	}
-	latest, err := goose.NumericComponent(known[len(known)-1].Name())
-	if err != nil {
-		return err
-	}
+
 	var version int64
 	var rules string
-	err = conn.QueryRow(ctx, "SELECT (SELECT max(version_id) FROM "+versionTable+"), coalesce((SELECT hash FROM ledger.rules_version), '')").
-		Scan(&version, &rules)
-	const undefinedTable = "42P01"
-	var failure *pgconn.PgError
+	err = conn.QueryRow(ctx, installedSQL).Scan(&version, &rules)
 	switch {
-	case errors.As(err, &failure) && failure.Code == undefinedTable, err == nil && version < latest:
+	case hasCode(err, undefinedTable):
 		return errOlder
 	case err != nil:
 		return fmt.Errorf("read the schema's version: %w", err)
+	case version < latest:
+		return errOlder
 	case version > latest:
-		return fmt.Errorf("the database's schema is version %d, and this gpuledger knows only up to %d: upgrade gpuledger", version, latest)
+		return fmt.Errorf(
+			"the database's schema is version %d, and this gpuledger knows only up to %d: upgrade gpuledger",
+			version, latest)
 	case rules != queries.Version():
 		return errOtherRules
 	}
 	return nil
+}
+
+func latestVersion() (int64, error) {
+	known, err := files.ReadDir(".")
+	if err != nil {
+		return 0, err
+	}
+	return goose.NumericComponent(known[len(known)-1].Name())
+}
+
+// The SQLSTATEs that this package acts on.
+const (
+	undefinedTable   = "42P01"
+	lockNotAvailable = "55P03"
+	deadlockDetected = "40P01"
+)
+
+func hasCode(err error, codes ...string) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(codes, failure.Code)
 }

@@ -14,6 +14,8 @@ func migrateCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Create or upgrade the tables and views",
+		Long: "Creates or upgrades the tables and views. When another session is in its way, it names that session,\n" +
+			"holds up no reader, and goes on once that session's transaction has ended.",
 		Example: "  gpuledger migrate --print-roles | sudo -u postgres psql gpuledger\n" +
 			"  gpuledger migrate --database-url postgres://gpuledger_owner@db/gpuledger",
 		Args: cobra.NoArgs,
@@ -33,6 +35,7 @@ func migrateCommand(s *shared) *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&printRoles, "print-roles", false, "only print the SQL with which a superuser makes the three roles")
+	cmd.Flags().BoolVar(&printRoles, "print-roles", false,
+		"only print the SQL with which a superuser makes the three roles")
 	return cmd
 }

@@ -1,5 +1,5 @@
--- Waits for the refresh in progress and for any other installation.
-LOCK TABLE cache.turn IN EXCLUSIVE MODE;
+-- Package migrations has taken the turn. Readers wait from the first view until the last
+-- script has run, so no script may take a time that grows with the data.
 
 -- Functions may be written in any order, and may name views that come later.
 SET LOCAL check_function_bodies = off;
@@ -32,7 +32,8 @@ BEGIN
     EXECUTE format('COMMENT ON VIEW %s IS %L', relation, purpose);
     FOR entry IN
         SELECT DISTINCT ON (attname) attname, line[2] AS meaning
-        FROM regexp_matches(meanings || E'\n' || glossary, '^ *([a-z0-9_, ]+): (.+)$', 'gn') WITH ORDINALITY AS lines (line, position)
+        FROM regexp_matches(meanings || E'\n' || glossary, '^ *([a-z0-9_, ]+): (.+)$', 'gn')
+             WITH ORDINALITY AS lines (line, position)
         JOIN pg_attribute ON attrelid = relation AND attname = ANY (string_to_array(line[1], ', '))
         ORDER BY attname, position
     LOOP
