@@ -90,6 +90,12 @@ func TestJobEngines(t *testing.T) {
 		`0x000000000000002A|NULL|not predicted: HIPDNN_HEUR_FALLBACK_ENGINE_ORDER names it as "0x2a"`,
 		"HIPBLASLT_ENGINE|1|listed in HIPDNN_HEUR_FALLBACK_ENGINE_ORDER",
 		"NULL|NULL|unknown: the catalogue lists no engine of libnew.so")
+	s.Expect(`SELECT job_id, string_agg(DISTINCT reason_code, ' ' ORDER BY reason_code) FROM job_engines
+		GROUP BY job_id ORDER BY job_id`,
+		"1|not_offered other_processor static static_tie",
+		"2|order_unknown other_processor",
+		"4|not_offered",
+		"5|listed not_offered plugin_unknown")
 }
 
 func TestEngineUnexpectedFinding(t *testing.T) {

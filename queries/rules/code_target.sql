@@ -20,7 +20,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION public.compatible_targets IS
-    'The targets that kpack tries for an ISA, in order: its processor with each subset of its features. NULL for more than 10 features; a GPU has two.';
+    'The targets that kpack tries for an ISA, in order: its processor with each subset of its features. '
+    'NULL for more than 10 features; a GPU has two.';
 
 CREATE OR REPLACE FUNCTION rules.generic_isa(isa text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
@@ -33,7 +34,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         WHEN isa ~ '^gfx120[01](:|$)' THEN 'gfx12-generic'
     END || substring(isa FROM '(:.*|)$')
 $$;
-COMMENT ON FUNCTION rules.generic_isa IS 'The generic target that covers an ISA, with the same features; NULL if none does.';
+COMMENT ON FUNCTION rules.generic_isa IS
+    'The generic target that covers an ISA, with the same features; NULL if none does.';
 
 CREATE OR REPLACE FUNCTION rules.code_target(
     isa text, targets text[], kpack boolean, rocm_release text, force_spirv boolean, OUT target text, OUT match text)
@@ -42,13 +44,14 @@ DECLARE
     -- Generic code and SPIR-V came with ROCm 6.4, before kpack.
     modern constant boolean := kpack OR NOT rules.is_before(rocm_release, 6, 4);
     has_spirv constant boolean := modern AND NOT kpack AND 'amdgcnspirv' = ANY (targets);
+    generic constant text := CASE WHEN modern THEN rules.generic_isa(isa) END;
     wanted text;
 BEGIN
     IF isa IS NULL OR targets IS NULL THEN
         RETURN;
     END IF;
     IF (has_spirv AND force_spirv) IS NOT TRUE THEN
-        FOREACH wanted IN ARRAY array_remove(ARRAY[isa, CASE WHEN modern THEN rules.generic_isa(isa) END], NULL) LOOP
+        FOREACH wanted IN ARRAY array_remove(ARRAY[isa, generic], NULL) LOOP
             IF kpack THEN -- exact strings, in kpack's order
                 SELECT candidate INTO target
                 FROM unnest(public.compatible_targets(wanted)) WITH ORDINALITY AS tried (candidate, place)
@@ -73,7 +76,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION rules.code_target IS
-    'The target that loads on an ISA, by kpack''s rule or by HIP''s for embedded code. match is exact, fewer features, generic, SPIR-V or none.';
+    'The target that loads on an ISA, by kpack''s rule or by HIP''s for embedded code. '
+    'match is exact, fewer features, generic, SPIR-V or none.';
 
 -- A program's own code is the executable's, or PyTorch's: other libraries are often mapped and never called.
 CREATE OR REPLACE FUNCTION rules.is_own_code(is_program boolean, path text) RETURNS boolean

@@ -23,4 +23,5 @@ CREATE OR REPLACE FUNCTION rules.cus_are_paired(mask bit) RETURNS boolean
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT bit_count((mask # (mask >> 1)) & ('x' || repeat('5', 256))::bit(1024)) = 0
 $$;
-COMMENT ON FUNCTION rules.cus_are_paired IS 'Whether a mask enables both CUs of each workgroup processor or neither.';
+COMMENT ON FUNCTION rules.cus_are_paired IS
+    'Whether a mask enables both CUs of each workgroup processor or neither.';

@@ -28,20 +28,26 @@ COMMENT ON FUNCTION rules.engine_hex IS 'An engine id as hipdnn_list_engines pri
 CREATE OR REPLACE FUNCTION rules.hipdnn_list(setting text) RETURNS TABLE (place bigint, token text, id bigint)
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 3 AS $$
     SELECT place, token, CASE
-        WHEN token ~ '^0[xX]0*[0-9a-fA-F]{1,16}$' THEN ('x' || lpad(right(substr(token, 3), 16), 16, '0'))::bit(64)::bigint
+        WHEN token ~ '^0[xX]0*[0-9a-fA-F]{1,16}$'
+            THEN ('x' || lpad(right(substr(token, 3), 16), 16, '0'))::bit(64)::bigint
         WHEN token !~ '^[+-]?[0-9]+$' THEN public.engine_id(token)
         WHEN token::numeric BETWEEN -9223372036854775808 AND 9223372036854775807 THEN token::bigint
         ELSE public.engine_id(token) END
-    FROM string_to_table(setting, ',') WITH ORDINALITY AS listed (piece, place), btrim(piece, E' \t\n\r\f\x0b') AS token
+    FROM string_to_table(setting, ',') WITH ORDINALITY AS listed (piece, place),
+        btrim(piece, E' \t\n\r\f\x0b') AS token
     WHERE token <> ''
 $$;
-COMMENT ON FUNCTION rules.hipdnn_list IS 'The entries of one of hipDNN''s comma lists, each a name or an id in hex or decimal.';
+COMMENT ON FUNCTION rules.hipdnn_list IS
+    'The entries of one of hipDNN''s comma lists, each a name or an id in hex or decimal.';
 
 CREATE OR REPLACE FUNCTION rules.engines_named(env jsonb) RETURNS TABLE (variable text, token text, id bigint)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 3 AS $$
-    SELECT 'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER', token, id FROM rules.hipdnn_list(env ->> 'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER')
+    SELECT 'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER', token, id
+    FROM rules.hipdnn_list(env ->> 'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER')
     UNION ALL
     SELECT 'HIPDNN_DEFAULT_ENGINE', token, public.engine_id(token)
     FROM btrim(env ->> 'HIPDNN_DEFAULT_ENGINE', E' \t\n\r\f\x0b') AS token WHERE token <> ''
 $$;
-COMMENT ON FUNCTION rules.engines_named IS 'The engines that a process''s overrides name. The default engine is one name, even if it looks like an id or a list.';
+COMMENT ON FUNCTION rules.engines_named IS
+    'The engines that a process''s overrides name. '
+    'The default engine is one name, even if it looks like an id or a list.';

@@ -9,6 +9,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp A
 DECLARE
     topologies uuid[];
     clusters text;
+    nearest text;
     every integer[];
     given integer[];
 BEGIN
@@ -16,9 +17,10 @@ BEGIN
     FROM ledger.host JOIN cache.host USING (host_key)
     WHERE host = coalesce(on_host, host) AND cluster = coalesce(in_cluster, cluster) AND topology_key IS NOT NULL;
     IF topologies IS NULL OR on_host IS NULL AND cardinality(topologies) > 1 THEN
+        SELECT string_agg(host, ', ') INTO nearest
+        FROM (SELECT host FROM ledger.host ORDER BY strpos(lower(host), lower(on_host)) = 0, host LIMIT 8) known;
         RAISE '%', coalesce('no topology is known for host ' || rules.quoted(on_host), 'name a host')
-            USING HINT = coalesce((SELECT 'Some hosts: ' || string_agg(host, ', ') FROM (
-                SELECT host FROM ledger.host ORDER BY strpos(lower(host), lower(on_host)) = 0, host LIMIT 8) known), 'No host has reported yet.');
+            USING HINT = coalesce('Some hosts: ' || nearest, 'No host has reported yet.');
     ELSIF cardinality(topologies) > 1 THEN
         RAISE 'host % is in several clusters', rules.quoted(on_host) USING HINT = 'Name one of: ' || clusters;
     END IF;
@@ -28,10 +30,12 @@ BEGIN
     END IF;
 
     every := ARRAY(SELECT node_id FROM cache.gpu WHERE topology_key = topologies[1]);
-    given := CASE WHEN gres_indexes IS NULL THEN every ELSE rules.gres_nodes(topologies[1], rules.number_set(replace(gres_indexes, ' ', ''))) END;
+    given := CASE WHEN gres_indexes IS NULL THEN every
+        ELSE rules.gres_nodes(topologies[1], rules.number_set(replace(gres_indexes, ' ', ''))) END;
     IF given IS NULL THEN
         RAISE '% is not a list of the host''s GPUs', rules.quoted(gres_indexes)
-            USING HINT = 'Its GRES indexes are ' || (SELECT public.number_list(array_agg(gres_index)) FROM cache.gpu WHERE topology_key = topologies[1]);
+            USING HINT = 'Its GRES indexes are ' || (
+                SELECT public.number_list(array_agg(gres_index)) FROM cache.gpu WHERE topology_key = topologies[1]);
     END IF;
 
     RETURN QUERY
@@ -43,4 +47,6 @@ BEGIN
     ORDER BY node_id;
 END $$;
 COMMENT ON FUNCTION public.explain_visibility IS
-    'What HSA, HIP and OpenCL would see on a host (NULL if there is only one), given variables and a grant such as ''2,3'' (NULL for every GPU). The columns are those of process_visibility.';
+    'What HSA, HIP and OpenCL would see on a host (NULL if there is only one), '
+    'given variables and a grant such as ''2,3'' (NULL for every GPU). '
+    'The columns are those of process_visibility.';

@@ -1,10 +1,12 @@
 -- How HIP reads ROC_GLOBAL_CU_MASK (clr's Device::getGlobalCUMask): hex, from the right, eight digits to a word.
 
-CREATE OR REPLACE FUNCTION rules.global_cu_mask(setting text, cu_count integer, OUT mask bit(1024), OUT counted integer)
+CREATE OR REPLACE FUNCTION rules.global_cu_mask(
+    setting text, cu_count integer, OUT mask bit(1024), OUT counted integer)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     usable constant integer := least(cu_count, 1024) / 4; -- digits
-    digits text := regexp_replace(CASE setting WHEN '' THEN ' ' ELSE coalesce(rules.hip_value(setting), '') END, '^0[xX]', '');
+    value constant text := CASE setting WHEN '' THEN ' ' ELSE coalesce(rules.hip_value(setting), '') END;
+    digits constant text := regexp_replace(value, '^0[xX]', '');
     unread integer := length(digits);
     width integer;
     number text[];
@@ -17,7 +19,8 @@ BEGIN
     mask := 0::bit(1024);
     counted := 0;
     FOR digit IN 0 .. least(unread, usable) - 1 BY 8 LOOP
-        width := CASE WHEN digit + 8 <= usable THEN 8 ELSE usable - 8 END; -- sic
+        -- For a last, short word HIP takes usable - 8 digits, and not the number that is left.
+        width := CASE WHEN digit + 8 <= usable THEN 8 ELSE usable - 8 END;
         number := regexp_match(right(left(digits, unread), width), '^\s*([+-]?)(?:0[xX])?0*([0-9a-fA-F]+)');
         unread := unread - width;
         IF number IS NULL THEN
@@ -43,4 +46,5 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION rules.global_cu_mask IS
-    'The mask that HIP keeps from ROC_GLOBAL_CU_MASK, and the bits it counted: 0 if it keeps none, NULL if it aborts or the text is not ASCII.';
+    'The mask that HIP keeps from ROC_GLOBAL_CU_MASK, and the bits it counted: '
+    '0 if it keeps none, NULL if it aborts or the text is not ASCII.';

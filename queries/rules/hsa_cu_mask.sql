@@ -42,7 +42,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION rules.cu_mask_numbers IS
-    'The numbers up to highest in a list such as 0,2-4, as bits. None if ROCr rejects the list; NULL if it crashes on it.';
+    'The numbers up to highest in a list such as 0,2-4, as bits. '
+    'None if ROCr rejects the list; NULL if it crashes on it.';
 
 CREATE OR REPLACE FUNCTION rules.hsa_cu_mask(setting text, hsa_index integer, gpus integer, most_cus integer)
 RETURNS bit(1024)
@@ -64,7 +65,7 @@ BEGIN
             cus := ('x' || lpad(right(substr(parts[2], 3), 256), 256, '0'))::bit(1024)
                 & rules.first_cus((most_cus / 32 + 1) * 32);
         ELSE
-            cus := rules.cu_mask_numbers(parts[2], most_cus); -- ROCr's bounds are one too generous
+            cus := rules.cu_mask_numbers(parts[2], most_cus); -- ROCr also accepts the number after the last CU
         END IF;
         EXIT WHEN cus = nothing;
         listed := rules.cu_mask_numbers(parts[1], gpus);
@@ -81,4 +82,5 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION rules.hsa_cu_mask IS
-    'What HSA_CU_MASK allows the GPU at an HSA index, given the number of GPUs that ROCr exposes and the CUs of the largest. No bits if it leaves the GPU alone; NULL if the process crashes.';
+    'What HSA_CU_MASK allows the GPU at an HSA index, given the number of GPUs that ROCr exposes '
+    'and the CUs of the largest. No bits if it leaves the GPU alone; NULL if the process crashes.';

@@ -27,7 +27,8 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
         SELECT CASE WHEN env ? ('HSA_OVERRIDE_GFX_VERSION_' || rocr_node) AND NOT rules.is_before(rocm_release, 6, 2)
             THEN 'HSA_OVERRIDE_GFX_VERSION_' || rocr_node ELSE 'HSA_OVERRIDE_GFX_VERSION' END AS name
     ), parsed AS (
-        SELECT name, regexp_match(env ->> name, '^\s*([+-]?[0-9]+)\.\s*([+-]?[0-9]+)\.\s*([+-]?[0-9]+)$')::numeric[] AS part
+        SELECT name,
+            regexp_match(env ->> name, '^\s*([+-]?[0-9]+)\.\s*([+-]?[0-9]+)\.\s*([+-]?[0-9]+)$')::numeric[] AS part
         FROM chosen WHERE env ? name
     )
     SELECT name || '=' || rules.quoted(env ->> name),

@@ -10,7 +10,8 @@ $$;
 CREATE OR REPLACE FUNCTION rules.gpu_uuid(unique_id numeric) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN unique_id = 0 THEN 'GPU-XX'
-        ELSE 'GPU-' || lpad(to_hex(div(unique_id, 4294967296)::bigint), 8, '0') || lpad(to_hex(mod(unique_id, 4294967296)::bigint), 8, '0')
+        ELSE 'GPU-' || lpad(to_hex(div(unique_id, 4294967296)::bigint), 8, '0')
+            || lpad(to_hex(mod(unique_id, 4294967296)::bigint), 8, '0')
     END
 $$;
 
@@ -38,8 +39,8 @@ CREATE OR REPLACE FUNCTION rules.rank(env jsonb, task integer) RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT coalesce((
         SELECT (env ->> name)::integer
-        FROM unnest('{RANK,OMPI_COMM_WORLD_RANK,PMIX_RANK,PMI_RANK,MV2_COMM_WORLD_RANK,PALS_RANKID,FLUX_TASK_RANK,SLURM_PROCID}'::text[])
-            WITH ORDINALITY AS variable (name, position)
+        FROM unnest('{RANK,OMPI_COMM_WORLD_RANK,PMIX_RANK,PMI_RANK,MV2_COMM_WORLD_RANK,PALS_RANKID,FLUX_TASK_RANK,
+            SLURM_PROCID}'::text[]) WITH ORDINALITY AS variable (name, position)
         WHERE env ->> name ~ '^[0-9]{1,9}$'
         ORDER BY position LIMIT 1
     ), task)
@@ -57,11 +58,15 @@ $$;
 -- Writes numbers as 0-3,8, and at most a dozen such stretches.
 CREATE OR REPLACE FUNCTION public.number_list(numbers integer[]) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
-    SELECT string_agg(CASE WHEN position = 13 THEN '…' ELSE concat_ws('-', lower(stretch), nullif(upper(stretch) - 1, lower(stretch))) END, ',')
-    FROM unnest((SELECT range_agg(int8range(n, n, '[]')) FROM unnest(numbers) n WHERE n IS NOT NULL)) WITH ORDINALITY AS stretches (stretch, position)
+    SELECT string_agg(
+        CASE WHEN position = 13 THEN '…'
+            ELSE concat_ws('-', lower(stretch), nullif(upper(stretch) - 1, lower(stretch))) END, ',')
+    FROM unnest((SELECT range_agg(int8range(n, n, '[]')) FROM unnest(numbers) n WHERE n IS NOT NULL))
+        WITH ORDINALITY AS stretches (stretch, position)
     WHERE position <= 13
 $$;
-COMMENT ON FUNCTION public.number_list IS 'Writes a set of numbers as 0-3,8. After a dozen stretches it ends in an ellipsis.';
+COMMENT ON FUNCTION public.number_list IS
+    'Writes a set of numbers as 0-3,8. After a dozen stretches it ends in an ellipsis.';
 
 -- A user's text inside a sentence: quoted, escaped and of bounded length.
 CREATE OR REPLACE FUNCTION rules.quoted(value text) RETURNS text

@@ -20,18 +20,20 @@ BEGIN
     RETURN settings;
 END
 $$;
-COMMENT ON FUNCTION rules.settings IS 'The named variables of an environment; NULL if any may have been cut or left out.';
+COMMENT ON FUNCTION rules.settings IS
+    'The named variables of an environment; NULL if any may have been cut or left out.';
 
 CREATE OR REPLACE FUNCTION rules.cu_settings(env jsonb, env_cut text[]) RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT rules.settings(env, env_cut, '{ROC_GLOBAL_CU_MASK,HSA_CU_MASK,HSA_CU_MASK_SKIP_INIT,HSA_COOP_CU_COUNT,GPU_ENABLE_WGP_MODE}')
+    SELECT rules.settings(env, env_cut,
+        '{ROC_GLOBAL_CU_MASK,HSA_CU_MASK,HSA_CU_MASK_SKIP_INIT,HSA_COOP_CU_COUNT,GPU_ENABLE_WGP_MODE}')
 $$;
 COMMENT ON FUNCTION rules.cu_settings IS 'The variables that rules.cu_mask reads.';
 
 CREATE OR REPLACE FUNCTION rules.engine_settings(env jsonb, env_cut text[]) RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT rules.settings(env, env_cut, '{HIPDNN_HEUR_POLICY_ORDER,HIPDNN_HEUR_CONFIG_PATH,HIPDNN_HEUR_FALLBACK_ENGINE_ORDER,
-        HIPDNN_ENGINE_OVERRIDE_FILE,HIPDNN_DEFAULT_ENGINE}')
+    SELECT rules.settings(env, env_cut, '{HIPDNN_HEUR_POLICY_ORDER,HIPDNN_HEUR_CONFIG_PATH,
+        HIPDNN_HEUR_FALLBACK_ENGINE_ORDER,HIPDNN_ENGINE_OVERRIDE_FILE,HIPDNN_DEFAULT_ENGINE}')
 $$;
 COMMENT ON FUNCTION rules.engine_settings IS 'The variables that rules.engine_order reads.';
 
@@ -39,4 +41,5 @@ CREATE OR REPLACE FUNCTION rules.hip_switch(setting text) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT setting = 'true' OR setting ~ '^\s*[+-]?0*[1-9]'
 $$;
-COMMENT ON FUNCTION rules.hip_switch IS 'Whether HIP takes a boolean setting as on: the word true, or a leading number other than 0.';
+COMMENT ON FUNCTION rules.hip_switch IS
+    'Whether HIP takes a boolean setting as on: the word true, or a leading number other than 0.';

@@ -1,15 +1,17 @@
 CREATE OR REPLACE VIEW rules.agent AS
-SELECT a.topology_key, a.node_id, a.logical_node_id, a.logical_node_type_id, a.type, a.name, a.vendor_name, a.product_name, a.model_name,
+SELECT a.topology_key, a.node_id, a.logical_node_id, a.logical_node_type_id, a.type, a.name, a.vendor_name,
+    a.product_name, a.model_name,
     CASE WHEN a.type = 'CPU' THEN 'CPU-XX' ELSE rules.gpu_uuid(a.unique_id) END AS uuid, a.gpu_id,
     304 AS size, a.logical_node_id AS id, '{hsa,hip,rccl,rocdecode}'::text[] AS runtime_visibility,
-    a.cpu_cores_count, a.simd_count, a.mem_banks_count, a.caches_count, a.io_links_count, a.p2p_links_count, a.cpu_core_id_base,
-    a.simd_id_base, a.max_waves_per_simd, a.lds_size_in_kb, a.gds_size_in_kb, a.num_gws, a.wave_front_size, a.array_count,
-    a.simd_arrays_per_engine, a.cu_per_simd_array, a.simd_per_cu, a.max_slots_scratch_cu, a.gfx_target_version, a.vendor_id,
-    a.device_id, a.location_id, a.domain, a.drm_render_minor, a.num_sdma_engines, a.num_sdma_xgmi_engines,
-    a.num_sdma_queues_per_engine, a.num_cp_queues, a.max_engine_clk_ccompute, a.max_engine_clk_fcompute, a.capability,
-    a.local_mem_size, a.hive_id, a.unique_id, a.num_xcc, a.fw_version, a.sdma_fw_version, a.cu_count, a.num_shader_banks,
-    a.cu_per_engine, a.max_waves_per_cu, a.family_id, a.workgroup_max_size, a.workgroup_max_dim, a.grid_max_size,
-    a.grid_max_dim, a.mem_banks, a.caches, a.io_links, a.p2p_links,
+    a.cpu_cores_count, a.simd_count, a.mem_banks_count, a.caches_count, a.io_links_count, a.p2p_links_count,
+    a.cpu_core_id_base, a.simd_id_base, a.max_waves_per_simd, a.lds_size_in_kb, a.gds_size_in_kb, a.num_gws,
+    a.wave_front_size, a.array_count, a.simd_arrays_per_engine, a.cu_per_simd_array, a.simd_per_cu,
+    a.max_slots_scratch_cu, a.gfx_target_version, a.vendor_id, a.device_id, a.location_id, a.domain,
+    a.drm_render_minor, a.num_sdma_engines, a.num_sdma_xgmi_engines, a.num_sdma_queues_per_engine, a.num_cp_queues,
+    a.max_engine_clk_ccompute, a.max_engine_clk_fcompute, a.capability, a.local_mem_size, a.hive_id, a.unique_id,
+    a.num_xcc, a.fw_version, a.sdma_fw_version, a.cu_count, a.num_shader_banks, a.cu_per_engine, a.max_waves_per_cu,
+    a.family_id, a.workgroup_max_size, a.workgroup_max_dim, a.grid_max_size, a.grid_max_dim,
+    a.mem_banks, a.caches, a.io_links, a.p2p_links,
     g.pci_address, g.numa_node, g.compute_partition, g.memory_partition, g.vbios_version, t.driver_version
 FROM ledger.agent a JOIN ledger.topology t USING (topology_key) LEFT JOIN cache.gpu g USING (topology_key, node_id);
 
@@ -68,6 +70,7 @@ DECLARE
         driver_version: The amdgpu module's version. A kernel's own driver has none.
     $$;
 BEGIN
-    CALL rules.describe('agents', 'Each CPU and GPU node that a host last reported, with the fields of rocprofiler_agent_t.', meanings);
+    CALL rules.describe('agents',
+        'Each CPU and GPU node that a host last reported, with the fields of rocprofiler_agent_t.', meanings);
     CALL rules.describe('agent_history', 'The same as agents, for every topology that a host has had.', meanings);
 END $do$;

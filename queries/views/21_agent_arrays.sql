@@ -24,7 +24,9 @@ $$);
 
 CREATE OR REPLACE VIEW agent_links AS
 SELECT cluster, host, host_key, node_id, list.kind,
-    CASE link.type WHEN 1 THEN 'HyperTransport' WHEN 2 THEN 'PCIe' WHEN 5 THEN 'QPI' WHEN 11 THEN 'XGMI' END AS type_name, link.*
+    CASE link.type WHEN 1 THEN 'HyperTransport' WHEN 2 THEN 'PCIe' WHEN 5 THEN 'QPI' WHEN 11 THEN 'XGMI' END
+        AS type_name,
+    link.*
 FROM agents, LATERAL (VALUES ('io', io_links), ('p2p', p2p_links)) list (kind, links), unnest(list.links) link;
 
 CALL rules.describe('agent_links', 'The routes from each current agent to the others.', $$

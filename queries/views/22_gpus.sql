@@ -1,8 +1,11 @@
 CREATE OR REPLACE VIEW gpu_history AS
-SELECT h.cluster, h.host, h.host_key, s.topology_key, c.pci_address, c.model, c.processor, cardinality(c.node_ids) AS partitions, c.node_ids,
+SELECT h.cluster, h.host, h.host_key, s.topology_key, c.pci_address, c.model, c.processor,
+    cardinality(c.node_ids) AS partitions, c.node_ids,
     c.compute_partition, c.memory_partition, c.cu_count, c.vram_bytes, c.uuid, c.hive_id, c.numa_node,
     c.vbios_version, c.fw_version, c.sdma_fw_version, t.driver_version, t.kernel_release, s.valid_from, s.valid_to,
-    NOT EXISTS (SELECT FROM cache.topology_span later WHERE later.host_key = s.host_key AND later.position > s.position) AS is_current
+    NOT EXISTS (
+        SELECT FROM cache.topology_span later WHERE later.host_key = s.host_key AND later.position > s.position
+    ) AS is_current
 FROM ledger.host h
 JOIN cache.topology_span s USING (host_key)
 JOIN ledger.topology t USING (topology_key)
@@ -11,9 +14,10 @@ JOIN cache.card c USING (topology_key);
 CREATE OR REPLACE VIEW gpus AS SELECT * FROM gpu_history WHERE is_current;
 
 CREATE OR REPLACE VIEW gpu_nodes AS
-SELECT h.cluster, h.host, h.host_key, g.topology_key, g.node_id, g.pci_address, g.model, g.processor, g.partitions, g.share,
-    'renderD' || g.render_minor AS render_node, g.gres_index, g.uuid, g.hive_id, g.numa_node, g.cu_count, g.vram_bytes,
-    g.compute_partition, g.memory_partition, g.vbios_version, g.fw_version, g.sdma_fw_version, t.driver_version, t.kernel_release,
+SELECT h.cluster, h.host, h.host_key, g.topology_key, g.node_id, g.pci_address, g.model, g.processor,
+    g.partitions, g.share, 'renderD' || g.render_minor AS render_node, g.gres_index, g.uuid, g.hive_id, g.numa_node,
+    g.cu_count, g.vram_bytes, g.compute_partition, g.memory_partition,
+    g.vbios_version, g.fw_version, g.sdma_fw_version, t.driver_version, t.kernel_release,
     coalesce(g.topology_key = now.topology_key, false) AS is_current
 FROM ledger.host h
 JOIN ledger.topology t USING (host_key)
@@ -45,7 +49,10 @@ DECLARE
         is_current: Whether this is the topology that the host last reported.
     $$;
 BEGIN
-    CALL rules.describe('gpus', 'Each card (PCI device) that a host last reported, with its partitions. An MI250X is two.', meanings);
+    CALL rules.describe('gpus',
+        'Each card (PCI device) that a host last reported, with its partitions. An MI250X is two.', meanings);
     CALL rules.describe('gpu_history', 'The same as gpus, for every topology that a host has had.', meanings);
-    CALL rules.describe('gpu_nodes', 'Each whole GPU or partition of every known topology, under all its names. Join on topology_key and node_id.', meanings);
+    CALL rules.describe('gpu_nodes',
+        'Each whole GPU or partition of every known topology, under all its names. '
+        'Join on topology_key and node_id.', meanings);
 END $do$;

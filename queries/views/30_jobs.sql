@@ -1,15 +1,25 @@
 CREATE OR REPLACE VIEW jobs AS
-SELECT j.job_id, j.job_key, j.cluster, j.scheduler, j.attempt, j.array_id, j.job_name, j.user_name, j.account, j.partition,
-    j.state, j.submitted_at, j.started_at, j.ended_at, j.last_seen_at, j.scheduler_state, j.exit_code,
-    ARRAY(SELECT host FROM cache.job_host JOIN ledger.host USING (host_key) WHERE job_key = j.job_key ORDER BY host) AS hosts,
-    coalesce(j.booked_gpus, (SELECT sum(cardinality(granted))::integer FROM cache.job_host WHERE job_key = j.job_key HAVING count(granted) = count(*))) AS gpu_count,
-    (SELECT sum(cardinality(used))::integer FROM cache.job_host WHERE job_key = j.job_key
-     HAVING sum(cardinality(used)) > 0 OR NOT EXISTS ( -- A traced process used a GPU, even if its trace does not say which.
-        SELECT FROM cache.process c JOIN ledger.process p USING (process_key) WHERE c.job_key = j.job_key AND p.boot_id = p.run_id)) AS gpus_used,
+SELECT j.job_id, j.job_key, j.cluster, j.scheduler, j.attempt, j.array_id, j.job_name, j.user_name, j.account,
+    j.partition, j.state, j.submitted_at, j.started_at, j.ended_at, j.last_seen_at, j.scheduler_state, j.exit_code,
+    ARRAY(
+        SELECT host FROM cache.job_host JOIN ledger.host USING (host_key) WHERE job_key = j.job_key ORDER BY host
+    ) AS hosts,
+    coalesce(j.booked_gpus, (
+        SELECT sum(cardinality(granted))::integer FROM cache.job_host WHERE job_key = j.job_key
+        HAVING count(granted) = count(*)
+    )) AS gpu_count,
+    (
+        SELECT sum(cardinality(used))::integer FROM cache.job_host WHERE job_key = j.job_key
+        -- A traced process used a GPU, even if its trace does not say which.
+        HAVING sum(cardinality(used)) > 0 OR NOT EXISTS (
+            SELECT FROM cache.process c JOIN ledger.process p USING (process_key)
+            WHERE c.job_key = j.job_key AND p.boot_id = p.run_id)
+    ) AS gpus_used,
     j.process_count, j.rank_count
 FROM rules.job j;
 
-CALL rules.describe('jobs', 'One row for each attempt of a job. Work outside a scheduler appears under its container or user.', $$
+CALL rules.describe('jobs',
+    'One row for each attempt of a job. Work outside a scheduler appears under its container or user.', $$
     scheduler: slurm, kubernetes or the site's own; else container, user or import.
     attempt: How often it had been requeued.
     array_id: ARRAY_TASK, for a task of a Slurm array.
@@ -29,7 +39,8 @@ CALL rules.describe('jobs', 'One row for each attempt of a job. Work outside a s
 $$);
 
 CREATE OR REPLACE VIEW job_hosts AS
-SELECT j.job_id, s.job_key, h.cluster, h.host, s.host_key, s.topology_key, s.granted, s.grant_source, s.used, s.started_at, s.ended_at
+SELECT j.job_id, s.job_key, h.cluster, h.host, s.host_key, s.topology_key,
+    s.granted, s.grant_source, s.used, s.started_at, s.ended_at
 FROM cache.job_host s JOIN cache.job j USING (job_key) JOIN ledger.host h USING (host_key);
 
 CALL rules.describe('job_hosts', 'What each job was given and used on each of its hosts.', $$
@@ -40,11 +51,14 @@ CALL rules.describe('job_hosts', 'What each job was given and used on each of it
 $$);
 
 CREATE OR REPLACE VIEW processes AS
-SELECT cluster, host, host_key, pid, process_key, job_id, job_key, step, rank, container, command, parent_pid, uid, user_name,
-    state, started_at, ended_at, last_seen_at, env, env_observed, env_cut, cpus, rocm_release, topology_key, opened_kfd, accessible, used
+SELECT cluster, host, host_key, pid, process_key, job_id, job_key, step, rank, container, command,
+    parent_pid, uid, user_name, state, started_at, ended_at, last_seen_at, env, env_observed, env_cut,
+    cpus, rocm_release, topology_key, opened_kfd, accessible, used
 FROM rules.process;
 
-CALL rules.describe('processes', 'Each process that opened the GPU driver or ran under the probe, and the first process of each Slurm task and GPU container.', $$
+CALL rules.describe('processes',
+    'Each process that opened the GPU driver or ran under the probe, '
+    'and the first process of each Slurm task and GPU container.', $$
     container: Its container's name, or else its id.
     command: The kernel's short name for it. Arguments are never collected.
     parent_pid: Its parent's process id.

@@ -1,30 +1,42 @@
 CREATE OR REPLACE VIEW kernel_launches AS
 SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, l.node_id, k.demangled AS kernel, l.duration_ns,
-    CASE WHEN chunk.wall_clock THEN 'epoch'::timestamptz + (chunk.origin_ns + l.start_ns) / 1000 * interval '1 microsecond'
-        WHEN p.from_trace THEN rules.wall_time(chunk.origin_ns + l.start_ns, p.start_ticks * 10000000, p.started_at) END AS started_at,
+    CASE WHEN chunk.wall_clock
+            THEN 'epoch'::timestamptz + (chunk.origin_ns + l.start_ns) / 1000 * interval '1 microsecond'
+        WHEN p.from_trace
+            THEN rules.wall_time(chunk.origin_ns + l.start_ns, p.start_ticks * 10000000, p.started_at)
+    END AS started_at,
     chunk.origin_ns + l.start_ns - l.queued_ns AS queued_ns,
     chunk.origin_ns + l.start_ns - l.submit_ns AS submit_ns,
     chunk.origin_ns + l.start_ns AS start_ns,
     chunk.origin_ns + l.start_ns + l.duration_ns AS end_ns,
-    l.queued_ns - l.submit_ns AS queue_time_ns, l.submit_ns AS submit_time_ns, l.queued_ns + l.duration_ns AS total_time_ns,
+    l.queued_ns - l.submit_ns AS queue_time_ns, l.submit_ns AS submit_time_ns,
+    l.queued_ns + l.duration_ns AS total_time_ns,
     l.stream, l.grid, l.block, l.engine_id, k.name AS symbol, p.topology_key
 FROM rules.process p
 JOIN ledger.launches chunk USING (process_key)
-CROSS JOIN LATERAL ( -- appending nothing decompresses each array once, and not for every byte that is read
-    SELECT chunk.launches AS n, chunk.shape || '' AS shape, chunk.start_ns || '' AS start_ns, chunk.duration_ns || '' AS duration_ns,
+CROSS JOIN LATERAL (
+    -- Appending an empty string makes a decompressed copy.
+    SELECT chunk.launches AS n, chunk.shape || '' AS shape,
+        chunk.start_ns || '' AS start_ns, chunk.duration_ns || '' AS duration_ns,
         chunk.queued_ns || '' AS queued_ns, chunk.submit_ns || '' AS submit_ns
-    OFFSET 0
+    OFFSET 0 -- once for each chunk, and not for every byte that is read
 ) packed
 CROSS JOIN LATERAL (
-    SELECT shape.*, rules.packed_time(packed.start_ns, n, i) AS start_ns, rules.packed_time(packed.duration_ns, n, i) AS duration_ns,
-        rules.packed_time(packed.queued_ns, n, i) AS queued_ns, rules.packed_time(packed.submit_ns, n, i) AS submit_ns
+    SELECT shape.*,
+        rules.packed_time(packed.start_ns, n, i) AS start_ns,
+        rules.packed_time(packed.duration_ns, n, i) AS duration_ns,
+        rules.packed_time(packed.queued_ns, n, i) AS queued_ns,
+        rules.packed_time(packed.submit_ns, n, i) AS submit_ns
     FROM (SELECT generate_series(0, n - 1) AS i) launch
-    JOIN unnest(chunk.shapes) WITH ORDINALITY shape ON shape.ordinality = 1 + get_byte(packed.shape, i) + 256 * get_byte(packed.shape, n + i)
-    OFFSET 0
+    JOIN unnest(chunk.shapes) WITH ORDINALITY shape
+        ON shape.ordinality = 1 + get_byte(packed.shape, i) + 256 * get_byte(packed.shape, n + i)
+    OFFSET 0 -- each time is unpacked once, however many columns use it
 ) l
 LEFT JOIN ledger.kernel k USING (kernel_key);
 
-CALL rules.describe('kernel_launches', 'The timed launches that were kept one by one: a few a second by default, and all with run --all or from a trace. Filter it by job.', $$
+CALL rules.describe('kernel_launches',
+    'The timed launches that were kept one by one: a few a second by default, '
+    'and all with run --all or from a trace. Filter it by job.', $$
     duration_ns: From start to end on the GPU.
     started_at: Its start; NULL where a trace's wall time is unknown.
     queued_ns: When the program launched it, on the clock of start_ns.
@@ -45,8 +57,9 @@ SELECT c.job_key, c.process_key, t.*
 FROM cache.process c JOIN ledger.kernel_totals USING (process_key), unnest(totals) t;
 
 CREATE OR REPLACE VIEW process_kernels AS
-SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, p.topology_key, t.node_id, k.demangled AS kernel, t.engine_id,
-    t.calls, t.timed, t.total_ns, t.total_ns / nullif(t.calls, 0) AS mean_ns, t.timed < t.calls AS estimated, k.name AS symbol
+SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, p.topology_key, t.node_id,
+    k.demangled AS kernel, t.engine_id, t.calls, t.timed, t.total_ns, t.total_ns / nullif(t.calls, 0) AS mean_ns,
+    t.timed < t.calls AS estimated, k.name AS symbol
 FROM rules.process p
 JOIN ledger.kernel_totals USING (process_key)
 CROSS JOIN unnest(totals) t
@@ -54,7 +67,8 @@ LEFT JOIN ledger.kernel k USING (kernel_key);
 
 -- Postgres works out the percentiles only if they are asked for, and only for the rows within a LIMIT.
 CREATE OR REPLACE VIEW job_kernels AS
-SELECT j.job_id, j.job_key, k.demangled AS kernel, t.calls, t.timed, t.total_ns, t.total_ns / nullif(t.calls, 0) AS mean_ns,
+SELECT j.job_id, j.job_key, k.demangled AS kernel, t.calls, t.timed, t.total_ns,
+    t.total_ns / nullif(t.calls, 0) AS mean_ns,
     rules.percentile_ns(t.parts, 0.5) AS p50_ns, rules.percentile_ns(t.parts, 0.99) AS p99_ns,
     t.share, t.timed < t.calls AS estimated, k.name AS symbol
 FROM cache.job j
@@ -62,7 +76,7 @@ CROSS JOIN LATERAL (
     SELECT sums.*, (total_ns / nullif(sum(total_ns) OVER (), 0))::float8 AS share
     FROM (
         SELECT kernel_key, sum(calls)::bigint AS calls, sum(timed)::bigint AS timed, array_agg(total) AS parts,
-            -- Calls on a GPU where none was timed count at the mean of the rest.
+            -- Calls on a GPU where none was timed count at the mean of the others.
             (sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))::bigint AS total_ns
         FROM cache.process JOIN ledger.kernel_totals USING (process_key), unnest(totals) total
         WHERE job_key = j.job_key GROUP BY kernel_key
@@ -84,6 +98,8 @@ DECLARE
         symbol: The kernel's name as the runtime or the trace has it.
     $$;
 BEGIN
-    CALL rules.describe('process_kernels', 'Kernel totals for each process, GPU and engine. Filter it by job.', meanings);
-    CALL rules.describe('job_kernels', 'Kernel totals for each job. They outlive kernel_launches. Filter it by job.', meanings);
+    CALL rules.describe('process_kernels',
+        'Kernel totals for each process, GPU and engine. Filter it by job.', meanings);
+    CALL rules.describe('job_kernels',
+        'Kernel totals for each job. They outlive kernel_launches. Filter it by job.', meanings);
 END $do$;

@@ -1,7 +1,8 @@
--- What finds a process's rows in cache.cu_mask. HSA_CU_MASK goes by HSA's numbering, so it
+-- The keys by which a process finds its rows in cache.cu_mask. HSA_CU_MASK goes by HSA's numbering, so it
 -- tells nothing in a process that was seen to number its GPUs otherwise.
 CREATE OR REPLACE VIEW rules.process_cu_settings AS
-SELECT c.process_key, c.job_key, c.derivation_key, p.topology_key, s.settings, md5(coalesce(s.settings::text, ''))::uuid AS settings_key
+SELECT c.process_key, c.job_key, c.derivation_key, p.topology_key, s.settings,
+    md5(coalesce(s.settings::text, ''))::uuid AS settings_key
 FROM cache.process c JOIN ledger.process p USING (process_key),
     rules.cu_settings(CASE WHEN NOT (c.hsa_overruled AND coalesce(c.runtime_env, p.env) ? 'HSA_CU_MASK')
         THEN coalesce(c.runtime_env, p.env) END, p.env_cut) s (settings);
@@ -15,35 +16,45 @@ JOIN rules.process_cu_settings s USING (process_key, job_key)
 LEFT JOIN cache.cu_mask m USING (derivation_key, settings_key, node_id)
 WHERE c.hip_index IS NOT NULL;
 
+-- Each call of hipExtStreamCreateWithCUMask, with the arguments that rules.cu_mask needs for it.
+CREATE OR REPLACE VIEW rules.stream_request AS
+SELECT p.job_key, p.host, p.pid, process_key, p.rank, topology_key, node_id, call.stream, g.cu_count,
+    s.settings, v.isa, v.hsa_index, m.hsa_gpus, m.most_cus, coalesce(call.words, '{}') AS words,
+    -- Only a count that the refresh accepted is sure to fit an integer.
+    CASE WHEN m.most_cus IS NOT NULL THEN g.cu_count::integer END AS cus
+FROM rules.process p
+JOIN ledger.stream_mask call USING (process_key)
+CROSS JOIN LATERAL (
+    SELECT derivation_key, settings_key, settings FROM rules.process_cu_settings WHERE process_key = p.process_key
+    OFFSET 0 -- by index for each process, however wide the job
+) s
+LEFT JOIN cache.gpu g USING (topology_key, node_id)
+LEFT JOIN cache.visibility v USING (derivation_key, node_id)
+LEFT JOIN cache.cu_mask m USING (derivation_key, settings_key, node_id);
+
 CREATE OR REPLACE VIEW stream_cu_masks AS
-SELECT j.job_id, j.job_key, stream.host, stream.pid, stream.process_key, stream.rank, stream.topology_key, stream.node_id,
-    stream.stream, stream.stream IS NOT NULL AS created, stream.requested_mask, stream.cu_count,
+SELECT j.job_id, j.job_key, stream.host, stream.pid, stream.process_key, stream.rank, stream.topology_key,
+    stream.node_id, stream.stream, stream.stream IS NOT NULL AS created, stream.requested_mask, stream.cu_count,
     made.enabled_cus, made.mask, made.hip_reported_mask, stream.wgp_mode, made.masked_by,
     coalesce(stream.problem, CASE WHEN stream.stream IS NULL THEN 'the call failed' END) AS problem
 FROM cache.job j
 CROSS JOIN LATERAL (
-    WITH asked AS MATERIALIZED (
-        SELECT p.host, p.pid, process_key, p.rank, topology_key, node_id, call.stream, g.cu_count,
-            s.settings, v.isa, v.hsa_index, m.hsa_gpus, m.most_cus, coalesce(call.words, '{}') AS words
-        FROM rules.process p
-        JOIN ledger.stream_mask call USING (process_key)
-        CROSS JOIN LATERAL (SELECT derivation_key, settings_key, settings FROM rules.process_cu_settings WHERE process_key = p.process_key OFFSET 0) s
-        LEFT JOIN cache.gpu g USING (topology_key, node_id)
-        LEFT JOIN cache.visibility v USING (derivation_key, node_id)
-        LEFT JOIN cache.cu_mask m USING (derivation_key, settings_key, node_id)
-        WHERE p.job_key = j.job_key
-    ), alike AS ( -- streams that ask the same get one answer
-        SELECT settings, isa, hsa_index, hsa_gpus, most_cus, words, CASE WHEN most_cus IS NOT NULL THEN cu_count::integer END AS cus,
+    WITH alike AS ( -- streams that ask the same get one answer
+        SELECT settings, isa, hsa_index, hsa_gpus, most_cus, words, cus,
             array_agg(ROW(host, pid, process_key, rank, topology_key, node_id, stream, cu_count)) AS streams
-        FROM asked GROUP BY 1, 2, 3, 4, 5, 6, 7
+        FROM rules.stream_request
+        WHERE job_key = j.job_key
+        GROUP BY settings, isa, hsa_index, hsa_gpus, most_cus, words, cus
     )
     SELECT member.*, requested_mask, answer.*
     FROM alike, rules.cu_hex(rules.cu_bits(words)) requested_mask,
         rules.cu_mask(settings, isa, cus, hsa_index, hsa_gpus, most_cus, words) answer,
-        unnest(streams) member (host text, pid integer, process_key uuid, rank integer, topology_key uuid, node_id integer,
-            stream numeric(20), cu_count bigint)
+        unnest(streams) member (host text, pid integer, process_key uuid, rank integer, topology_key uuid,
+            node_id integer, stream numeric(20), cu_count bigint)
 ) stream
-LEFT JOIN LATERAL (SELECT stream.enabled_cus, stream.mask, stream.hip_reported_mask, stream.masked_by) made ON stream.stream IS NOT NULL;
+LEFT JOIN LATERAL (
+    SELECT stream.enabled_cus, stream.mask, stream.hip_reported_mask, stream.masked_by
+) made ON stream.stream IS NOT NULL;
 
 DO $do$
 DECLARE
@@ -66,6 +77,9 @@ DECLARE
         requested_mask: The mask that the program asked for, as a hex number.
     $$;
 BEGIN
-    CALL rules.describe('process_cu_masks', 'The CUs that a process''s ordinary streams run on, for each GPU that HIP lists, beside what HIP reports.', meanings);
-    CALL rules.describe('stream_cu_masks', 'The same for each call of hipExtStreamCreateWithCUMask that the probe saw. Filter it by job.', meanings);
+    CALL rules.describe('process_cu_masks',
+        'The CUs that a process''s ordinary streams run on, for each GPU that HIP lists, '
+        'beside what HIP reports.', meanings);
+    CALL rules.describe('stream_cu_masks',
+        'The same for each call of hipExtStreamCreateWithCUMask that the probe saw. Filter it by job.', meanings);
 END $do$;

@@ -1,9 +1,14 @@
 CREATE OR REPLACE VIEW imports AS
 SELECT i.file, i.format,
-    CASE WHEN done.import_id IS NULL THEN 'incomplete' WHEN done.repeats IS NOT NULL THEN 'repeat' ELSE 'complete' END AS state,
+    CASE WHEN done.import_id IS NULL THEN 'incomplete'
+        WHEN done.repeats IS NOT NULL THEN 'repeat'
+        ELSE 'complete' END AS state,
     i.launches, i.jobs AS accounting_rows, traced.job_ids, i.cluster, traced.hosts,
-    CASE WHEN i.launches = 0 THEN NULL WHEN i.booted_at IS NOT NULL THEN 'given boot' WHEN traced.is_dated IS NOT TRUE THEN 'unknown'
-        WHEN i.boot_clock THEN 'recorded boot' ELSE 'trace' END AS wall_time,
+    CASE WHEN i.launches = 0 THEN NULL
+        WHEN i.booted_at IS NOT NULL THEN 'given boot'
+        WHEN traced.is_dated IS NOT TRUE THEN 'unknown'
+        WHEN i.boot_clock THEN 'recorded boot'
+        ELSE 'trace' END AS wall_time,
     i.messages,
     (SELECT coalesce(sum(upper(stretch) - lower(stretch)), 0)::bigint
      FROM ledger.delivery, unnest(landed) stretch WHERE run_id = i.import_id AND lane = 'import') AS landed_messages,
@@ -11,7 +16,8 @@ SELECT i.file, i.format,
 FROM ledger.import i
 LEFT JOIN ledger.import_completion done USING (import_id)
 CROSS JOIN LATERAL (
-    SELECT array_agg(DISTINCT job_id) AS job_ids, array_agg(DISTINCT host) AS hosts, bool_and(c.started_at IS NOT NULL) AS is_dated
+    SELECT array_agg(DISTINCT job_id) AS job_ids, array_agg(DISTINCT host) AS hosts,
+        bool_and(c.started_at IS NOT NULL) AS is_dated
     FROM ledger.process p JOIN ledger.host USING (host_key) LEFT JOIN cache.process c USING (process_key)
     WHERE p.run_id = i.import_id AND p.boot_id = p.run_id
 ) traced;

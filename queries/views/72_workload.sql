@@ -1,20 +1,26 @@
 CREATE OR REPLACE VIEW kernel_daily AS
-SELECT day, cluster, kernel_key, nullif(engine_id, 0) AS engine_id, jobs, calls, total_ns FROM cache.kernel_day WHERE jobs > 0;
+SELECT day, cluster, kernel_key, nullif(engine_id, 0) AS engine_id, jobs, calls, total_ns
+FROM cache.kernel_day
+WHERE jobs > 0;
 
 CREATE OR REPLACE VIEW kernels AS SELECT kernel_key, demangled AS kernel, name AS symbol FROM ledger.kernel;
 
 CREATE OR REPLACE VIEW gpu_pace AS
 SELECT job_key, host_key, topology_key, node_id, rank, kernels, timed::bigint, ratio, started_at FROM cache.pace;
 
--- One GPU of each kind stands for the rest.
+-- The card with the most memory stands for all of its model.
 CREATE OR REPLACE VIEW gpu_models AS
-SELECT model, processor, cu_count, vram_bytes, isa, ARRAY(SELECT n FROM generate_series(2, least(dies, 8)::integer) n WHERE dies % n = 0) AS divides_into
-FROM (SELECT DISTINCT ON (model) * FROM cache.card ORDER BY model, vram_bytes DESC NULLS LAST, topology_key, pci_address) card
+SELECT model, processor, cu_count, vram_bytes, isa,
+    ARRAY(SELECT n FROM generate_series(2, least(dies, 8)::integer) n WHERE dies % n = 0) AS divides_into
+FROM (
+    SELECT DISTINCT ON (model) * FROM cache.card ORDER BY model, vram_bytes DESC NULLS LAST, topology_key, pci_address
+) card
 CROSS JOIN LATERAL (
     SELECT sum(num_xcc) AS dies, min(rules.isa(name, capability, false, '{}')) AS isa
     FROM ledger.agent WHERE topology_key = card.topology_key AND node_id = ANY (node_ids)
 ) agent;
 
+-- The steps are materialized, so that rules.code_target runs once for each build and ISA, and not for each job.
 CREATE OR REPLACE VIEW job_programs AS
 WITH built AS MATERIALIZED (
     SELECT DISTINCT targets, is_kpack FROM cache.job_program
@@ -25,20 +31,25 @@ WITH built AS MATERIALIZED (
     FROM built, gpu, rules.code_target(isa, targets, is_kpack, NULL, false)
     GROUP BY targets, is_kpack
 )
-SELECT job_key, path, targets, coalesce(loads_on, '{}') AS loads_on FROM cache.job_program LEFT JOIN build USING (targets, is_kpack);
+SELECT job_key, path, targets, coalesce(loads_on, '{}') AS loads_on
+FROM cache.job_program LEFT JOIN build USING (targets, is_kpack);
 
 -- A job fits where its peak VRAM leaves a tenth to spare, and it is no busier than the partition for 95% of its time.
 CREATE OR REPLACE VIEW job_partition_fit AS
-WITH model AS MATERIALIZED (
+WITH model AS MATERIALIZED ( -- worked out once, and not for each job
     SELECT model, vram_bytes::float8, divides_into FROM gpu_models WHERE divides_into <> '{}' AND vram_bytes IS NOT NULL
-), on_partitions AS MATERIALIZED (
-    SELECT job_key
-    FROM (SELECT topology_key, array_agg(node) AS nodes FROM cache.card, unnest(node_ids) node WHERE cardinality(node_ids) > 1 GROUP BY 1) divided
-    JOIN cache.job_host USING (topology_key) WHERE used && nodes
+), divided AS (
+    SELECT topology_key, array_agg(node) AS nodes
+    FROM cache.card, unnest(node_ids) node
+    WHERE cardinality(node_ids) > 1
+    GROUP BY topology_key
+), on_partitions AS MATERIALIZED ( -- likewise
+    SELECT job_key FROM divided JOIN cache.job_host USING (topology_key) WHERE used && nodes
 )
-SELECT job_id, job_key, cluster, account, user_name, job_name, model, last_hour, touched_hours, peak_vram_bytes, busy_p95_percent,
-    fits AS partitions, touched_hours * (1 - 1 / fits::float8) AS freed_hours
+SELECT job_id, job_key, cluster, account, user_name, job_name, model, last_hour, touched_hours,
+    peak_vram_bytes, busy_p95_percent, fits AS partitions, touched_hours * (1 - 1 / fits::float8) AS freed_hours
 FROM job_usage u JOIN model USING (model),
+    -- How many such jobs a card has room for, and the finest division into no more parts than that.
     LATERAL (SELECT least(100 / busy_p95_percent, 0.9 * vram_bytes / greatest(peak_vram_bytes, 1)) AS times) room,
     LATERAL (SELECT divides_into[width_bucket(times, divides_into::float8[])] AS fits) best
 WHERE busy_p95_percent <= 50 AND peak_vram_bytes IS NOT NULL AND sampled_hours >= touched_hours / 2 AND fits IS NOT NULL
@@ -69,11 +80,15 @@ DECLARE
         freed_hours: The card-hours that this would have left to others.
     $$;
 BEGIN
-    CALL rules.describe('kernel_daily', 'Kernel totals over all jobs. Those of a running job can lack the last third.', meanings);
+    CALL rules.describe('kernel_daily',
+        'Kernel totals over all jobs. Those of a running job can lack the last third.', meanings);
     CALL rules.describe('kernels', 'The name of each kernel that was ever reported.', meanings);
-    CALL rules.describe('gpu_pace', 'How each GPU of a job kept up with the others, where enough launches were timed. Joins gpu_nodes.', meanings);
+    CALL rules.describe('gpu_pace',
+        'How each GPU of a job kept up with the others, where enough launches were timed. Joins gpu_nodes.', meanings);
     CALL rules.describe('gpu_models', 'Each model of card that was ever reported.', meanings);
-    CALL rules.describe('job_programs', 'What each job''s own GPU code was built for, where a collector could read it.', meanings);
+    CALL rules.describe('job_programs',
+        'What each job''s own GPU code was built for, where a collector could read it.', meanings);
     CALL rules.describe('job_partition_fit',
-        'The jobs on whole cards that would fit a partition: peak VRAM within 90% of its memory, and p95 busy within its share.', meanings);
+        'The jobs on whole cards that would fit a partition: '
+        'peak VRAM within 90% of its memory, and p95 busy within its share.', meanings);
 END $do$;

@@ -1,0 +1,83 @@
+-- What was not recorded, of a host and of a job.
+
+-- A live run has no end here: the time since its last heartbeat is no gap.
+CREATE OR REPLACE VIEW host_gaps AS
+SELECT h.cluster, h.host, h.host_key, during
+FROM ledger.host h
+CROSS JOIN LATERAL (
+    SELECT range_agg(tstzrange(started_at, CASE WHEN is_alive IS NOT TRUE THEN read_at END, '[]')) AS watched
+    FROM rules.run
+    WHERE host_key = h.host_key
+) runs
+CROSS JOIN unnest('{(,)}'::tstzmultirange - watched) during;
+
+CALL rules.describe('host_gaps',
+    'The stretches in which a host''s collector was not reporting: before, between and after its collector_runs.', $$
+    during: It has no start before the host's first run, and no end while the host is silent.
+$$);
+
+-- Each branch of the unions is one kind of gap.
+CREATE OR REPLACE VIEW job_gaps AS
+SELECT j.job_id, j.job_key, h.cluster, h.host, h.host_key, gap.kind, gap.started_at, gap.ended_at, gap.cause,
+    -- A collector's restart leaves a short gap, which casts no doubt on a long job.
+    coalesce(gap.ended_at - gap.started_at >= least('1 minute', job.lasted / 100), true) OR job.lasted IS NULL
+        AS matters
+FROM cache.job j
+CROSS JOIN LATERAL (
+    SELECT started_at, last_seen_at, ended_at, last_seen_at - started_at AS lasted
+    FROM rules.job
+    WHERE job_key = j.job_key
+    OFFSET 0 -- a running job's last_seen_at reads all its processes, so it is worked out once
+) job
+JOIN cache.job_host share ON share.job_key = j.job_key
+JOIN ledger.host h USING (host_key)
+CROSS JOIN LATERAL (
+    SELECT 'unwatched' AS kind, lower(missed) AS started_at, upper(missed) AS ended_at,
+        'no collector was watching' AS cause
+    FROM host_gaps
+    CROSS JOIN LATERAL (
+        SELECT CASE WHEN job.started_at <= job.last_seen_at THEN during * tstzrange(job.started_at, job.ended_at) END
+    ) overlap (missed)
+    WHERE host_key = h.host_key
+        AND coalesce(upper(missed), now()) - lower(missed) >= interval '5 seconds'
+        -- A job whose end was not seen has the gap that began then, and none of the host's later ones.
+        AND lower(missed) <= job.last_seen_at + interval '1 second'
+
+    UNION ALL
+    SELECT 'no_collector', job.started_at, job.last_seen_at, 'the host has no collector'
+    FROM hosts
+    WHERE host_key = h.host_key AND state = 'no collector'
+
+    UNION ALL
+    SELECT CASE WHEN f.is_blind THEN 'blind' ELSE 'source_failed' END,
+        greatest(f.started_at, job.started_at), least(CASE WHEN NOT f.is_open THEN f.known_until END, job.ended_at),
+        format('the collector could not read %s: %s', f.source, f.error)
+    FROM source_failures f
+    WHERE f.host_key = h.host_key
+        AND f.started_at < job.last_seen_at AND (f.is_open OR f.known_until > job.started_at)
+
+    UNION ALL
+    SELECT 'messages_lost', greatest(r.started_at, job.started_at), least(r.last_heartbeat_at, job.last_seen_at),
+        format('%s messages of the collector were dropped or have not landed', lost)
+    FROM collector_runs r, greatest(r.dropped_facts + r.dropped_detail, r.missing_messages) lost
+    WHERE r.host_key = h.host_key
+        AND r.started_at < job.last_seen_at AND r.last_heartbeat_at > job.started_at AND lost > 0
+    OFFSET 0 -- by index for each of the job's hosts
+) gap
+
+UNION ALL
+SELECT job_id, job_key, p.cluster, p.host, p.host_key, 'timings_lost', NULL, NULL,
+    format('the probe lost %s timings and dropped %s launches; the counts are whole',
+        sum(lost_timings), sum(dropped_launches)),
+    true
+FROM rules.process p JOIN ledger.probe_session USING (process_key)
+GROUP BY job_id, job_key, p.cluster, p.host, p.host_key
+HAVING sum(lost_timings + dropped_launches) > 0;
+
+CALL rules.describe('job_gaps', 'What was not recorded of each job, on each of its hosts. Filter it by job or host.', $$
+    kind: unwatched (5 s or more between a collector's runs), no_collector, blind (it could not list processes), source_failed, messages_lost or timings_lost.
+    started_at: When the gap began, within the job; NULL if that is unknown.
+    ended_at: When it ended, within the job; NULL while it lasts, or if that is unknown.
+    cause: The same in plain words.
+    matters: False only if it is shorter than a minute and than a hundredth of the job.
+$$);
