@@ -25,8 +25,21 @@ var source embed.FS
 
 // The wrapper of dlsym needs -O2 for its tail call. -Bsymbolic makes the address of a
 // wrapper the probe's own, whatever else is preloaded.
-var flags = strings.Fields(`-std=gnu11 -O2 -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden
+var flags = strings.Fields(`-std=gnu11 -D_GNU_SOURCE -Isrc -O2 -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden
 	-Wl,-Bsymbolic -Wl,-z,nodelete -Wl,--as-needed -pthread`)
+
+// sourceFiles lists the embedded files that end in one of the extensions, at any depth.
+func sourceFiles(extensions ...string) []string {
+	var files []string
+	// Reading embedded files cannot fail.
+	_ = fs.WalkDir(source, "src", func(name string, _ fs.DirEntry, _ error) error {
+		if slices.Contains(extensions, filepath.Ext(name)) {
+			files = append(files, name)
+		}
+		return nil
+	})
+	return files
+}
 
 // Build compiles the probe with $CC, or cc, and puts it at path in one step,
 // so that ranks which start together never load half a library.
@@ -53,8 +66,9 @@ func build(ctx context.Context, path string) error {
 	if err := os.CopyFS(dir, source); err != nil {
 		return err
 	}
-	files, _ := fs.Glob(source, "src/*.c")
-	cc := exec.CommandContext(ctx, compiler[0], slices.Concat(compiler[1:], flags, files, []string{"-ldl", "-o", LibraryName})...)
+
+	args := slices.Concat(compiler[1:], flags, sourceFiles(".c"), []string{"-ldl", "-o", LibraryName})
+	cc := exec.CommandContext(ctx, compiler[0], args...)
 	cc.Dir = dir
 	if output, err := cc.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", compiler[0], err, output)
@@ -68,11 +82,11 @@ func Cached(ctx context.Context, dir string) (string, error) {
 	// Hosts share home directories, and a build for a newer glibc would stop the job from starting.
 	system, _ := os.ReadFile("/etc/os-release")
 	fmt.Fprintln(sum, flags, string(system))
-	files, _ := fs.Glob(source, "src/*")
-	for _, name := range files {
+	for _, name := range sourceFiles(".c", ".h") {
 		text, _ := source.ReadFile(name)
 		sum.Write(text)
 	}
+
 	path := filepath.Join(dir, fmt.Sprintf("probe-%s-%x", runtime.GOARCH, sum.Sum(nil)[:6]), LibraryName)
 	if _, err := os.Stat(path); err == nil {
 		return path, nil

@@ -10,7 +10,7 @@ import (
 	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
 )
 
-// The defaults, which src/settings.c also uses for a probe that is preloaded by hand.
+// The defaults, which src/base/settings.c also uses for a probe that is preloaded by hand.
 const (
 	DefaultBudget = 1.0
 	DefaultKeep   = 2
@@ -33,38 +33,68 @@ func (c Config) Environment(environ []string) ([]string, error) {
 		return nil, err
 	}
 	socket, err := filepath.Abs(c.Socket)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case strings.ContainsAny(library, " :"):
-		return nil, fmt.Errorf("preload %q: LD_PRELOAD cannot hold a path with a space or colon: put the probe elsewhere", library)
-	case len(socket) > probesocket.MaxPath:
-		return nil, fmt.Errorf("the probe's socket %s is longer than %d bytes: choose a shorter path", socket, probesocket.MaxPath)
-	case !(c.Budget >= 0.0001 && c.Budget <= 100):
-		return nil, fmt.Errorf("the probe's budget is %v: give a percentage from 0.0001 to 100", c.Budget)
-	case c.Keep < 0 || c.Keep > 1e6:
-		return nil, fmt.Errorf("launches to keep a second is %d: give a number from 0 to 1000000", c.Keep)
 	}
-	preload, all := []string{library}, 0
+	c.Library = library
+	c.Socket = socket
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+
+	all := 0
 	if c.All {
 		all = 1
 	}
-	kept := slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		if name == "LD_PRELOAD" {
-			for other := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ' ' || r == ':' }) {
-				// A second probe, from an outer run, would count everything twice.
-				if other != library && filepath.Base(other) != LibraryName {
-					preload = append(preload, other)
-				}
-			}
-		}
-		return slices.Contains(variables, name)
-	})
-	for i, value := range []any{strings.Join(preload, ":"), socket, all, int(math.Round(c.Budget * 1e4)), c.Keep} {
-		kept = append(kept, fmt.Sprintf("%s=%v", variables[i], value))
+	ours := []string{
+		"LD_PRELOAD=" + strings.Join(preloads(c.Library, environ), ":"),
+		"GPULEDGER_PROBE_SOCKET=" + c.Socket,
+		fmt.Sprintf("GPULEDGER_PROBE_ALL=%d", all),
+		fmt.Sprintf("GPULEDGER_PROBE_BUDGET_PPM=%.0f", math.Round(c.Budget*1e4)),
+		fmt.Sprintf("GPULEDGER_PROBE_KEEP=%d", c.Keep),
 	}
-	return kept, nil
+	others := slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		return slices.ContainsFunc(ours, func(our string) bool { return nameOf(our) == nameOf(entry) })
+	})
+	return append(others, ours...), nil
 }
 
-var variables = []string{"LD_PRELOAD", "GPULEDGER_PROBE_SOCKET", "GPULEDGER_PROBE_ALL", "GPULEDGER_PROBE_BUDGET_PPM", "GPULEDGER_PROBE_KEEP"}
+func (c Config) check() error {
+	switch {
+	case strings.ContainsAny(c.Library, " :"):
+		return fmt.Errorf("preload %q: LD_PRELOAD cannot hold a path with a space or colon: put the probe elsewhere",
+			c.Library)
+	case len(c.Socket) > probesocket.MaxPath:
+		return fmt.Errorf("the probe's socket %s is longer than %d bytes: choose a shorter path",
+			c.Socket, probesocket.MaxPath)
+	case !(c.Budget >= 0.0001 && c.Budget <= 100):
+		return fmt.Errorf("the probe's budget is %v: give a percentage from 0.0001 to 100", c.Budget)
+	case c.Keep < 0 || c.Keep > 1e6:
+		return fmt.Errorf("launches to keep a second is %d: give a number from 0 to 1000000", c.Keep)
+	}
+	return nil
+}
+
+// preloads lists the probe, and then what environ already preloads.
+func preloads(library string, environ []string) []string {
+	libraries := []string{library}
+	isSeparator := func(r rune) bool { return r == ' ' || r == ':' }
+	for _, entry := range environ {
+		list, found := strings.CutPrefix(entry, "LD_PRELOAD=")
+		if !found {
+			continue
+		}
+		for other := range strings.FieldsFuncSeq(list, isSeparator) {
+			// A second probe, from an outer run, would count everything twice.
+			if other != library && filepath.Base(other) != LibraryName {
+				libraries = append(libraries, other)
+			}
+		}
+	}
+	return libraries
+}
+
+func nameOf(entry string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	return name
+}

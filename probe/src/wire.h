@@ -31,7 +31,8 @@ enum frame {
 };
 
 struct wire_header {
-  uint32_t size, frame;  // size excludes the header
+  uint32_t size;  // excludes the header
+  uint32_t frame;
 };
 
 struct wire_hello {
@@ -40,8 +41,20 @@ struct wire_hello {
 };
 
 enum property {
-  GLOBAL_MEMORY, SHARED_PER_BLOCK, SHARED_PER_MULTIPROCESSOR, WARP_SIZE, THREADS_PER_BLOCK,
-  BLOCK_X, BLOCK_Y, BLOCK_Z, GRID_X, GRID_Y, GRID_Z, CLOCK_KHZ, MULTIPROCESSORS, PROPERTIES
+  GLOBAL_MEMORY,
+  SHARED_PER_BLOCK,
+  SHARED_PER_MULTIPROCESSOR,
+  WARP_SIZE,
+  THREADS_PER_BLOCK,
+  BLOCK_X,
+  BLOCK_Y,
+  BLOCK_Z,
+  GRID_X,
+  GRID_Y,
+  GRID_Z,
+  CLOCK_KHZ,
+  MULTIPROCESSORS,
+  PROPERTIES,
 };
 
 // -1 is unknown.
@@ -76,9 +89,11 @@ struct wire_bucket {
 
 struct wire_launch {
   int64_t start_ns, duration_ns;
-  int64_t queued_ns, submit_ns;  // before the start; submit_ns is -1 for HIP
-  uint64_t grid[3];              // work-items; 0 if unknown
-  uint32_t block[3], counter;
+  int64_t queued_ns;  // how long before the start it was queued
+  int64_t submit_ns;  // how long before the start it was submitted; -1 for HIP
+  uint64_t grid[3];   // work-items; 0 if unknown
+  uint32_t block[3];
+  uint32_t counter;
   uint64_t stream;
 };
 

@@ -1,15 +1,18 @@
 // HIP as the test programs see it. Behind it is standin_hip.c, or cuda_hip.c on an NVIDIA GPU.
 #pragma once
 #define _GNU_SOURCE
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "../src/symbols.h"
+#include "../src/libraries/functions.h"
 
-CALLED(DECLARE_WRAPPER)
+#define DECLARE(library, result, name, ...) result name(__VA_ARGS__);
+WRAPPED(DECLARE)
+CALLED(DECLARE)
 int hipStreamCreate(void **stream);
 int hipDeviceSynchronize(void);
 int hipGetLastError(void);

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Default is where a node's collector listens. probe/src/settings.c names it too.
+// Default is where a node's collector listens. probe/src/base/settings.c names it too.
 const Default = "/run/gpuledger/probe.sock"
 
 // MaxPath is what a Unix socket's address holds.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -38,7 +39,8 @@ func Compile(t testing.TB, name string, args ...string) string {
 	t.Helper()
 	dir := filepath.Join(testenv.Repository(t), "probe", "testdata")
 	strict := strings.Fields("-O2 -Wall -Wextra -Werror -Wno-unused-parameter -pthread")
-	return CompileFile(t, filepath.Join(dir, name+".c"), append(strict, args...), filepath.Join(dir, "test_hip.h"), filepath.Join(dir, "../src/symbols.h"))
+	headers := []string{filepath.Join(dir, "test_hip.h"), filepath.Join(dir, "../src/libraries/functions.h")}
+	return CompileFile(t, filepath.Join(dir, name+".c"), append(strict, args...), headers...)
 }
 
 // CompileFile builds any C file, again whenever it or one of its headers has changed.
@@ -64,7 +66,8 @@ func CompileFile(t testing.TB, source string, args []string, headers ...string) 
 		t.Fatal(err)
 	}
 	partial := fmt.Sprint(path, ".", os.Getpid())
-	if output, err := exec.Command(cc, append(append([]string{source}, args...), "-ldl", "-o", partial)...).CombinedOutput(); err != nil {
+	compile := exec.Command(cc, slices.Concat([]string{source}, args, []string{"-ldl", "-o", partial})...)
+	if output, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("compile %s: %v\n%s", source, err, output)
 	}
 	if err := os.Rename(partial, path); err != nil {
@@ -90,5 +93,6 @@ func OpenCL(t testing.TB) (program string, env []string) {
 			testenv.Missing(t, "pocl-opencl-icd and ocl-icd-opencl-dev are not both installed")
 		}
 	}
-	return Compile(t, "opencl", "-lOpenCL"), []string{"OCL_ICD_VENDORS=" + pocl, "POCL_CACHE_DIR=" + filepath.Join(cache, "pocl")}
+	env = []string{"OCL_ICD_VENDORS=" + pocl, "POCL_CACHE_DIR=" + filepath.Join(cache, "pocl")}
+	return Compile(t, "opencl", "-lOpenCL"), env
 }

@@ -1,0 +1,16 @@
+// Shorthands for the compiler.
+#pragma once
+
+#define EXPORT __attribute__((visibility("default")))
+
+// A preloaded library can use the model that reaches a thread's variable without a call.
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+// Each evaluates an argument twice.
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// 2^64 divided by the golden ratio. Multiplying by it spreads neighbouring numbers over the high bits.
+#define GOLDEN_RATIO_64 0x9e3779b97f4a7c15

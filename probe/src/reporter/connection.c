@@ -1,0 +1,170 @@
+#include "reporter/connection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/settings.h"
+
+enum {
+  BUFFER_SIZE = 8 << 20,
+  ROOM_FOR_LAUNCHES = 7 << 20,  // launches never crowd out the totals
+  ROOM_FOR_OTHERS = BUFFER_SIZE - MAX_FRAME,
+  WORTH_A_WRITE = 32 << 10,  // fewer bytes of launches wait for the next report
+};
+
+struct connection connection;
+
+static int fd;
+static struct stat identity;  // of the socket, when it was opened
+
+// The bytes from `sent` to `filled` are still to be sent.
+static char *buffer;
+static size_t sent;
+static size_t filled;
+static bool send_now;
+
+// The job may close descriptors that it did not open, and get the number again for a file of its own.
+static bool fd_is_still_ours(void) {
+  struct stat now;
+  return fstat(fd, &now) == 0 && now.st_dev == identity.st_dev && now.st_ino == identity.st_ino;
+}
+
+static void disconnect(void) {
+  if (connection.up && fd_is_still_ours()) {
+    close(fd);
+  }
+
+  int64_t dropped = connection.dropped_launches;
+  if (connection.launches > connection.ack.launches) {
+    dropped += connection.launches - connection.ack.launches;
+  }
+  connection = (struct connection){.dropped_launches = dropped};
+  sent = 0;
+  filled = 0;
+}
+
+static int open_socket(void) {
+  int opened = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  if (opened < 0 || opened > STDERR_FILENO) {
+    return opened;
+  }
+
+  // The job has closed a standard stream. Under that number, the socket would get the job's output.
+  int moved = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(opened);
+  return moved;
+}
+
+bool connection_open(void) {
+  if (!buffer) {
+    buffer = malloc(BUFFER_SIZE);
+  }
+  if (!buffer) {
+    return false;
+  }
+  fd = open_socket();
+  if (fd < 0) {
+    return false;
+  }
+
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  memcpy(address.sun_path, settings.socket, sizeof address.sun_path);
+  connection.up = fstat(fd, &identity) == 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0;
+  if (!connection.up) {
+    close(fd);
+  }
+  return connection.up;
+}
+
+static void append(const void *bytes, size_t size) {
+  if (size > 0) {
+    memcpy(buffer + filled, bytes, size);
+  }
+  filled += size;
+}
+
+bool connection_write(enum frame frame, const void *head, size_t head_size, const void *tail, size_t tail_size) {
+  struct wire_header header = {.size = head_size + tail_size, .frame = frame};
+  size_t size = sizeof header + header.size;
+  size_t unsent = filled - sent;
+  size_t room = frame == FRAME_LAUNCH ? ROOM_FOR_LAUNCHES : ROOM_FOR_OTHERS;
+  if (!connection.up || unsent + size > room) {
+    return false;
+  }
+
+  if (filled + size > BUFFER_SIZE) {
+    memmove(buffer, buffer + sent, unsent);
+    sent = 0;
+    filled = unsent;
+  }
+  append(&header, sizeof header);
+  append(head, head_size);
+  append(tail, tail_size);
+
+  if (frame != FRAME_LAUNCH || filled >= WORTH_A_WRITE) {
+    send_now = true;
+  }
+  return true;
+}
+
+// receive_acks returns false if the connection is broken.
+static bool receive_acks(void) {
+  for (;;) {
+    struct wire_ack ack;
+    ssize_t received = recv(fd, &ack, sizeof ack, 0);
+    if (received != sizeof ack) {
+      return received < 0 && errno == EAGAIN;
+    }
+    connection.ack = ack;
+  }
+}
+
+// send_buffer returns false if the connection is broken.
+static bool send_buffer(void) {
+  while (sent < filled) {
+    ssize_t taken = send(fd, buffer + sent, filled - sent, MSG_NOSIGNAL);
+    if (taken <= 0) {
+      return errno == EAGAIN;
+    }
+    sent += taken;
+  }
+  return true;
+}
+
+bool connection_exchange(void) {
+  if (!connection.up) {
+    return false;
+  }
+  if (!fd_is_still_ours() || !receive_acks()) {
+    disconnect();
+    return false;
+  }
+  if (!send_now) {
+    return false;
+  }
+
+  size_t sent_before = sent;
+  if (!send_buffer()) {
+    disconnect();
+    return false;
+  }
+  if (sent < filled) {
+    return sent != sent_before;
+  }
+
+  sent = 0;
+  filled = 0;
+  send_now = false;
+  return false;
+}
+
+void connection_forget(void) {
+  disconnect();
+  connection.dropped_launches = 0;
+}

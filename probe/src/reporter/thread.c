@@ -1,0 +1,171 @@
+#include "reporter/thread.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/locks.h"
+#include "base/settings.h"
+#include "reporter/connection.h"
+#include "reporter/report.h"
+#include "reporter/running.h"
+#include "state/runtimes.h"
+#include "state/sampling.h"
+#include "state/timings.h"
+
+#define REPORT_EVERY SECOND
+#define LAST_KERNELS_WAIT (50 * MILLISECOND)
+#define FLUSH_WAIT SECOND  // the longest that a silent collector delays an exit
+
+static int64_t session;
+static _Atomic bool started;
+static _Atomic bool exiting;
+static _Atomic bool flush_timed_out;  // so that several exit handlers do not each wait
+
+// Flushes are numbered. The reporter sleeps on the first of these, and a job's thread on the second.
+static _Atomic uint32_t flushes_asked;
+static _Atomic uint32_t flushes_done;
+
+// Waiting uses futexes, as _exit and exec may be called from a signal handler.
+static void wait_while_equal(_Atomic uint32_t *word, uint32_t value, int64_t ns) {
+  struct timespec timeout = {.tv_sec = ns / SECOND, .tv_nsec = ns % SECOND};
+  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &timeout, NULL, 0);
+}
+
+static void wake(_Atomic uint32_t *word) {
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+}
+
+static void sleep_a_millisecond(void) {
+  struct timespec time = {.tv_nsec = MILLISECOND};
+  nanosleep(&time, NULL);
+}
+
+static void poll_runtimes(void) {
+  pthread_mutex_lock(&runtime_lock);
+  running_poll();
+  pthread_mutex_unlock(&runtime_lock);
+}
+
+static void poll_last_kernels(int64_t deadline) {
+  poll_runtimes();
+  while (timings_in_flight && !runtimes_gone && steady_ns() < deadline) {
+    sleep_a_millisecond();
+    poll_runtimes();
+  }
+}
+
+// flush sends everything, and waits until the collector has saved it.
+static void flush(uint32_t number) {
+  int64_t began = steady_ns();
+  report_connect(session);
+  poll_last_kernels(began + LAST_KERNELS_WAIT);
+
+  // An exit flushes several times. After one was saved, the others matter only if a total has changed.
+  bool exit_was_saved = runtimes_gone && connection.ack.sync;
+  if (exiting) {
+    runtimes_gone = true;
+  }
+
+  bool changed = false;
+  bool status_sent = false;
+  while (connection.up && connection.ack.sync != number && steady_ns() < began + FLUSH_WAIT) {
+    if (!status_sent && report_totals(&changed)) {
+      if (exit_was_saved && !changed) {
+        return;
+      }
+      status_sent = report_status(number);
+    }
+    connection_exchange();
+    sleep_a_millisecond();
+  }
+}
+
+static int64_t pause_ns(bool backlog, bool timing) {
+  if (backlog) {
+    return MILLISECOND;
+  }
+  return timing ? 10 * MILLISECOND : 100 * MILLISECOND;
+}
+
+static void *run(void *unused) {
+  pthread_setname_np(pthread_self(), "gpuledger");
+  int64_t report_due_ns = 0;
+  for (;;) {
+    uint32_t asked = flushes_asked;
+    if (asked != flushes_done) {
+      flush(asked);
+      flushes_done = asked;
+      wake(&flushes_done);
+    }
+
+    bool report_due = steady_ns() >= report_due_ns;
+    bool timing = timings_in_flight || settings.all;
+    if (report_due) {
+      report_connect(session);
+    }
+    poll_runtimes();
+    if (report_due) {
+      sampling_review();
+      report_regularly();
+      report_due_ns = steady_ns() + REPORT_EVERY;
+    }
+
+    bool backlog = connection_exchange();
+    wait_while_equal(&flushes_asked, asked, pause_ns(backlog, timing));
+  }
+  return unused;
+}
+
+void reporter_start(int64_t session_id) {
+  session = session_id;
+
+  // The job's signals are for the job's threads, so the new one starts with all of them blocked.
+  sigset_t every, before;
+  sigfillset(&every);
+  pthread_sigmask(SIG_SETMASK, &every, &before);
+  pthread_t thread;
+  started = pthread_create(&thread, NULL, run, NULL) == 0 && pthread_detach(thread) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void reporter_await_launches(void) {
+  int64_t deadline = steady_ns() + LAST_KERNELS_WAIT;
+  while (started && timings_in_flight && steady_ns() < deadline) {
+    wake(&flushes_asked);
+    sleep_a_millisecond();
+  }
+}
+
+void reporter_flush(void) {
+  if (!started || flush_timed_out) {
+    return;
+  }
+  uint32_t number = ++flushes_asked;
+  wake(&flushes_asked);
+
+  int64_t deadline = steady_ns() + FLUSH_WAIT;
+  for (;;) {
+    uint32_t done = flushes_done;
+    int64_t left = deadline - steady_ns();
+    if (done >= number || left <= 0) {
+      break;
+    }
+    wait_while_equal(&flushes_done, done, left);
+  }
+  flush_timed_out = steady_ns() >= deadline;
+}
+
+void reporter_expect_exit(void) {
+  exiting = true;
+}
+
+void reporter_forget(void) {
+  started = false;
+  flush_timed_out = false;
+  flushes_asked = 0;
+  flushes_done = 0;
+}

@@ -1,0 +1,33 @@
+#include "state/engines.h"
+
+#include <string.h>
+
+#include "base/locks.h"
+
+struct engine engines[MAX_ENGINES];
+_Atomic uint32_t engine_count;
+THREAD_LOCAL struct execution current_execution;
+
+uint32_t engine_number(int64_t id) {
+  pthread_mutex_lock(&shared_lock);
+  uint32_t i = 0;
+  while (i < engine_count && engines[i].id != id) {
+    i++;
+  }
+  if (i >= MAX_ENGINES - 1) {
+    i = MAX_ENGINES - 1;
+    id = 0;
+  }
+  if (i == engine_count) {
+    engines[i].id = id;
+    engine_count++;
+  }
+  pthread_mutex_unlock(&shared_lock);
+  return i + 1;
+}
+
+void engines_forget(void) {
+  for (uint32_t i = 0; i < engine_count; i++) {
+    memset(engines[i].executions, 0, sizeof engines[i].executions);
+  }
+}
