@@ -18,6 +18,7 @@ var unfinished = map[string]int{
 	"SIGNALING": started, "STAGE_OUT": started, "RESIZING": interrupted, "REQUEUED": interrupted,
 }
 
+// Of two records of one run, the one that has got further wins, whenever it was imported.
 func adaptAccounting(a schema.Accounting, r row) error {
 	switch {
 	case a.State != nil && unfinished[*a.State] > 0:

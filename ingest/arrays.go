@@ -22,7 +22,8 @@ func speedUpArrays(types *pgtype.Map) {
 
 func replaceCodec[T int16 | int64 | float32](types *pgtype.Map, array, element uint32) {
 	known, _ := types.TypeForOID(array)
-	types.RegisterType(&pgtype.Type{Name: known.Name, OID: array, Codec: numberArray[T]{known.Codec, element}})
+	codec := numberArray[T]{Codec: known.Codec, element: element}
+	types.RegisterType(&pgtype.Type{Name: known.Name, OID: array, Codec: codec})
 }
 
 func (a numberArray[T]) PlanEncode(types *pgtype.Map, oid uint32, format int16, value any) pgtype.EncodePlan {
@@ -37,13 +38,16 @@ func (a numberArray[T]) Encode(value any, out []byte) (_ []byte, err error) {
 	if numbers == nil {
 		return nil, nil
 	}
+
 	const dimensions, hasNulls, lowerBound = 1, 0, 1
 	for _, word := range []uint32{dimensions, hasNulls, a.element, uint32(len(numbers)), lowerBound} {
 		out = binary.BigEndian.AppendUint32(out, word)
 	}
+
 	for i := range numbers {
 		out = binary.BigEndian.AppendUint32(out, uint32(binary.Size(&numbers[i])))
-		if out, err = binary.Append(out, binary.BigEndian, &numbers[i]); err != nil {
+		out, err = binary.Append(out, binary.BigEndian, &numbers[i])
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -28,17 +28,22 @@ func (in *ingester) consume(ctx context.Context, conn *nats.Conn, lane schema.La
 	queue := bus.Queue{Replicas: in.Replicas, MaxBytes: in.StreamBytes, RedeliverAfter: in.RedeliverAfter}
 	receiving := outage.Log{Logger: in.Logger, Activity: "receive " + string(lane)}
 	storing := outage.Log{Logger: in.Logger, Activity: "store " + string(lane)}
+
 	_ = receiving.Retry(ctx, func() error { // fails only when ctx ends
 		consumer, err := queue.Open(ctx, conn, lane)
 		if err != nil {
 			return err
 		}
-		inbox, err := consumer.Messages(jetstream.PullMaxBytes(readAheadBytes), jetstream.PullExpiry(4*time.Second), jetstream.PullHeartbeat(2*time.Second))
+		inbox, err := consumer.Messages(
+			jetstream.PullMaxBytes(readAheadBytes),
+			jetstream.PullExpiry(4*time.Second),
+			jetstream.PullHeartbeat(2*time.Second))
 		if err != nil {
 			return err
 		}
 		receiving.Note(nil)
 		defer handBack(inbox)
+
 		for {
 			group, err := nextGroup(ctx, inbox)
 			if err != nil {
@@ -57,27 +62,33 @@ func nextGroup(ctx context.Context, inbox jetstream.MessagesContext) ([]jetstrea
 	if err != nil {
 		return nil, err
 	}
-	group, bytes := []jetstream.Msg{first}, len(first.Data())
-	for until := time.Now().Add(25 * time.Millisecond); len(group) < groupMessages && bytes < groupBytes; {
-		next, err := inbox.Next(jetstream.NextMaxWait(max(time.Until(until), time.Millisecond)))
+
+	group := []jetstream.Msg{first}
+	bytes := len(first.Data())
+	until := time.Now().Add(25 * time.Millisecond)
+	for len(group) < groupMessages && bytes < groupBytes {
+		wait := max(time.Until(until), time.Millisecond)
+		next, err := inbox.Next(jetstream.NextMaxWait(wait))
 		if err != nil {
 			break
 		}
-		group, bytes = append(group, next), bytes+len(next.Data())
+		group = append(group, next)
+		bytes += len(next.Data())
 	}
 	return group, nil //nolint:nilerr // the time is up, or the next call meets the error again
 }
 
-// A lost acknowledgement only brings the message again, so their errors are ignored.
+// landGroup ignores the errors of acknowledgements, since a lost one only brings the message again.
 func (in *ingester) landGroup(ctx context.Context, group []jetstream.Msg, log *outage.Log) error {
-	parcels := make([]parcel, len(group))
+	delivered := make([]rawMessage, len(group))
 	for i, msg := range group {
-		parcels[i] = parcel{msg.Subject(), msg.Data(), time.Now()}
+		delivered[i] = rawMessage{subject: msg.Subject(), payload: msg.Data(), receivedAt: time.Now()}
 		if metadata, err := msg.Metadata(); err == nil {
-			parcels[i].receivedAt = metadata.Timestamp
+			delivered[i].receivedAt = metadata.Timestamp
 		}
 	}
-	err := log.Retry(ctx, func() error { return in.metrics.count("store", in.land(ctx, parcels)) })
+
+	err := log.Retry(ctx, func() error { return in.metrics.count("store", in.land(ctx, delivered)) })
 	for _, msg := range group {
 		if err == nil {
 			_ = msg.Ack()
@@ -86,8 +97,9 @@ func (in *ingester) landGroup(ctx context.Context, group []jetstream.Msg, log *o
 		}
 	}
 	if err == nil {
-		lag := time.Since(parcels[0].receivedAt)
-		if in.metrics.lag.Observe(lag.Seconds()); lag > behindAfter {
+		lag := time.Since(delivered[0].receivedAt)
+		in.metrics.lag.Observe(lag.Seconds())
+		if lag > behindAfter {
 			in.lastBehind.Store(time.Now().UnixNano())
 		}
 		select {

@@ -24,13 +24,20 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var gauges = map[string]*prometheus.Desc{
-	"postgres_up":          gauge("postgres_up", "1 while Postgres can be reached and has this release's schema."),
-	"hosts":                gauge("hosts", "Hosts that are reporting, silent for up to a week, or failing to read a source.", "state"),
-	"dropped_messages":     gauge("dropped_messages", "Messages that any collector ever lost to a full or damaged spool.", "lane"),
-	"quarantined_messages": gauge("quarantined_messages", "Messages that wait to be replayed or discarded."),
-	"refresh_lag_seconds":  gauge("refresh_lag_seconds", "How far the views are behind what has landed."),
-	"stream_fill_ratio":    gauge("stream_fill_ratio", "The part of a stream's size that is in use.", "lane"),
-	"stream_lag_seconds":   gauge("stream_lag_seconds", "How long a stream's oldest message has waited.", "lane"),
+	"postgres_up": gauge("postgres_up",
+		"1 while Postgres can be reached and has this release's schema."),
+	"hosts": gauge("hosts",
+		"Hosts that are reporting, silent for up to a week, or failing to read a source.", "state"),
+	"dropped_messages": gauge("dropped_messages",
+		"Messages that any collector ever lost to a full or damaged spool.", "lane"),
+	"quarantined_messages": gauge("quarantined_messages",
+		"Messages that wait to be replayed or discarded."),
+	"refresh_lag_seconds": gauge("refresh_lag_seconds",
+		"How far the views are behind what has landed."),
+	"stream_fill_ratio": gauge("stream_fill_ratio",
+		"The part of a stream's size that is in use.", "lane"),
+	"stream_lag_seconds": gauge("stream_lag_seconds",
+		"How long a stream's oldest message has waited.", "lane"),
 }
 
 func (fleetGauges) Describe(out chan<- *prometheus.Desc) {
@@ -45,23 +52,33 @@ func (f fleetGauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(gauges[name], prometheus.GaugeValue, value, labels...)
 	}
 	f.askPostgres(set)
+	f.askBroker(set)
+}
+
+type setGauge func(name string, value float64, labels ...string)
+
+func (f fleetGauges) askBroker(set setGauge) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
+
 	for _, lane := range bus.Lanes {
-		if state, err := bus.Backlog(ctx, f.conn, lane); err == nil {
-			lag := 0.0
-			if state.Msgs > 0 {
-				lag = time.Since(state.FirstTime).Seconds()
-			}
-			set("stream_lag_seconds", lag, string(lane))
-			set("stream_fill_ratio", float64(state.Bytes)/float64(state.MaxBytes), string(lane))
+		state, err := bus.Backlog(ctx, f.conn, lane)
+		if err != nil {
+			continue
 		}
+		lag := 0.0
+		if state.Msgs > 0 {
+			lag = time.Since(state.FirstTime).Seconds()
+		}
+		set("stream_lag_seconds", lag, string(lane))
+		set("stream_fill_ratio", float64(state.Bytes)/float64(state.MaxBytes), string(lane))
 	}
 }
 
-func (f fleetGauges) askPostgres(set func(string, float64, ...string)) {
+func (f fleetGauges) askPostgres(set setGauge) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
+
 	db, err := f.in.pool.Acquire(ctx)
 	if err == nil {
 		defer db.Release()
@@ -72,6 +89,7 @@ func (f fleetGauges) askPostgres(set func(string, float64, ...string)) {
 		return
 	}
 	set("postgres_up", 1)
+
 	var name string
 	var labels []string
 	var value float64

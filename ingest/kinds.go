@@ -90,16 +90,31 @@ var marks = table{name: "cache.mark"}
 // A kind says how the records of one kind are read, and where they go.
 type kind struct {
 	record schema.Record // an empty one
-	decode func(*message) error
+	decode func(payload []byte) (schema.Batch, []schema.Record, error)
+	adapt  adapter
 	tables []table
 }
 
-// kindOf stores records of type T in the tables. adapt, if given, checks a record
-// and sets the columns that are not simply its fields.
+// An adapter checks a record, and sets the columns of its row that are not simply its fields.
+type adapter func(schema.Record, row) error
+
+// kindOf stores records of type T in the tables. adapt is nil where a record's fields are all that it needs.
 func kindOf[T schema.Record](adapt func(T, row) error, tables ...table) kind {
 	var empty T
-	decode := func(m *message) error { return decodeRows(m, adapt) }
-	return kind{record: empty, decode: decode, tables: tables}
+	k := kind{record: empty, decode: decodeAs[T], tables: tables}
+	if adapt != nil {
+		k.adapt = func(record schema.Record, r row) error { return adapt(record.(T), r) }
+	}
+	return k
+}
+
+func decodeAs[T schema.Record](payload []byte) (schema.Batch, []schema.Record, error) {
+	batch, typed, err := schema.Decode[T](payload)
+	records := make([]schema.Record, len(typed))
+	for i, record := range typed {
+		records[i] = record
+	}
+	return batch, records, err
 }
 
 func byName(list ...kind) map[string]kind {

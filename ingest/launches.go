@@ -23,8 +23,10 @@ func adaptTotals(totals schema.KernelTotals, r row) error {
 
 func adaptKernel(kernel schema.Kernel, r row) error {
 	r["kernel_key"] = kernel.Key()
+
 	// Profilers name a kernel by its descriptor's symbol, which ends in .kd.
-	name := strings.TrimSuffix(strings.TrimSuffix(kernel.Name, " [clone .kd]"), ".kd")
+	name := strings.TrimSuffix(kernel.Name, " [clone .kd]")
+	name = strings.TrimSuffix(name, ".kd")
 	r["demangled"] = schema.Text(demangle.Filter(name, demangle.MaxLength(14)))
 	return nil
 }
@@ -35,10 +37,16 @@ func adaptLaunches(launches schema.Launches, r row) error {
 			return errors.New("a launch names a shape that is not there")
 		}
 	}
-	r["launches"], r["shape"] = len(launches.Shape), pack(launches.Shape, 2)
-	for name, times := range map[string][]int64{
-		"start_ns": launches.StartNS, "duration_ns": launches.DurationNS, "queued_ns": launches.QueuedNS, "submit_ns": launches.SubmitNS,
-	} {
+	r["launches"] = len(launches.Shape)
+	r["shape"] = pack(launches.Shape, 2)
+
+	timeColumns := map[string][]int64{
+		"start_ns":    launches.StartNS,
+		"duration_ns": launches.DurationNS,
+		"queued_ns":   launches.QueuedNS,
+		"submit_ns":   launches.SubmitNS,
+	}
+	for name, times := range timeColumns {
 		if times != nil && len(times) != len(launches.Shape) {
 			return fmt.Errorf("%d launches have %d values of %s", len(launches.Shape), len(times), name)
 		}
@@ -58,7 +66,8 @@ func pack[T int16 | int64](numbers []T, width int) []byte {
 	}
 	packed := make([]byte, width*len(numbers))
 	for place := range width {
-		plane, shift := packed[place*len(numbers):][:len(numbers)], uint(8*place)&63
+		plane := packed[place*len(numbers):][:len(numbers)]
+		shift := uint(8*place) & 63 // the mask spares the loop a check of the shift's range
 		for i, n := range numbers {
 			plane[i] = byte(n >> shift)
 		}

@@ -11,29 +11,30 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// A parcel is a message as the broker delivered it.
-type parcel struct {
+// A rawMessage is a message as the broker delivered it.
+type rawMessage struct {
 	subject    string
 	payload    []byte
 	receivedAt time.Time
 }
 
-// A message is a parcel that has been read.
+// A message is one that has been decoded into rows.
 type message struct {
-	parcel
+	rawMessage
 	from    schema.Subject
 	hostKey uuid.UUID
 	batch   schema.Batch
 	rows    []row
 }
 
-func (p parcel) open() (m *message, err error) {
+func (raw rawMessage) decode() (_ *message, err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // or the message would crash each ingester in turn
 			err = fmt.Errorf("malformed: %v", fault)
 		}
 	}()
-	from, err := schema.ParseSubject(p.subject)
+
+	from, err := schema.ParseSubject(raw.subject)
 	if err != nil {
 		return nil, err
 	}
@@ -41,39 +42,46 @@ func (p parcel) open() (m *message, err error) {
 	if !known {
 		return nil, fmt.Errorf("records of kind %q are unknown: upgrade the ingester", from.Kind)
 	}
-	m = &message{parcel: p, from: from, hostKey: key(from.Cluster, from.Host)}
-	return m, kind.decode(m)
-}
-
-// decodeRows turns the records of a message into its rows.
-func decodeRows[T schema.Record](m *message, adapt func(T, row) error) error {
-	batch, records, err := schema.Decode[T](m.payload)
+	batch, records, err := kind.decode(raw.payload)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	m.batch = batch
 
+	m := &message{rawMessage: raw, from: from, hostKey: key(from.Cluster, from.Host), batch: batch}
 	envelope := m.envelope()
 	for _, record := range records {
-		r := row(schema.Columns(record))
-		maps.Copy(r, envelope)
-		m.addKeys(r)
-		if adapt != nil {
-			if err := adapt(record, r); err != nil {
-				return fmt.Errorf("malformed: %w", err)
-			}
+		r, err := m.rowOf(record, envelope, kind.adapt)
+		if err != nil {
+			return nil, fmt.Errorf("malformed: %w", err)
 		}
 		m.rows = append(m.rows, r)
 	}
-	return nil
+	return m, nil
+}
+
+func (m *message) rowOf(record schema.Record, envelope row, adapt adapter) (row, error) {
+	r := row(schema.Columns(record))
+	maps.Copy(r, envelope)
+	m.addKeys(r)
+	if adapt == nil {
+		return r, nil
+	}
+	return r, adapt(record, r)
 }
 
 // envelope is the columns that every row of the message has.
 func (m *message) envelope() row {
 	r := row{
-		"kind": m.from.Kind, "lane": string(m.from.Lane), "cluster": m.from.Cluster, "host_key": m.hostKey,
-		"boot_id": m.batch.BootID, "run_id": m.batch.RunID, "seq": m.batch.Seq, "uptime_ns": int64(m.batch.Uptime),
-		"received_at": m.receivedAt, "stored_on": storedOn(m.from.Lane),
+		"kind":        m.from.Kind,
+		"lane":        string(m.from.Lane),
+		"cluster":     m.from.Cluster,
+		"host_key":    m.hostKey,
+		"boot_id":     m.batch.BootID,
+		"run_id":      m.batch.RunID,
+		"seq":         m.batch.Seq,
+		"uptime_ns":   int64(m.batch.Uptime),
+		"received_at": m.receivedAt,
+		"stored_on":   storedOn(m.from.Lane),
 	}
 	if !m.batch.Wall.IsZero() {
 		r["read_at"] = m.batch.Wall

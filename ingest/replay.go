@@ -16,23 +16,30 @@ func Replay(ctx context.Context, config Config, prefix string) (stored, refused 
 		return 0, 0, err
 	}
 	defer in.pool.Close()
-	for key := uuid.Nil; ; {
-		var p parcel
-		err := in.pool.QueryRow(ctx, sql("quarantined"), key, prefix).Scan(&key, &p.receivedAt, &p.subject, &p.payload)
+
+	var key uuid.UUID
+	for {
+		var raw rawMessage
+		next := in.pool.QueryRow(ctx, sql("quarantined"), key, prefix)
+		err := next.Scan(&key, &raw.receivedAt, &raw.subject, &raw.payload)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return stored, refused, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return stored, refused, err
 		}
-		m, fault := p.open()
+
+		m, fault := raw.decode()
 		if fault == nil {
-			if fault = in.store(ctx, []*message{m}); fault != nil && !isBadData(fault) {
+			fault = in.store(ctx, []*message{m})
+			if fault != nil && !isBadData(fault) {
 				return stored, refused, fault
 			}
 		}
+
 		if fault != nil {
 			refused++
-			err = in.quarantine(ctx, p, fault)
+			err = in.quarantine(ctx, raw, fault)
 		} else {
 			stored++
 			_, err = in.pool.Exec(ctx, "DELETE FROM ledger.quarantine WHERE message_key = $1", key)

@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 	"github.com/gpuledger/gpuledger/migrations"
 	"github.com/gpuledger/gpuledger/schema"
 )
@@ -19,40 +19,59 @@ import (
 // groupRows bounds the rows that are held at once, since a row takes far more memory than its bytes on the wire.
 const groupRows = 1 << 14
 
-// land stores each parcel or quarantines it. After an error it is safe to call again.
-func (in *ingester) land(ctx context.Context, parcels []parcel) error {
-	for len(parcels) > 0 {
-		var messages []*message
-		for rows := 0; len(parcels) > 0 && rows < groupRows; parcels = parcels[1:] {
-			if m, fault := parcels[0].open(); fault == nil {
-				messages, rows = append(messages, m), rows+len(m.rows)
-			} else if err := in.quarantine(ctx, parcels[0], fault); err != nil {
+// land stores each message or quarantines it. After an error it is safe to call again.
+func (in *ingester) land(ctx context.Context, delivered []rawMessage) error {
+	var group []*message
+	rows := 0
+	for _, raw := range delivered {
+		m, fault := raw.decode()
+		if fault != nil {
+			if err := in.quarantine(ctx, raw, fault); err != nil {
 				return err
 			}
+			continue
 		}
-		// Every ingester locks the ledger's rows in the same order, so none waits for another in a circle.
-		slices.SortStableFunc(messages, func(a, b *message) int {
-			return cmp.Or(bytes.Compare(a.hostKey[:], b.hostKey[:]), bytes.Compare(a.batch.RunID[:], b.batch.RunID[:]))
-		})
-		if err := in.storeOrQuarantine(ctx, messages); err != nil {
-			return err
+
+		group = append(group, m)
+		rows += len(m.rows)
+		if rows >= groupRows {
+			if err := in.storeOrQuarantine(ctx, inLockOrder(group)); err != nil {
+				return err
+			}
+			group, rows = nil, 0
 		}
 	}
-	return nil
+	return in.storeOrQuarantine(ctx, inLockOrder(group))
+}
+
+// inLockOrder makes every ingester lock the ledger's rows in the same order, so none waits for another in a circle.
+func inLockOrder(messages []*message) []*message {
+	slices.SortStableFunc(messages, func(a, b *message) int {
+		byHost := bytes.Compare(a.hostKey[:], b.hostKey[:])
+		byRun := bytes.Compare(a.batch.RunID[:], b.batch.RunID[:])
+		return cmp.Or(byHost, byRun)
+	})
+	return messages
 }
 
 // storeOrQuarantine halves a group that Postgres refuses, until it has the message at fault.
 func (in *ingester) storeOrQuarantine(ctx context.Context, messages []*message) error {
-	switch err := in.store(ctx, messages); {
-	case !isBadData(err):
-		return err
-	case len(messages) == 1:
-		return in.quarantine(ctx, messages[0].parcel, err)
+	if len(messages) == 0 {
+		return nil
 	}
-	if err := in.storeOrQuarantine(ctx, messages[:len(messages)/2]); err != nil {
+	err := in.store(ctx, messages)
+	if !isBadData(err) {
 		return err
 	}
-	return in.storeOrQuarantine(ctx, messages[len(messages)/2:])
+	if len(messages) == 1 {
+		return in.quarantine(ctx, messages[0].rawMessage, err)
+	}
+
+	half := len(messages) / 2
+	if err := in.storeOrQuarantine(ctx, messages[:half]); err != nil {
+		return err
+	}
+	return in.storeOrQuarantine(ctx, messages[half:])
 }
 
 // storeTimeout gives up on a connection that has gone dead without a word.
@@ -62,65 +81,91 @@ const storeTimeout = 2 * time.Minute
 func (in *ingester) store(ctx context.Context, messages []*message) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
+
 	var fresh []*message
-	err := pgx.BeginFunc(ctx, in.pool, func(tx pgx.Tx) error {
+	err := pgx.BeginFunc(ctx, in.pool, func(tx pgx.Tx) (err error) {
 		// After an upgrade this ingester would leave the new columns empty.
 		if err := migrations.Check(ctx, tx.Conn()); err != nil {
 			return err
 		}
-		var claims, rows pgx.Batch
-		claim := sql("claim")
-		for _, m := range messages {
-			claims.Queue(claim, m.hostKey, m.from.Cluster, m.from.Host, m.batch.RunID, string(m.from.Lane), m.batch.Seq).
-				Exec(func(tag pgconn.CommandTag) error {
-					if tag.RowsAffected() > 0 {
-						fresh = append(fresh, m)
-					}
-					return nil
-				})
-		}
-		if err := tx.SendBatch(ctx, &claims).Close(); err != nil {
+		fresh, err = claim(ctx, tx, messages)
+		if err != nil {
 			return err
 		}
-		for _, m := range fresh {
-			for _, t := range kinds[m.from.Kind].tables {
-				for _, r := range m.rows {
-					in.statements[t.name].queue(&rows, r)
-				}
-			}
-		}
-		return tx.SendBatch(ctx, &rows).Close()
+		return in.writeRows(ctx, tx, fresh)
 	})
 	if err != nil {
 		return err
 	}
+
 	in.metrics.messages.WithLabelValues("stored").Add(float64(len(fresh)))
 	in.metrics.messages.WithLabelValues("duplicate").Add(float64(len(messages) - len(fresh)))
 	return nil
 }
 
-func (in *ingester) quarantine(ctx context.Context, p parcel, reason error) error {
-	_, err := in.pool.Exec(ctx, sql("quarantine"), p.receivedAt, schema.Text(p.subject), schema.Text(reason.Error()), append([]byte{}, p.payload...))
-	if err == nil {
-		in.metrics.messages.WithLabelValues("quarantined").Inc()
-		in.quarantineLog.Do(func() {
-			in.Logger.Warn("quarantined a message; `gpuledger quarantine list` has them all", "subject", p.subject, "reason", reason)
+// claim enters the messages in the ledger, and returns those that were not there before.
+func claim(ctx context.Context, tx pgx.Tx, messages []*message) (fresh []*message, err error) {
+	var claims pgx.Batch
+	text := sql("claim")
+	for _, m := range messages {
+		lane := string(m.from.Lane)
+		query := claims.Queue(text, m.hostKey, m.from.Cluster, m.from.Host, m.batch.RunID, lane, m.batch.Seq)
+		query.Exec(func(tag pgconn.CommandTag) error {
+			if tag.RowsAffected() > 0 {
+				fresh = append(fresh, m)
+			}
+			return nil
 		})
+	}
+	err = sendBatch(ctx, tx.Conn(), &claims)
+	return fresh, err
+}
+
+func (in *ingester) writeRows(ctx context.Context, tx pgx.Tx, messages []*message) error {
+	var inserts pgx.Batch
+	for _, m := range messages {
+		for _, t := range kinds[m.from.Kind].tables {
+			for _, r := range m.rows {
+				in.statements[t.name].queue(&inserts, r)
+			}
+		}
+	}
+	return sendBatch(ctx, tx.Conn(), &inserts)
+}
+
+// An unfitValueError is pgx's own refusal of a value that does not fit its column.
+type unfitValueError struct{ error }
+
+// sendBatch runs a batch. Before pgx sends one, it has Postgres prepare the statements and then encodes the
+// values. Preparing fails only by an answer from Postgres or with the connection, so any other failure is a value's.
+func sendBatch(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
+	err := conn.SendBatch(ctx, batch).Close()
+
+	_, isUnsent := errors.AsType[pgx.ErrPreprocessingBatch](err)
+	_, isAnswer := errors.AsType[*pgconn.PgError](err)
+	if isUnsent && !isAnswer && !conn.IsClosed() {
+		return unfitValueError{err}
 	}
 	return err
 }
 
+func (in *ingester) quarantine(ctx context.Context, raw rawMessage, reason error) error {
+	subject, words := schema.Text(raw.subject), schema.Text(reason.Error())
+	payload := append([]byte{}, raw.payload...) // nil would be stored as NULL
+	if _, err := in.pool.Exec(ctx, sql("quarantine"), raw.receivedAt, subject, words, payload); err != nil {
+		return err
+	}
+
+	in.metrics.messages.WithLabelValues("quarantined").Inc()
+	in.quarantineLog.Do(func() {
+		in.Logger.Warn("quarantined a message; `gpuledger quarantine list` has them all",
+			"subject", raw.subject, "reason", reason)
+	})
+	return nil
+}
+
 // isBadData tells an error that the same data would cause again from one that may pass.
 func isBadData(err error) bool {
-	var failure *pgconn.PgError
-	if !errors.As(err, &failure) {
-		// pgx itself refuses a value that does not fit its column, as it builds the batch.
-		var unsent pgx.ErrPreprocessingBatch
-		return errors.As(err, &unsent) && strings.Contains(unsent.Error(), "(build)")
-	}
-	if failure.Code == "23514" && failure.ConstraintName == "" {
-		return false // a partition is missing, which keepHouse mends
-	}
-	// The classes of cardinality violations, data exceptions, broken constraints, exceeded limits and RAISE.
-	return slices.ContainsFunc([]string{"21", "22", "23", "54", "P0"}, func(class string) bool { return strings.HasPrefix(failure.Code, class) })
+	_, isUnfit := errors.AsType[unfitValueError](err)
+	return isUnfit || pgerror.IsBadData(err)
 }

@@ -46,33 +46,38 @@ func loadStatements(ctx context.Context, pool *pgxpool.Pool) (map[string]stateme
 			if err := pool.QueryRow(ctx, sql("columns"), t.name).Scan(&columns); err != nil {
 				return nil, err
 			}
-			statements[t.name] = statement{t.insert(columns), columns}
+			statements[t.name] = statement{sql: t.insert(columns), columns: columns}
 		}
 	}
 	return statements, nil
 }
 
 func (t table) insert(columns []string) string {
-	list := func(prefix string, names []string) string {
-		quoted := make([]string, len(names))
-		for i, name := range names {
-			quoted[i] = prefix + pgx.Identifier{name}.Sanitize()
-		}
-		return strings.Join(quoted, ", ")
-	}
 	parameters := make([]string, len(columns))
 	for i := range parameters {
 		parameters[i] = fmt.Sprint("$", i+1)
 	}
-	insert := fmt.Sprintf("INSERT INTO %s AS old (%s) VALUES (%s)", t.name, list("", columns), strings.Join(parameters, ", "))
-	switch {
-	case t.key == nil:
+	insert := fmt.Sprintf("INSERT INTO %s AS old (%s) VALUES (%s)",
+		t.name, columnList("", columns), strings.Join(parameters, ", "))
+
+	if t.key == nil {
 		return insert
-	case t.order == nil:
+	}
+	if t.order == nil {
 		return insert + " ON CONFLICT DO NOTHING"
 	}
-	return fmt.Sprintf("%s ON CONFLICT (%s) DO UPDATE SET (%s) = (%s) WHERE (%s) > (%s)", insert,
-		list("", t.key), list("", columns), list("excluded.", columns), list("excluded.", t.order), list("old.", t.order))
+
+	replace := fmt.Sprintf("(%s) = (%s)", columnList("", columns), columnList("excluded.", columns))
+	isLater := fmt.Sprintf("(%s) > (%s)", columnList("excluded.", t.order), columnList("old.", t.order))
+	return fmt.Sprintf("%s ON CONFLICT (%s) DO UPDATE SET %s WHERE %s", insert, columnList("", t.key), replace, isLater)
+}
+
+func columnList(prefix string, names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = prefix + pgx.Identifier{name}.Sanitize()
+	}
+	return strings.Join(quoted, ", ")
 }
 
 func (s statement) queue(batch *pgx.Batch, r row) {

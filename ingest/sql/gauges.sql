@@ -1,10 +1,12 @@
 -- Each row is a gauge's name, its labels, and its value.
-WITH host AS MATERIALIZED (
+WITH host AS MATERIALIZED ( -- so that the view is read once for all the gauges
     -- A host that was taken out of service must not raise an alert for ever.
-    SELECT CASE WHEN last_heartbeat_at + lag > now() - interval '7 days' THEN state END AS state, dropped_facts, dropped_detail, failing_sources
+    SELECT CASE WHEN last_heartbeat_at + lag > now() - interval '7 days' THEN state END AS state,
+        dropped_facts, dropped_detail, failing_sources
     FROM hosts
 )
-SELECT 'hosts', ARRAY[wanted], (SELECT count(*) FROM host WHERE state = wanted)::float8 FROM unnest('{reporting,silent}'::text[]) wanted
+SELECT 'hosts', ARRAY[wanted], (SELECT count(*) FROM host WHERE state = wanted)::float8
+FROM unnest('{reporting,silent}'::text[]) wanted
 UNION ALL
 SELECT 'hosts', '{failing}', count(*) FROM host WHERE state = 'reporting' AND failing_sources <> '{}'
 UNION ALL
