@@ -64,14 +64,24 @@ func Find(dir string) (Address, error) {
 	address, err := readAddress(dir)
 	if errors.Is(err, os.ErrPermission) {
 		return address, fmt.Errorf("the stack in %s is closed to all but the user who started it: %w", dir, err)
-	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
+	}
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return address, err
 	}
-	if lock, err := os.Open(filepath.Join(dir, "lock")); err == nil {
-		defer lock.Close()
-		if address.Ready && syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil {
-			return address, nil
-		}
+
+	if !address.Ready || !isLocked(dir) {
+		const advice = "start `gpuledger up`, or give --nats-url and --database-url"
+		return Address{}, fmt.Errorf("%w in %s: %s", ErrNotRunning, dir, advice)
 	}
-	return Address{}, fmt.Errorf("%w in %s: start `gpuledger up`, or give --nats-url and --database-url", ErrNotRunning, dir)
+	return address, nil
+}
+
+// isLocked reports whether a stack holds the directory's lock.
+func isLocked(dir string) bool {
+	lock, err := os.Open(filepath.Join(dir, "lock"))
+	if err != nil {
+		return false
+	}
+	defer lock.Close()
+	return syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 	"github.com/gpuledger/gpuledger/migrations"
 )
 
@@ -39,10 +40,27 @@ const (
 	Reader    = "gpuledger_reader"
 )
 
+var serverSettings = []string{
+	"listen_addresses=127.0.0.1",
+	"unix_socket_directories=",
+	"timezone=UTC",
+	"jit=off",
+	"shared_buffers=256MB",
+	"max_wal_size=2GB",
+	"random_page_cost=1.1",
+	"log_checkpoints=off",
+	"log_min_error_statement=panic", // a failed statement may hold a password
+}
+
 // URL is how a role reaches a database.
 func (p *Postgres) URL(role, database string) string {
-	address := url.URL{Scheme: "postgres", User: url.UserPassword(role, p.Passwords[role]),
-		Host: fmt.Sprint("127.0.0.1:", p.Port), Path: database, RawQuery: "sslmode=disable"}
+	address := url.URL{
+		Scheme:   "postgres",
+		User:     url.UserPassword(role, p.Passwords[role]),
+		Host:     fmt.Sprint("127.0.0.1:", p.Port),
+		Path:     database,
+		RawQuery: "sslmode=disable",
+	}
 	return address.String()
 }
 
@@ -58,20 +76,27 @@ func (p *Postgres) Start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("create a Postgres cluster in %s: %w", p.Dir, err)
 	}
+
+	if err := p.launch(strings.TrimSpace(string(version))); err != nil {
+		return err
+	}
+	return p.awaitConnections(ctx)
+}
+
+// launch starts the server's process, and closes p.exited when that ends.
+func (p *Postgres) launch(version string) error {
 	args := []string{"-D", home + "/data", "-p", strconv.Itoa(p.Port)}
-	for _, setting := range append([]string{"listen_addresses=127.0.0.1", "unix_socket_directories=", "timezone=UTC", "jit=off",
-		"shared_buffers=256MB", "max_wal_size=2GB", "random_page_cost=1.1", "log_checkpoints=off",
-		"log_min_error_statement=panic", // a failed statement may hold a password
-	}, p.Settings...) {
+	for _, setting := range slices.Concat(serverSettings, p.Settings) {
 		args = append(args, "-c", setting)
 	}
+
 	started := make(chan error, 1)
 	p.exited = make(chan struct{})
 	go func() {
 		// The kernel sends Pdeathsig when the starting thread ends, so that thread is kept.
 		runtime.LockOSThread()
 		defer close(p.exited)
-		server, err := p.spawn(strings.TrimSpace(string(version)), "postgres", args...)
+		server, err := p.spawn(version, "postgres", args...)
 		if err != nil {
 			started <- err
 			return
@@ -80,10 +105,7 @@ func (p *Postgres) Start(ctx context.Context) error {
 		started <- nil
 		_ = server.Wait() // its log has the reason
 	}()
-	if err := <-started; err != nil {
-		return err
-	}
-	return p.awaitConnections(ctx)
+	return <-started
 }
 
 // awaitLastServer returns when no process of an earlier start is left. Each holds the lock that spawn took.
@@ -96,6 +118,7 @@ func (p *Postgres) awaitLastServer(ctx context.Context) error {
 		return err
 	}
 	defer dir.Close()
+
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
@@ -103,8 +126,10 @@ func (p *Postgres) awaitLastServer(ctx context.Context) error {
 			return fmt.Errorf("an earlier Postgres still runs in %s: stop it", p.Dir)
 		}
 	}
+
 	// After a crash or a reboot its pid may be another process's, and Postgres would refuse to start.
-	return errors.Join(os.RemoveAll(filepath.Join(p.Dir, "data", "postmaster.pid")), syscall.Flock(int(dir.Fd()), syscall.LOCK_UN))
+	removeErr := os.RemoveAll(filepath.Join(p.Dir, "data", "postmaster.pid"))
+	return errors.Join(removeErr, syscall.Flock(int(dir.Fd()), syscall.LOCK_UN))
 }
 
 func (p *Postgres) awaitConnections(ctx context.Context) error {
@@ -115,12 +140,14 @@ func (p *Postgres) awaitConnections(ctx context.Context) error {
 		}
 		select {
 		case <-p.exited:
-			return fmt.Errorf("start Postgres: %s", p.lastWords())
+			return fmt.Errorf("start Postgres: %s", p.logTail())
 		default:
 		}
-		if strings.Contains(err.Error(), "28P01") { // a wrong password will not pass
+
+		if pgerror.HasCode(err, pgerror.InvalidPassword) { // waiting would not help
 			p.Stop()
-			return fmt.Errorf("start Postgres: %s was made with other passwords: restore the stack.json that belongs to it", p.Dir)
+			return fmt.Errorf("start Postgres: %s was made with other passwords: "+
+				"restore the stack.json that belongs to it", p.Dir)
 		}
 		if !outage.Sleep(ctx, 25*time.Millisecond) {
 			p.Stop()
@@ -131,13 +158,25 @@ func (p *Postgres) awaitConnections(ctx context.Context) error {
 
 // create builds the cluster aside, so that an interrupted first start leaves nothing half made.
 func (p *Postgres) create() error {
-	draft, secret := filepath.Join(p.Dir, "draft"), filepath.Join(p.Dir, "password")
-	defer os.Remove(secret)
-	// The directory keeps others out, and the file must be readable by whoever initdb runs as.
-	if err := errors.Join(os.RemoveAll(draft), os.WriteFile(secret, []byte(p.Passwords[Superuser]), 0o600), os.Chmod(secret, 0o644)); err != nil {
+	draft := filepath.Join(p.Dir, "draft")
+	if err := os.RemoveAll(draft); err != nil {
 		return err
 	}
-	args := []string{"-D", home + "/draft", "-U", Superuser, "--pwfile", home + "/password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale"}
+
+	secret := filepath.Join(p.Dir, "password")
+	defer os.Remove(secret)
+	if err := os.WriteFile(secret, []byte(p.Passwords[Superuser]), 0o600); err != nil {
+		return err
+	}
+	// The directory keeps others out, and the file must be readable by whoever initdb runs as.
+	if err := os.Chmod(secret, 0o644); err != nil {
+		return err
+	}
+
+	args := []string{
+		"-D", home + "/draft", "-U", Superuser, "--pwfile", home + "/password",
+		"-A", "scram-sha-256", "-E", "UTF8", "--no-locale",
+	}
 	if slices.Contains(p.Settings, "fsync=off") {
 		args = append(args, "--no-sync")
 	}
@@ -146,17 +185,20 @@ func (p *Postgres) create() error {
 		return err
 	}
 	if initdb.Wait() != nil {
-		return errors.New(p.lastWords())
+		return errors.New(p.logTail())
 	}
 	return os.Rename(draft, filepath.Join(p.Dir, "data"))
 }
 
 // Provide creates a database if it is new, with its roles, and migrates it.
 func (p *Postgres) Provide(ctx context.Context, database string) error {
-	if err := p.Admin(ctx, "postgres", "CREATE DATABASE "+database); err != nil && !strings.Contains(err.Error(), "42P04") { // it exists
+	err := p.Admin(ctx, "postgres", "CREATE DATABASE "+database)
+	if err != nil && !pgerror.HasCode(err, pgerror.DuplicateDatabase) {
 		return err
 	}
-	setup := migrations.Roles + "REVOKE ALL ON DATABASE postgres, template1 FROM PUBLIC;" // there a reader could write
+
+	// In the server's own databases a reader could write.
+	setup := migrations.Roles + "REVOKE ALL ON DATABASE postgres, template1 FROM PUBLIC;"
 	for _, role := range []string{Owner, Ingester, Reader} {
 		setup += fmt.Sprintf("ALTER ROLE %s PASSWORD '%s';", role, p.Passwords[role])
 	}

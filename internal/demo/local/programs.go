@@ -30,18 +30,25 @@ func (p *Postgres) spawn(version, program string, args ...string) (*exec.Cmd, er
 	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_SH); err != nil {
 		return nil, fmt.Errorf("lock %s: %w", p.Dir, err)
 	}
+
 	log, err := os.OpenFile(p.Dir+".log", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
+
 	cmd := exec.Command(path, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = "/", []string{"LC_ALL=C"}, log, log, []*os.File{dir}
+	cmd.Dir = "/"
+	cmd.Env = []string{"LC_ALL=C"}
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.ExtraFiles = []*os.File{dir}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGINT}
+
 	if os.Geteuid() == 0 {
 		account, err := user.Lookup("postgres")
 		if err != nil {
-			return nil, errors.New("as root, Postgres must run as the user postgres, and there is none: add it, or run as another user")
+			return nil, errors.New("as root, Postgres must run as the user postgres, and there is none: " +
+				"add it, or run as another user")
 		}
 		uid, _ := strconv.Atoi(account.Uid)
 		gid, _ := strconv.Atoi(account.Gid)
@@ -66,10 +73,11 @@ func PostgresProgram(version, program string) (string, error) {
 	if path, err := exec.LookPath(program); err == nil {
 		return path, nil
 	}
-	return "", fmt.Errorf("%s is not installed: install Postgres 15 or later (on Debian, apt-get install postgresql)", program)
+	return "", fmt.Errorf("%s is not installed: "+
+		"install Postgres 15 or later (on Debian, apt-get install postgresql)", program)
 }
 
-func (p *Postgres) lastWords() string {
+func (p *Postgres) logTail() string {
 	log, _ := os.ReadFile(p.Dir + ".log")
 	return strings.TrimSpace(string(log[max(0, len(log)-1000):]))
 }

@@ -38,33 +38,29 @@ func Start(ctx context.Context, dir string) (*Stack, error) {
 	return s, nil
 }
 
-func (s *Stack) start(ctx context.Context) (err error) {
+func (s *Stack) start(ctx context.Context) error {
 	if err := claim(s.dir); err != nil {
 		return err
 	}
-	if s.lock, err = os.OpenFile(filepath.Join(s.dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if err := s.takeLock(ctx); err != nil {
 		return err
 	}
-	// Find takes the lock for an instant, so a few tries are needed to be sure.
-	for try := 0; syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; try++ {
-		if try == 10 || !outage.Sleep(ctx, 10*time.Millisecond) {
-			return fmt.Errorf("a stack is already running in %s: stop it, or choose another --data", s.dir)
-		}
-	}
-	if s.Address, err = readAddress(s.dir); errors.Is(err, os.ErrNotExist) {
-		s.Passwords = NewPasswords()
-	} else if err != nil {
+	if err := s.loadAddress(); err != nil {
 		return err
 	}
-	s.Ready = false
+
+	// The Postgres of a killed stack may need a moment to give up its port.
 	postgres := &Postgres{Dir: filepath.Join(s.dir, "postgres"), Passwords: s.Passwords}
-	// What a killed stack left must not look ready, and its Postgres may need a moment to give up its port.
-	if err := errors.Join(s.writeAddress(), postgres.awaitLastServer(ctx)); err != nil {
+	if err := postgres.awaitLastServer(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(freePorts(&s.NATSPort, &s.PostgresPort, &s.WebPort), s.writeAddress()); err != nil {
+	if err := freePorts(&s.NATSPort, &s.PostgresPort, &s.WebPort); err != nil {
 		return err
 	}
+	if err := s.writeAddress(); err != nil {
+		return err
+	}
+
 	postgres.Port = s.PostgresPort
 	if err := postgres.Start(ctx); err != nil {
 		return err
@@ -73,6 +69,39 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	if err := postgres.Provide(ctx, database); err != nil {
 		return err
 	}
+
+	return s.startBroker()
+}
+
+func (s *Stack) takeLock(ctx context.Context) (err error) {
+	s.lock, err = os.OpenFile(filepath.Join(s.dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+
+	// Find takes the lock for an instant, so a few tries are needed to be sure.
+	for try := 0; syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; try++ {
+		if try == 10 || !outage.Sleep(ctx, 10*time.Millisecond) {
+			return fmt.Errorf("a stack is already running in %s: stop it, or choose another --data", s.dir)
+		}
+	}
+	return nil
+}
+
+// loadAddress takes over the last stack's ports and passwords, or makes new passwords.
+func (s *Stack) loadAddress() (err error) {
+	s.Address, err = readAddress(s.dir)
+	if errors.Is(err, os.ErrNotExist) {
+		s.Passwords = NewPasswords()
+	} else if err != nil {
+		return err
+	}
+
+	s.Ready = false // what a killed stack left must not look ready
+	return s.writeAddress()
+}
+
+func (s *Stack) startBroker() (err error) {
 	store := filepath.Join(s.dir, "nats")
 	if err := os.MkdirAll(store, 0o700); err != nil {
 		return err
@@ -88,10 +117,16 @@ func claim(dir string) error {
 		return fmt.Errorf("make the data directory: %w", err)
 	}
 	info, err := os.Stat(dir)
-	if err == nil && (int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode().Perm()&0o002 != 0) {
+	if err != nil {
+		return err
+	}
+
+	isOwn := int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+	isOpenToAll := info.Mode().Perm()&0o002 != 0
+	if !isOwn || isOpenToAll {
 		return fmt.Errorf("other users can write to %s: choose a --data directory of your own", dir)
 	}
-	return err
+	return nil
 }
 
 // Announce lets Find return the stack.
@@ -106,7 +141,7 @@ func (s *Stack) Wait(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	case <-s.postgres.exited:
-		return fmt.Errorf("the database stopped: %s", s.postgres.lastWords())
+		return fmt.Errorf("the database stopped: %s", s.postgres.logTail())
 	}
 }
 
