@@ -3,6 +3,7 @@
 package bus
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
@@ -35,23 +36,32 @@ func Connect(access Access, options ...nats.Option) (*nats.Conn, error) {
 	if err := checkURLs(access.URL); err != nil {
 		return nil, err
 	}
-	all := []nats.Option{nats.Name("gpuledger"), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(500 * time.Millisecond), nats.ReconnectJitter(time.Second, 2*time.Second),
-		nats.PingInterval(15 * time.Second), // a connection that has gone dead is given up after three
+
+	all := []nats.Option{
+		nats.Name("gpuledger"),
+		nats.MaxReconnects(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(500 * time.Millisecond),
+		nats.ReconnectJitter(time.Second, 2*time.Second),
+		// A connection that has gone dead is given up after three pings.
+		nats.PingInterval(15 * time.Second),
 		// Publishing fails at once while the broker is away: the spool is the only buffer.
 		nats.ReconnectBufSize(-1),
 		// Whoever waits for an answer reports the error, without repeating it at every try.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})}
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	}
 	if access.SeedFile != "" {
 		key, err := nats.NkeyOptionFromSeed(access.SeedFile)
 		if err != nil {
 			return nil, fmt.Errorf("read the NATS credential %s: %w", access.SeedFile, err)
 		}
-		all = append(all, key, func(o *nats.Options) error { return nats.CustomInboxPrefix(KeyInbox(o.Nkey))(o) })
+		ownInbox := func(o *nats.Options) error { return nats.CustomInboxPrefix(KeyInbox(o.Nkey))(o) }
+		all = append(all, key, ownInbox)
 	}
 	if access.CAFile != "" {
 		all = append(all, nats.RootCAs(access.CAFile))
 	}
+
 	conn, err := nats.Connect(access.URL, append(all, options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", advise(err))
@@ -62,17 +72,30 @@ func Connect(access Access, options ...nats.Option) (*nats.Conn, error) {
 // checkURLs quotes nothing, since any part of a malformed URL may be a password. Left to the
 // client, such a part would be looked up as a host, and a mistyped tls:// would mean no TLS.
 func checkURLs(list string) error {
+	hasLogin := strings.Contains(list, "@")
 	for text := range strings.SplitSeq(strings.Trim(list, ", "), ",") {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
-			text = "nats://" + text
-		}
-		address, err := url.Parse(text)
-		if err != nil || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, address.Scheme) || address.Hostname() == "" ||
-			address.User == nil && strings.Contains(list, "@") || strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") {
-			return errors.New("--nats-url is not of the form tls://HOST:PORT or nats://HOST:PORT; percent-encode any USER:PASSWORD@, and give it for every host")
+		if !isBrokerURL(strings.TrimSpace(text), hasLogin) {
+			return errors.New("--nats-url is not of the form tls://HOST:PORT or nats://HOST:PORT; " +
+				"percent-encode any USER:PASSWORD@, and give it for every host")
 		}
 	}
 	return nil
+}
+
+func isBrokerURL(text string, needsLogin bool) bool {
+	if !strings.Contains(text, "://") {
+		text = "nats://" + text
+	}
+	address, err := url.Parse(text)
+	if err != nil || address.Hostname() == "" {
+		return false
+	}
+
+	// A comma, slash, question mark or hash in a password cuts the login off from its host.
+	lacksLogin := needsLogin && address.User == nil
+	hasStrayLogin := strings.Contains(address.Path+address.RawQuery+address.Fragment, "@")
+	isKnownScheme := slices.Contains([]string{"nats", "tls", "ws", "wss"}, address.Scheme)
+	return isKnownScheme && !lacksLogin && !hasStrayLogin
 }
 
 // MessageLimit is the size of the largest message that the broker is known to take.
@@ -85,7 +108,7 @@ func MessageLimit(conn *nats.Conn) int {
 
 // explain adds what the connection knows, such as a refused credential, to a failed request.
 func explain(conn *nats.Conn, err error) error {
-	if last := conn.LastError(); last != nil && !strings.Contains(err.Error(), last.Error()) {
+	if last := conn.LastError(); last != nil && !errors.Is(err, last) {
 		return fmt.Errorf("%w (the connection's last error: %w)", err, advise(last))
 	}
 	return err
@@ -93,14 +116,14 @@ func explain(conn *nats.Conn, err error) error {
 
 // advise adds the usual cure to a refusal.
 func advise(err error) error {
-	for symptom, cure := range map[string]string{
-		"authorization violation": "is --nats-credential set, and has the broker reloaded its list of users?",
-		"permissions violation":   "the credential was issued for another role, --cluster or --host",
-		"unknown authority":       "name the certificate's authority with --nats-ca",
-	} {
-		if strings.Contains(strings.ToLower(err.Error()), symptom) {
-			return fmt.Errorf("%w: %s", err, cure)
-		}
+	_, isUnknownAuthority := errors.AsType[x509.UnknownAuthorityError](err)
+	switch {
+	case errors.Is(err, nats.ErrAuthorization):
+		return fmt.Errorf("%w: is --nats-credential set, and has the broker reloaded its list of users?", err)
+	case errors.Is(err, nats.ErrPermissionViolation):
+		return fmt.Errorf("%w: the credential was issued for another role, --cluster or --host", err)
+	case isUnknownAuthority:
+		return fmt.Errorf("%w: name the certificate's authority with --nats-ca", err)
 	}
 	return err
 }

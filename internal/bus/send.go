@@ -19,23 +19,27 @@ import (
 // Send publishes what is spooled, each lane oldest first, until ctx ends.
 func (s *Spool) Send(ctx context.Context, conn *nats.Conn, logger *slog.Logger) {
 	var lanes sync.WaitGroup
-	for lane, q := range s.queues {
-		lanes.Go(func() {
-			log := outage.Log{Logger: logger, Activity: "publish " + string(lane)}
-			reading := outage.Log{Logger: logger, Activity: "read spooled " + string(lane)}
-			for ctx.Err() == nil {
-				if _, waiting := s.oldest(lane); waiting {
-					_ = log.Retry(ctx, func() error { return s.sendOldest(ctx, conn, lane, &reading) }) // fails only when ctx ends
-					continue
-				}
-				select {
-				case <-q.added:
-				case <-ctx.Done():
-				}
-			}
-		})
+	for lane := range s.queues {
+		lanes.Go(func() { s.sendLane(ctx, conn, lane, logger) })
 	}
 	lanes.Wait()
+}
+
+func (s *Spool) sendLane(ctx context.Context, conn *nats.Conn, lane schema.Lane, logger *slog.Logger) {
+	publishing := outage.Log{Logger: logger, Activity: "publish " + string(lane)}
+	reading := outage.Log{Logger: logger, Activity: "read spooled " + string(lane)}
+	sendOldest := func() error { return s.sendOldest(ctx, conn, lane, &reading) }
+
+	for ctx.Err() == nil {
+		if _, waiting := s.oldest(lane); waiting {
+			_ = publishing.Retry(ctx, sendOldest) // fails only when ctx ends
+			continue
+		}
+		select {
+		case <-s.queues[lane].added:
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (s *Spool) oldest(lane schema.Lane) (spooled, bool) {
@@ -53,6 +57,7 @@ func (s *Spool) sendOldest(ctx context.Context, conn *nats.Conn, lane schema.Lan
 	if !waiting {
 		return nil
 	}
+
 	subject, message, damage := readSpooled(s.path(lane, file.number))
 	switch {
 	case damage == nil:
@@ -62,12 +67,14 @@ func (s *Spool) sendOldest(ctx context.Context, conn *nats.Conn, lane schema.Lan
 	case !errors.Is(damage, errTorn) && !errors.Is(damage, fs.ErrNotExist) && !errors.Is(damage, syscall.EIO):
 		return damage // the file may be sound, as when descriptors have run out
 	}
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if files := s.queues[lane].files; len(files) == 0 || files[0] != file {
 		return nil // it has made way for another in the meantime
 	}
-	if reading.Note(damage); damage != nil {
+	reading.Note(damage)
+	if damage != nil {
 		s.count(lane)
 	}
 	s.remove(lane)
@@ -82,7 +89,8 @@ func (s *Spool) Drain(ctx context.Context) error {
 			return nil
 		}
 		if !outage.Sleep(ctx, 5*time.Millisecond) {
-			return fmt.Errorf("the broker has not taken %d bytes; they stay in %s and go out with the next run", bytes, s.dir)
+			return fmt.Errorf("the broker has not taken %d bytes; they stay in %s and go out with the next run",
+				bytes, s.dir)
 		}
 	}
 }

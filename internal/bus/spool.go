@@ -63,7 +63,9 @@ func (s *Spool) open() (err error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	if s.tally, err = os.OpenFile(filepath.Join(s.dir, "dropped"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+
+	s.tally, err = os.OpenFile(filepath.Join(s.dir, "dropped"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
 	if syscall.Flock(int(s.tally.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
@@ -73,27 +75,41 @@ func (s *Spool) open() (err error) {
 		s.dropped = Drops{Tally: uuid.NewString()} // the file is new, or torn
 		s.saveTally()
 	}
+
 	for _, lane := range []schema.Lane{schema.Facts, schema.Detail} {
-		folder := filepath.Join(s.dir, string(lane))
-		if err := os.MkdirAll(folder, 0o700); err != nil {
-			return err
-		}
-		entries, err := os.ReadDir(folder)
+		s.queues[lane], err = openQueue(filepath.Join(s.dir, string(lane)))
 		if err != nil {
 			return err
 		}
-		q := &queue{added: make(chan struct{}, 1)}
-		for _, entry := range entries {
-			number, notOurs := strconv.ParseInt(entry.Name(), 10, 64)
-			if info, err := entry.Info(); err == nil && notOurs == nil {
-				q.files, q.last = append(q.files, spooled{number, onDisk(info.Size())}), max(q.last, number)
-				q.bytes += onDisk(info.Size())
-			}
-		}
-		slices.SortFunc(q.files, func(a, b spooled) int { return cmp.Compare(a.number, b.number) })
-		s.queues[lane] = q
 	}
 	return nil
+}
+
+func openQueue(folder string) (*queue, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+
+	q := &queue{added: make(chan struct{}, 1)}
+	for _, entry := range entries {
+		number, nameErr := strconv.ParseInt(entry.Name(), 10, 64)
+		info, infoErr := entry.Info()
+		if nameErr == nil && infoErr == nil { // any other file is not ours, or is gone
+			q.add(spooled{number: number, bytes: onDisk(info.Size())})
+		}
+	}
+	slices.SortFunc(q.files, func(a, b spooled) int { return cmp.Compare(a.number, b.number) })
+	return q, nil
+}
+
+func (q *queue) add(file spooled) {
+	q.files = append(q.files, file)
+	q.bytes += file.bytes
+	q.last = max(q.last, file.number)
 }
 
 // Close releases the spool. What it holds is sent after the next OpenSpool.
@@ -110,15 +126,18 @@ var errSpoolFull = errors.New("the spool is full")
 func (s *Spool) Put(subject schema.Subject, message []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	content := pack(subject.String(), message)
 	for {
 		err := s.write(subject.Lane, content)
 		if err == nil {
 			return nil
 		}
-		detail := s.queues[schema.Detail].files
+
 		noRoom := errors.Is(err, errSpoolFull) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
-		if !noRoom || len(detail) == 0 || s.queues[schema.Facts].bytes+onDisk(int64(len(content))) > s.maxBytes {
+		hasDetail := len(s.queues[schema.Detail].files) > 0
+		fitsBesideFacts := s.queues[schema.Facts].bytes+onDisk(int64(len(content))) <= s.maxBytes
+		if !noRoom || !hasDetail || !fitsBesideFacts {
 			s.count(subject.Lane)
 			return fmt.Errorf("spool a %s message: %w", subject.Kind, err)
 		}
@@ -128,15 +147,16 @@ func (s *Spool) Put(subject schema.Subject, message []byte) error {
 }
 
 func (s *Spool) write(lane schema.Lane, content []byte) error {
-	q, size := s.queues[lane], onDisk(int64(len(content)))
-	if s.bytes()+size > s.maxBytes {
+	q := s.queues[lane]
+	file := spooled{number: q.last + 1, bytes: onDisk(int64(len(content)))}
+	if s.bytes()+file.bytes > s.maxBytes {
 		return errSpoolFull
 	}
-	if err := writeDurably(filepath.Join(s.dir, "draft"), s.path(lane, q.last+1), content); err != nil {
+	if err := writeDurably(filepath.Join(s.dir, "draft"), s.path(lane, file.number), content); err != nil {
 		return err
 	}
-	q.last++
-	q.files, q.bytes = append(q.files, spooled{q.last, size}), q.bytes+size
+
+	q.add(file)
 	select {
 	case q.added <- struct{}{}:
 	default:
@@ -150,7 +170,8 @@ func (s *Spool) bytes() int64 { return s.queues[schema.Facts].bytes + s.queues[s
 func (s *Spool) remove(lane schema.Lane) {
 	q := s.queues[lane]
 	_ = os.Remove(s.path(lane, q.files[0].number)) // one that stays is sent again, and the ledger knows it
-	q.files, q.bytes = q.files[1:], q.bytes-q.files[0].bytes
+	q.bytes -= q.files[0].bytes
+	q.files = q.files[1:]
 }
 
 func (s *Spool) count(lane schema.Lane) {

@@ -44,18 +44,21 @@ func writeDurably(draft, path string, content []byte) error {
 		return err
 	}
 	defer folder.Close()
+
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil {
 		err = os.Rename(draft, path)
 	}
 	if err != nil {
 		_ = os.Remove(draft)
 		return err
 	}
+
 	_ = folder.Sync() // not every file system can
 	return nil
 }

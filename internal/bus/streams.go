@@ -41,6 +41,7 @@ func (q Queue) Open(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jet
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+
 	// An ingester that was started without its settings must not take a stream's copies away,
 	// nor shrink it below its content, which the broker would then delete.
 	if stream, err := js.Stream(ctx, StreamName(lane)); err == nil {
@@ -52,6 +53,7 @@ func (q Queue) Open(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jet
 	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, fmt.Errorf("look up stream %s: %w", StreamName(lane), explain(conn, err))
 	}
+
 	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
 		Name:       StreamName(lane),
 		Subjects:   []string{schema.Subject{Lane: lane}.Pattern()},
@@ -64,8 +66,12 @@ func (q Queue) Open(ctx context.Context, conn *nats.Conn, lane schema.Lane) (jet
 	if err != nil {
 		return nil, fmt.Errorf("set up stream %s: %w", StreamName(lane), explain(conn, err))
 	}
+
 	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: consumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.RedeliverAfter, MaxAckPending: 4096,
+		Durable:       consumerName,
+		AckPolicy:     jetstream.AckExplicitPolicy,
+		AckWait:       q.RedeliverAfter,
+		MaxAckPending: 4096,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("set up the consumer of %s: %w", StreamName(lane), err)
@@ -86,7 +92,9 @@ func Publish(ctx context.Context, conn *nats.Conn, subject string, message []byt
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	switch _, err = js.Publish(ctx, subject, message); {
+
+	_, err = js.Publish(ctx, subject, message)
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, jetstream.ErrNoStreamResponse):
@@ -117,7 +125,9 @@ func Backlog(ctx context.Context, conn *nats.Conn, lane schema.Lane) (Waiting, e
 	if err != nil {
 		return Waiting{}, fmt.Errorf("look up stream %s: %w", StreamName(lane), explain(conn, err))
 	}
-	waiting := Waiting{stream.CachedInfo().State, stream.CachedInfo().Config.MaxBytes}
+
+	info := stream.CachedInfo()
+	waiting := Waiting{StreamState: info.State, MaxBytes: info.Config.MaxBytes}
 	if waiting.Msgs > 0 && time.Since(waiting.FirstTime) > 2*time.Second {
 		waiting.skipAcknowledged(ctx, stream)
 	}
@@ -134,7 +144,8 @@ func (w *Waiting) skipAcknowledged(ctx context.Context, stream jetstream.Stream)
 		return // the stream's own figures stand
 	}
 	if info := consumer.CachedInfo(); info.AckFloor.Stream >= w.FirstSeq {
-		w.Msgs, w.FirstSeq = info.NumPending+uint64(info.NumAckPending), info.AckFloor.Stream+1
+		w.Msgs = info.NumPending + uint64(info.NumAckPending)
+		w.FirstSeq = info.AckFloor.Stream + 1
 		if info.AckFloor.Last != nil {
 			w.FirstTime = *info.AckFloor.Last
 		}
@@ -144,7 +155,11 @@ func (w *Waiting) skipAcknowledged(ctx context.Context, stream jetstream.Stream)
 // AwaitStreams returns when an ingester has set up every stream.
 func AwaitStreams(ctx context.Context, conn *nats.Conn) error {
 	for _, lane := range Lanes {
-		for _, err := Backlog(ctx, conn, lane); err != nil; _, err = Backlog(ctx, conn, lane) {
+		for {
+			_, err := Backlog(ctx, conn, lane)
+			if err == nil {
+				break
+			}
 			if !outage.Sleep(ctx, 10*time.Millisecond) {
 				return err
 			}

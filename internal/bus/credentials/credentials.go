@@ -38,8 +38,10 @@ type Request struct {
 // It returns how many keys it made, and how many there are.
 func Issue(dir string, request Request) (made, total int, err error) {
 	if !hostlist.Name.MatchString(request.Cluster) {
-		return 0, 0, fmt.Errorf("cluster %q must be made of letters, digits, dots, dashes and underscores", request.Cluster)
+		return 0, 0, fmt.Errorf("cluster %q must be made of letters, digits, dots, dashes and underscores",
+			request.Cluster)
 	}
+
 	names := []string{"ingester", "importer", "status"}
 	if request.Simulator {
 		names = append(names, "simulator")
@@ -47,15 +49,19 @@ func Issue(dir string, request Request) (made, total int, err error) {
 	for _, host := range request.Hosts {
 		names = append(names, path.Join("nodes", request.Cluster, host))
 	}
+
 	for _, name := range names {
 		file := filepath.Join(dir, name+extension)
-		if _, err = os.Stat(file); errors.Is(err, fs.ErrNotExist) {
-			made, err = made+1, makeKey(file)
+		_, err := os.Stat(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			made++
+			err = makeKey(file)
 		}
 		if err != nil {
 			return 0, 0, fmt.Errorf("issue a credential: %w", err)
 		}
 	}
+
 	users, err := readUsers(os.DirFS(dir))
 	if err != nil {
 		return 0, 0, fmt.Errorf("read the credentials in %s: %w", dir, err)
@@ -69,7 +75,11 @@ func makeKey(file string) error {
 		return err
 	}
 	seed, err := key.Seed()
-	if err := errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700)); err != nil {
+	if err != nil {
+		return err
+	}
+
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
 	return wholefile.Write(file, append(seed, '\n'), 0o600)
@@ -84,6 +94,7 @@ func readUsers(dir fs.FS) (users []user, err error) {
 		if err != nil {
 			return nil, err
 		}
+
 		var public string
 		if key, err := nkeys.ParseDecoratedUserNKey(seed); err == nil {
 			public, _ = key.PublicKey()
@@ -91,6 +102,7 @@ func readUsers(dir fs.FS) (users []user, err error) {
 		if public == "" {
 			return nil, fmt.Errorf("%s holds no key: delete it to have a new one made", file)
 		}
+
 		if other, copied := owners[public]; copied {
 			return nil, fmt.Errorf("%s and %s hold the same key: delete the copy", other, file)
 		}

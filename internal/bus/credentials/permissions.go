@@ -19,7 +19,8 @@ type user struct {
 // userOf takes the name of a key's file, within the directory and less its extension.
 func userOf(name, key string) (u user, known bool) {
 	u = user{name: name, key: key, inbox: bus.KeyInbox(key)}
-	switch parts := strings.Split(name, "/"); parts[0] {
+	parts := strings.Split(name, "/")
+	switch parts[0] {
 	case "nodes":
 		cluster, host := parts[1], parts[2]
 		u.inbox = bus.Inbox(cluster, host)
@@ -27,9 +28,13 @@ func userOf(name, key string) (u user, known bool) {
 			u.publish = append(u.publish, schema.Subject{Lane: lane, Cluster: cluster, Host: host}.Pattern())
 		}
 		// These records speak of a whole cluster, whoever sends them.
-		u.never = []string{schema.Subject{Kind: schema.Accounting{}.Kind()}.Pattern(), schema.Subject{Kind: schema.Manifest{}.Kind()}.Pattern()}
+		u.never = []string{
+			schema.Subject{Kind: schema.Accounting{}.Kind()}.Pattern(),
+			schema.Subject{Kind: schema.Manifest{}.Kind()}.Pattern(),
+		}
 	case "ingester":
-		u.publish = append(forStreams("$JS.API.STREAM.*.%s", "$JS.API.CONSUMER.*.%s.>", "$JS.API.CONSUMER.MSG.NEXT.%s.*"), "$JS.ACK.>")
+		u.publish = forStreams("$JS.API.STREAM.*.%s", "$JS.API.CONSUMER.*.%s.>", "$JS.API.CONSUMER.MSG.NEXT.%s.*")
+		u.publish = append(u.publish, "$JS.ACK.>")
 	case "importer":
 		u.publish = []string{schema.Subject{Lane: schema.Import}.Pattern()}
 	case "status":
@@ -67,15 +72,23 @@ accounts {
 }
 `
 
+const userEntry = `      # %q
+      {nkey: %s, permissions: {
+        publish: {allow: %s, deny: %s}
+        subscribe: %q}}
+`
+
 func authorization(users []user) []byte {
-	entries := map[bool][]byte{}
+	var receivers, senders []byte
 	for _, u := range users {
-		sender := u.name != "ingester" && u.name != "status"
-		entries[sender] = fmt.Appendf(entries[sender],
-			"      # %q\n      {nkey: %s, permissions: {\n        publish: {allow: %s, deny: %s}\n        subscribe: %q}}\n",
-			u.name, u.key, list(u.publish), list(u.never), u.inbox+".>")
+		entry := fmt.Sprintf(userEntry, u.name, u.key, list(u.publish), list(u.never), u.inbox+".>")
+		if u.name == "ingester" || u.name == "status" {
+			receivers = append(receivers, entry...)
+		} else {
+			senders = append(senders, entry...)
+		}
 	}
-	return fmt.Appendf(nil, accounts, schema.Subject{}.Pattern(), entries[false], entries[true])
+	return fmt.Appendf(nil, accounts, schema.Subject{}.Pattern(), receivers, senders)
 }
 
 func list(subjects []string) string {

@@ -28,11 +28,15 @@ const authorityYears, serverYears = 20, 5
 // them, and the web page's login, are made once: nodes that trust ca.crt need nothing new when a name is added.
 func IssueServer(dir string, names []string) error {
 	server := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "gpuledger server"}, NotAfter: time.Now().AddDate(serverYears, 0, 0), KeyUsage: x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}, // brokers are each other's clients
+		Subject:  pkix.Name{CommonName: "gpuledger server"},
+		NotAfter: time.Now().AddDate(serverYears, 0, 0),
+		KeyUsage: x509.KeyUsageDigitalSignature,
+		// Brokers are each other's clients.
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	for _, name := range append([]string{"localhost", "127.0.0.1"}, names...) {
-		switch address := net.ParseIP(name); {
+		address := net.ParseIP(name)
+		switch {
 		case address != nil:
 			server.IPAddresses = append(server.IPAddresses, address)
 		case hostlist.Name.MatchString(name):
@@ -41,6 +45,7 @@ func IssueServer(dir string, names []string) error {
 			return fmt.Errorf("server %.60q is neither a host's name nor an address: leave out any scheme and port", name)
 		}
 	}
+
 	authority, err := loadAuthority(filepath.Join(dir, "ca"))
 	if err == nil {
 		err = sign(filepath.Join(dir, "server"), server, &authority)
@@ -53,10 +58,15 @@ func IssueServer(dir string, names []string) error {
 
 func loadAuthority(stem string) (tls.Certificate, error) {
 	if _, err := os.Stat(stem + ".crt"); errors.Is(err, fs.ErrNotExist) {
-		if err := sign(stem, &x509.Certificate{
-			Subject: pkix.Name{CommonName: "gpuledger authority"}, NotAfter: time.Now().AddDate(authorityYears, 0, 0),
-			KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true,
-		}, nil); err != nil {
+		authority := &x509.Certificate{
+			Subject:               pkix.Name{CommonName: "gpuledger authority"},
+			NotAfter:              time.Now().AddDate(authorityYears, 0, 0),
+			KeyUsage:              x509.KeyUsageCertSign,
+			IsCA:                  true,
+			BasicConstraintsValid: true,
+			MaxPathLenZero:        true,
+		}
+		if err := sign(stem, authority, nil); err != nil {
 			return tls.Certificate{}, err
 		}
 	}
@@ -72,29 +82,44 @@ func sign(stem string, template *x509.Certificate, authority *tls.Certificate) e
 	if authority == nil {
 		authority = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
+
 	template.NotBefore = time.Now().AddDate(0, 0, -1) // a node's clock may be behind
-	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)
-	private, privateErr := x509.MarshalPKCS8PrivateKey(key)
-	if err := errors.Join(certificateErr, privateErr, os.MkdirAll(filepath.Dir(stem), 0o700)); err != nil {
+	signed, err := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)
+	if err != nil {
 		return err
 	}
-	if err := wholefile.Write(stem+".key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600); err != nil {
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
 		return err
 	}
-	return wholefile.Write(stem+".crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o644)
+
+	if err := os.MkdirAll(filepath.Dir(stem), 0o700); err != nil {
+		return err
+	}
+	if err := writePEM(stem+".key", "PRIVATE KEY", private, 0o600); err != nil {
+		return err
+	}
+	return writePEM(stem+".crt", "CERTIFICATE", signed, 0o644)
 }
 
-const webConfig = `# For gpuledger serve --web-config. Paths start at this file. Add users with bcrypt hashes (htpasswd -nB NAME).
+func writePEM(path, kind string, content []byte, mode os.FileMode) error {
+	return wholefile.Write(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: content}), mode)
+}
+
+const webConfig = `# For gpuledger serve --web-config. Paths start at this file.
+# Add users with bcrypt hashes (htpasswd -nB NAME).
 tls_server_config: {cert_file: server.crt, key_file: server.key}
 basic_auth_users:
   gpuledger: %s
 `
 
 func issueWebLogin(dir string) error {
-	config, password := filepath.Join(dir, "web.yml"), rand.Text()
+	config := filepath.Join(dir, "web.yml")
 	if _, err := os.Stat(config); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+
+	password := rand.Text()
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
 	if err != nil {
 		return err
