@@ -18,9 +18,12 @@ func reportCommand(s *shared) *cobra.Command {
 		Use:   "report JOB",
 		Short: "Say what went wrong with a job, and how to fix it",
 		Long: "Say what went wrong with a job, and how to fix it.\n\n" +
-			"JOB is its id, an array task's id, its name, a pod's NAMESPACE/NAME, or the first 8 or more digits of its job_key.\n" +
+			"JOB is its id, an array task's id, its name, a pod's NAMESPACE/NAME, " +
+			"or the first 8 or more digits of its job_key.\n" +
 			"Every cluster is searched unless --cluster is set. In the tables, ? is unknown and - is none.",
-		Example: "  gpuledger report 4211\n  gpuledger report 4213 --against 4212\n  gpuledger report 4211 --format markdown > ticket.md",
+		Example: "  gpuledger report 4211\n" +
+			"  gpuledger report 4213 --against 4212\n" +
+			"  gpuledger report 4211 --format markdown > ticket.md",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("report takes one job, as in: gpuledger report 4211")
@@ -32,26 +35,12 @@ func reportCommand(s *shared) *cobra.Command {
 	cmd.Flags().StringVar(&against, "against", "", "show what differs from this `job` instead")
 	cmd.Flags().BoolVar(&all, "all", false, "cut no table and no name short")
 	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
-		// A second connection, opened during the search, takes half of the work. The report can do without it.
-		var second *pgx.Conn
-		var connecting sync.WaitGroup
-		connecting.Go(func() { second, _ = s.connectReader(ctx, cmd) })
-		job, err := report.Find(ctx, db, args[0], s.chosenCluster(cmd))
-		var further []report.Database
-		if connecting.Wait(); second != nil {
-			defer second.Close(ctx)
-			further = append(further, second)
-		}
-		if err != nil {
-			return err
-		}
 		var document report.Document
+		var err error
 		if against == "" {
-			document, err = report.Load(ctx, db, job, further...)
-		} else if other, unknown := report.Find(ctx, db, against, s.chosenCluster(cmd)); unknown != nil {
-			return unknown
+			document, err = s.loadReport(ctx, cmd, db, args[0])
 		} else {
-			document, err = report.Compare(ctx, db, job, other)
+			document, err = compareJobs(ctx, db, args[0], against, s.chosenCluster(cmd))
 		}
 		if err != nil {
 			return err
@@ -59,6 +48,39 @@ func reportCommand(s *shared) *cobra.Command {
 		return report.Write(cmd.OutOrStdout(), document, format, all)
 	})
 	return cmd
+}
+
+// loadReport opens a second connection during the search, which takes half of the work. It can do without one.
+func (s *shared) loadReport(
+	ctx context.Context, cmd *cobra.Command, db *pgx.Conn, name string,
+) (*report.Report, error) {
+	var second *pgx.Conn
+	var connecting sync.WaitGroup
+	connecting.Go(func() { second, _ = s.connectReader(ctx, cmd) })
+	job, err := report.Find(ctx, db, name, s.chosenCluster(cmd))
+	connecting.Wait()
+
+	var further []report.Database
+	if second != nil {
+		defer second.Close(ctx)
+		further = append(further, second)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return report.Load(ctx, db, job, further...)
+}
+
+func compareJobs(ctx context.Context, db *pgx.Conn, name, otherName, cluster string) (*report.Comparison, error) {
+	job, err := report.Find(ctx, db, name, cluster)
+	if err != nil {
+		return nil, err
+	}
+	other, err := report.Find(ctx, db, otherName, cluster)
+	if err != nil {
+		return nil, err
+	}
+	return report.Compare(ctx, db, job, other)
 }
 
 // chosenCluster is empty, for any cluster, unless the user set one.
