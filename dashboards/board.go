@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
@@ -18,7 +17,7 @@ import (
 var queries embed.FS
 
 // source is the data source of provisioning/datasources.
-var source = common.DataSourceRef{Type: cog.ToPtr("grafana-postgresql-datasource"), Uid: cog.ToPtr("gpuledger")}
+var source = common.DataSourceRef{Type: new("grafana-postgresql-datasource"), Uid: new("gpuledger")}
 
 // A board is a dashboard that is being built.
 type board struct {
@@ -64,9 +63,10 @@ func (b *board) query(title string) (sql, description string) {
 	}), description
 }
 
-// ask adds a variable that is typed.
+// ask adds a variable that the viewer types into a box.
 func (b *board) ask(label, name string) {
-	b.builder.WithVariable(dashboard.NewTextBoxVariableBuilder(name).Label(label).DefaultValue(dashboard.StringOrMap{String: cog.ToPtr("")}))
+	empty := dashboard.StringOrMap{String: new("")}
+	b.builder.WithVariable(dashboard.NewTextBoxVariableBuilder(name).Label(label).DefaultValue(empty))
 	b.variables[name] = "${" + name + ":sqlstring}"
 }
 
@@ -79,7 +79,8 @@ func (b *board) chooseKey(title, name string) {
 // chooseSeveral adds a variable whose value is an array, at first of all the choices.
 func (b *board) chooseSeveral(title, name string) {
 	all := dashboard.VariableOption{
-		Text: dashboard.StringOrArrayOfString{String: cog.ToPtr("All")}, Value: dashboard.StringOrArrayOfString{String: cog.ToPtr("$__all")},
+		Text:  dashboard.StringOrArrayOfString{String: new("All")},
+		Value: dashboard.StringOrArrayOfString{String: new("$__all")},
 	}
 	b.builder.WithVariable(b.choices(title, name).Multi(true).IncludeAll(true).Current(all))
 	b.variables[name] = "ARRAY[${" + name + ":sqlstring}]::text[]"
@@ -87,6 +88,7 @@ func (b *board) chooseSeveral(title, name string) {
 
 func (b *board) choices(title, name string) *dashboard.QueryVariableBuilder {
 	sql, _ := b.query(title)
-	return dashboard.NewQueryVariableBuilder(name).Label(title).Datasource(source).Query(dashboard.StringOrMap{String: &sql}).
+	return dashboard.NewQueryVariableBuilder(name).Label(title).Datasource(source).
+		Query(dashboard.StringOrMap{String: &sql}).
 		Refresh(dashboard.VariableRefreshOnDashboardLoad).AllowCustomValue(false)
 }

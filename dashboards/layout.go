@@ -29,8 +29,9 @@ func job() *board {
 	b.table("Findings", 24, 6)
 	b.table("From grant to use", 24, 10)
 	b.chart("Busy", 12, sampled, units.Percent)
-	b.chart("VRAM of a process", 12, sampled, units.BytesIEC)
+	b.chart("VRAM", 12, sampled, units.BytesIEC)
 	b.table("Top kernels", 24, 10)
+	b.table("No data", 24, 6)
 	return b
 }
 

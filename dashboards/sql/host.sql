@@ -3,36 +3,42 @@ SELECT host || ' · ' || cluster AS __text, host_key::text AS __value FROM hosts
 
 -- # Collector
 -- Nothing is known of a silent host since its last heartbeat.
-SELECT state, last_heartbeat_at, version, cards, gpu_nodes, dropped_facts, dropped_detail, array_to_string(failing_sources, ', ') AS failing_sources
+SELECT state, last_heartbeat_at, version, cards, gpu_nodes, dropped_facts, dropped_detail,
+    array_to_string(failing_sources, ', ') AS failing_sources
 FROM hosts WHERE host_key = @host;
 
 -- # Findings
 -- What is wrong with the host now, or lately was.
-SELECT severity, code, basis, evidence, fix FROM host_findings WHERE host_key = @host ORDER BY array_position('{error,warning}', severity), code;
+SELECT severity, code, basis, evidence, fix FROM host_findings WHERE host_key = @host ORDER BY priority, code;
 
 -- # Busy
 -- Each whole card. The driver has no figure for a partition.
 SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), pci_address AS metric, avg(busy_percent) AS value
-FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at) GROUP BY 1, 2 ORDER BY 1, 2;
+FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at)
+GROUP BY time, pci_address ORDER BY time, pci_address;
 
 -- # VRAM
 -- In use on each card.
 SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), pci_address AS metric, max(vram_bytes) AS value
-FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at) GROUP BY 1, 2 ORDER BY 1, 2;
+FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at)
+GROUP BY time, pci_address ORDER BY time, pci_address;
 
 -- # Power
 -- On an MI250X, one of the two cards reports for both.
 SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), pci_address AS metric, avg(power_watts) AS value
-FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at) GROUP BY 1, 2 ORDER BY 1, 2;
+FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at)
+GROUP BY time, pci_address ORDER BY time, pci_address;
 
 -- # Cards
 -- As the host last reported them.
-SELECT pci_address, model, compute_partition, memory_partition, numa_node, hive_id::text, vram_bytes, fw_version, vbios_version, driver_version
+SELECT pci_address, model, compute_partition, memory_partition, numa_node, hive_id::text, vram_bytes,
+    fw_version, vbios_version, driver_version
 FROM gpus WHERE host_key = @host ORDER BY pci_address;
 
 -- # Jobs
 -- Those on the host in this period, with their KFD nodes.
-SELECT job_id, job_key, job_name, user_name, state, h.started_at, h.ended_at, number_list(granted) AS granted, number_list(used) AS used
+SELECT job_id, job_key, job_name, user_name, state, h.started_at, h.ended_at,
+    number_list(granted) AS granted, number_list(used) AS used
 FROM job_hosts h JOIN jobs USING (job_key, job_id)
 WHERE host_key = @host AND h.started_at <= $__timeTo() AND coalesce(h.ended_at, 'infinity') >= $__timeFrom()
 ORDER BY h.started_at DESC LIMIT 200;

@@ -1,6 +1,7 @@
 -- # Hosts
 -- A host is silent after three minutes with no fresh heartbeat.
-SELECT count(*) FILTER (WHERE state = 'reporting') AS "Reporting", count(*) FILTER (WHERE state = 'silent') AS "Silent",
+SELECT count(*) FILTER (WHERE state = 'reporting') AS "Reporting",
+    count(*) FILTER (WHERE state = 'silent') AS "Silent",
     count(*) FILTER (WHERE failing_sources <> '{}') AS "With a failing source"
 FROM hosts;
 
@@ -18,17 +19,20 @@ FROM refresh_backlog;
 
 -- # Coverage
 -- The part of the fleet's card-hours for which collectors were reporting.
-SELECT $__timeGroupAlias(hour, $__interval, NULL), cluster AS metric, sum(present_hours) / nullif(sum(present_hours + no_data_hours), 0) AS value
-FROM capacity_hourly WHERE $__timeFilter(hour) GROUP BY 1, 2 ORDER BY 1, 2;
+SELECT $__timeGroupAlias(hour, $__interval, NULL), cluster AS metric,
+    sum(present_hours) / nullif(sum(present_hours + no_data_hours), 0) AS value
+FROM capacity_hourly WHERE $__timeFilter(hour)
+GROUP BY time, cluster ORDER BY time, cluster;
 
 -- # Collector versions
 -- What each host last ran.
-SELECT version, count(*) AS hosts FROM hosts WHERE state <> 'no collector' GROUP BY 1 ORDER BY 2 DESC, 1;
+SELECT version, count(*) AS hosts FROM hosts WHERE state <> 'no collector'
+GROUP BY version ORDER BY hosts DESC, version;
 
 -- # Collectors
 -- Those that most need a look come first.
-SELECT cluster, host, host_key, state, last_heartbeat_at, extract(epoch FROM lag) AS lag_seconds, spool_bytes, dropped_facts, dropped_detail,
-    array_to_string(failing_sources, ', ') AS failing_sources
+SELECT cluster, host, host_key, state, last_heartbeat_at, extract(epoch FROM lag) AS lag_seconds, spool_bytes,
+    dropped_facts, dropped_detail, array_to_string(failing_sources, ', ') AS failing_sources
 FROM hosts
 WHERE state <> 'no collector'
 ORDER BY state = 'reporting', failing_sources = '{}', dropped_facts + dropped_detail DESC, lag DESC LIMIT 200;

@@ -1,20 +1,24 @@
 -- Could a job of N GPUs start now on one host or one hive, and how many free GPUs are stranded?
--- A free GPU is stranded if it is left over once as many such jobs as possible are placed. Silent hosts' GPUs are unknown.
+-- A free GPU is stranded if it is left over once as many such jobs as possible are placed.
+-- Silent hosts' GPUs are unknown.
 WITH asked AS NOT MATERIALIZED (SELECT
     4::integer AS gpus,   -- N; on a divided card, partitions
     NULL::text AS model,  -- only this model
     NULL::text AS cluster -- only this cluster
 ), hive AS (
     -- A card outside any hive is one by itself.
-    SELECT o.cluster, o.model, partitions, host, count(*) FILTER (WHERE state = 'free') AS free, count(*) FILTER (WHERE state = 'unknown') AS unknown
+    SELECT o.cluster, o.model, partitions, host,
+        count(*) FILTER (WHERE state = 'free') AS free, count(*) FILTER (WHERE state = 'unknown') AS unknown
     FROM gpu_occupancy o, asked
     WHERE (asked.model IS NULL OR o.model = asked.model) AND (asked.cluster IS NULL OR o.cluster = asked.cluster)
-    GROUP BY 1, 2, 3, 4, hive_id, CASE WHEN hive_id IS NULL THEN pci_address END
+    GROUP BY o.cluster, o.model, partitions, host, hive_id, CASE WHEN hive_id IS NULL THEN pci_address END
 ), host AS (
     SELECT hive.cluster, hive.model, partitions, host, sum(free) AS free, sum(unknown) AS unknown,
         sum(free + unknown) >= gpus AS might_fit,
-        div(sum(free), gpus) AS jobs, sum(free / gpus) AS hive_jobs, sum(free) % gpus AS stranded, sum(free % gpus) AS hive_stranded
-    FROM hive, asked GROUP BY 1, 2, 3, 4, gpus
+        div(sum(free), gpus) AS jobs, sum(free / gpus) AS hive_jobs,
+        sum(free) % gpus AS stranded, sum(free % gpus) AS hive_stranded
+    FROM hive, asked
+    GROUP BY hive.cluster, hive.model, partitions, host, gpus
 )
 SELECT cluster, model, CASE partitions WHEN 1 THEN 'whole' ELSE '1/' || partitions END AS size,
     CASE WHEN sum(hive_jobs) > 0 THEN 'yes' WHEN sum(jobs) > 0 THEN 'only across hives'

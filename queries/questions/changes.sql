@@ -9,5 +9,5 @@ SELECT date_trunc('second', changed_at) AS changed_at, c.cluster, host, model, c
     CASE WHEN count(DISTINCT after) = 1 THEN min(after) ELSE '' END AS after
 FROM gpu_changes c, asked
 WHERE changed_at >= since AND changed_at < until + 1 AND (asked.cluster IS NULL OR c.cluster = asked.cluster)
-GROUP BY 1, 2, 3, 4, 5
-ORDER BY 1 DESC, 2, 3, 4, 5;
+GROUP BY date_trunc('second', changed_at), c.cluster, host, model, change
+ORDER BY changed_at DESC, c.cluster, host, model, change;

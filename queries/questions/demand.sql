@@ -10,21 +10,25 @@ WITH asked AS NOT MATERIALIZED (SELECT
     SELECT c.cluster, c.model, (hour AT TIME ZONE 'UTC')::date AS day,
         (touched_hours + idle_hours) * (present_hours + no_data_hours) / present_hours AS cards
     FROM capacity_hourly c, asked
-    WHERE hour >= since AND hour <= now() - interval '1 hour' AND present_hours > 0 AND present_hours >= 4 * no_data_hours
+    WHERE hour >= since AND hour <= now() - interval '1 hour'
+      AND present_hours > 0 AND present_hours >= 4 * no_data_hours
       AND (asked.model IS NULL OR c.model = asked.model) AND (asked.cluster IS NULL OR c.cluster = asked.cluster)
 ), daily AS (
     SELECT cluster, model, day - current_date AS day, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95
     FROM hourly GROUP BY cluster, model, hourly.day HAVING count(*) >= 18
 ), trend AS (
     SELECT cluster, model, count(*) AS days, regr_slope(p95, day) AS slope, regr_intercept(p95, day) AS today,
-        regr_slope(p95, day) > 1e-9 AND regr_r2(p95, day) * (count(*) - 2) >= 4 * (1 - regr_r2(p95, day)) AS is_growing
+        regr_slope(p95, day) > 1e-9
+            AND regr_r2(p95, day) * (count(*) - 2) >= 4 * (1 - regr_r2(p95, day)) AS is_growing
     FROM daily GROUP BY cluster, model
 ), level AS (
-    SELECT cluster, model, max(cards) AS peak, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95 FROM hourly GROUP BY cluster, model
+    SELECT cluster, model, max(cards) AS peak, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95
+    FROM hourly GROUP BY cluster, model
 ), capacity AS (
-    SELECT f.cluster, f.model, count(*) AS cards FROM fleet_history f, asked
-    WHERE during @> now() AND (asked.model IS NULL OR f.model = asked.model) AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
-    GROUP BY 1, 2
+    SELECT f.cluster, f.model, count(*) AS cards
+    FROM fleet_gpus f, asked
+    WHERE (asked.model IS NULL OR f.model = asked.model) AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
+    GROUP BY f.cluster, f.model
 )
 SELECT cluster, model, cards, round(peak::numeric, 1) AS peak, round(p95::numeric, 1) AS p95,
     CASE WHEN days >= 14 THEN round(7 * slope::numeric, 1) END AS cards_per_week,

@@ -9,8 +9,8 @@ WITH asked AS NOT MATERIALIZED (SELECT
     WHERE day >= since AND (asked.cluster IS NULL OR k.cluster = asked.cluster)
     GROUP BY engine_id
 )
-SELECT coalesce(engine, '0x' || upper(lpad(to_hex(engine_id), 16, '0'))) AS engine, round(total_ns / 3600e9, 1) AS gpu_hours,
-    round(100 * total_ns / nullif(all_ns, 0), 1) AS percent, launches
+SELECT coalesce(engine, '0x' || upper(lpad(to_hex(engine_id), 16, '0'))) AS engine,
+    round(total_ns / 3600e9, 1) AS gpu_hours, round(100 * total_ns / nullif(all_ns, 0), 1) AS percent, launches
 FROM summed LEFT JOIN engine_catalogue USING (engine_id)
 WHERE engine_id IS NOT NULL
-ORDER BY total_ns DESC, 1;
+ORDER BY total_ns DESC, engine;

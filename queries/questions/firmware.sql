@@ -8,6 +8,8 @@ SELECT f.model, driver_version, vbios_version, fw_version, sdma_fw_version, coun
     round(100 * count(*) / sum(count(*)) OVER (PARTITION BY f.model)) AS percent, count(DISTINCT host_key) AS hosts,
     array_to_string((array_agg(DISTINCT host))[1:3], ', ') AS such_as
 FROM fleet_history f, asked
-WHERE during @> at AND (asked.model IS NULL OR f.model = asked.model) AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
-GROUP BY 1, 2, 3, 4, 5
-ORDER BY 1, cards DESC, 2, 3, 4, 5;
+WHERE during @> at
+  AND (asked.model IS NULL OR f.model = asked.model)
+  AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
+GROUP BY f.model, driver_version, vbios_version, fw_version, sdma_fw_version
+ORDER BY f.model, cards DESC, driver_version, vbios_version, fw_version, sdma_fw_version;

@@ -21,9 +21,10 @@ WITH asked AS NOT MATERIALIZED (SELECT
 )
 SELECT date_trunc('second', at) AS at, cluster, host, pci_address, event, detail, (
     SELECT coalesce(string_agg(DISTINCT job_id, ' '), '')
-    FROM job_hosts j JOIN gpu_nodes g USING (topology_key) JOIN jobs USING (job_key, job_id)
-    WHERE j.host_key = latest.host_key AND g.pci_address = latest.pci_address AND node_id = ANY (used)
-      AND j.started_at <= at AND coalesce(j.ended_at, 'infinity') >= first_at - interval '1 hour' AND last_seen_at >= first_at - interval '1 hour'
+    FROM job_cards c JOIN job_hosts j USING (job_key, job_id, host_key) JOIN jobs USING (job_key, job_id)
+    WHERE host_key = latest.host_key AND c.pci_address = latest.pci_address AND c.used
+      AND j.started_at <= at AND coalesce(j.ended_at, 'infinity') >= first_at - interval '1 hour'
+      AND last_seen_at >= first_at - interval '1 hour'
 ) AS jobs
 FROM latest
 ORDER BY latest.at DESC, host, pci_address;

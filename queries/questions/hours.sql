@@ -9,10 +9,11 @@ WITH asked AS NOT MATERIALIZED (SELECT
 )
 SELECT date_trunc(per, hour AT TIME ZONE 'UTC')::date AS starting, c.model,
     round(sum(present_hours)::numeric, 1) AS present, round(sum(granted_hours)::numeric, 1) AS granted,
-    round(sum(touched_hours)::numeric, 1) AS touched, round(sum(busy_hours)::numeric, 1) AS busy, round(sum(no_data_hours)::numeric, 1) AS no_data,
+    round(sum(touched_hours)::numeric, 1) AS touched, round(sum(busy_hours)::numeric, 1) AS busy,
+    round(sum(no_data_hours)::numeric, 1) AS no_data,
     round(100 * sum(granted_hours) / nullif(sum(present_hours), 0)) AS granted_percent
 FROM capacity_hourly c, asked
 WHERE hour >= since::timestamp AT TIME ZONE 'UTC' AND hour < (until + 1)::timestamp AT TIME ZONE 'UTC'
   AND (asked.model IS NULL OR c.model = asked.model) AND (asked.cluster IS NULL OR c.cluster = asked.cluster)
-GROUP BY 1, 2
-ORDER BY 1, 2;
+GROUP BY starting, c.model
+ORDER BY starting, c.model;

@@ -6,21 +6,24 @@ WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 90)::date AS since, -- jobs that ran on this day or later
     50::integer AS top,                 -- how many rows
     NULL::text AS cluster               -- only this cluster's jobs and ISAs
-), kept AS MATERIALIZED (
+), kept AS MATERIALIZED ( -- worked out once, and not for each job
     SELECT model, processor AS isa, array_remove(ARRAY(
-        SELECT DISTINCT processor FROM fleet_history f, asked WHERE during @> now() AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
+        SELECT DISTINCT processor FROM fleet_gpus f, asked WHERE asked.cluster IS NULL OR f.cluster = asked.cluster
     ), processor) AS others
     FROM gpu_models
 ), job AS (
     SELECT kept.isa, account, user_name, min(greatest(granted_hours, touched_hours)) AS hours,
         bool_and(loads_on && others) AS moves, min(path) FILTER (WHERE NOT loads_on && others) AS program
     FROM job_usage u JOIN kept USING (model) LEFT JOIN job_programs USING (job_key), asked
-    WHERE last_hour >= since AND (asked.isa IS NULL OR kept.isa = asked.isa) AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
+    WHERE last_hour >= since
+      AND (asked.isa IS NULL OR kept.isa = asked.isa)
+      AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
     GROUP BY job_key, model, kept.isa, account, user_name
 )
 SELECT isa, account, user_name, count(*) FILTER (WHERE NOT moves) AS breaks, count(*) FILTER (WHERE moves) AS moves,
-    count(*) FILTER (WHERE moves IS NULL) AS unknown, round(sum(hours)::numeric, 1) AS gpu_hours, coalesce(min(program), '') AS rebuild
+    count(*) FILTER (WHERE moves IS NULL) AS unknown, round(sum(hours)::numeric, 1) AS gpu_hours,
+    coalesce(min(program), '') AS rebuild
 FROM job
 GROUP BY isa, account, user_name
-ORDER BY breaks DESC, gpu_hours DESC, 1, 2, 3
+ORDER BY breaks DESC, gpu_hours DESC, isa, account, user_name
 LIMIT (SELECT top FROM asked);

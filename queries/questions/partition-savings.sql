@@ -4,14 +4,18 @@ WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- jobs that ran on this day or later
     NULL::text AS cluster               -- only this cluster
 ), watched AS (
-    SELECT c.cluster, model, count(*) AS hours FROM capacity_hourly c, asked WHERE hour >= since AND present_hours > 0 GROUP BY 1, 2
+    SELECT c.cluster, model, count(*) AS hours
+    FROM capacity_hourly c, asked
+    WHERE hour >= since AND present_hours > 0
+    GROUP BY c.cluster, model
 ), fit AS (
     SELECT f.cluster, model, partitions, count(*) AS jobs, sum(touched_hours) AS touched, sum(freed_hours) AS freed
     FROM job_partition_fit f, asked
     WHERE last_hour >= since AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
-    GROUP BY 1, 2, 3
+    GROUP BY f.cluster, model, partitions
 )
-SELECT cluster, model, coalesce('1/' || partitions, 'any') AS fits, sum(jobs) AS jobs, round(sum(touched)::numeric, 1) AS touched_hours,
+SELECT cluster, model, coalesce('1/' || partitions, 'any') AS fits, sum(jobs) AS jobs,
+    round(sum(touched)::numeric, 1) AS touched_hours,
     round(sum(freed)::numeric, 1) AS freed_hours, round(sum(freed / hours)::numeric, 1) AS cards_freed
 FROM fit LEFT JOIN watched USING (cluster, model)
 GROUP BY cluster, model, ROLLUP (partitions)

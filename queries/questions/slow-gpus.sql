@@ -1,5 +1,6 @@
 -- Which GPUs are slow for every job?
--- Each job compares a GPU with its others on the same kernels. One job in ten may disagree. A swapped card starts afresh.
+-- Each job compares a GPU with its others on the same kernels. One job in ten may disagree.
+-- A swapped card starts afresh.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- jobs that started on this day or later
     1.15::numeric AS slower,            -- how many times as long counts as slow
@@ -13,11 +14,11 @@ WITH asked AS NOT MATERIALIZED (SELECT
     SELECT g.cluster, host, pci_address, model, uuid, job_key, avg(ratio) AS ratio
     FROM suspect JOIN gpu_nodes g USING (host_key, pci_address) JOIN gpu_pace USING (topology_key, node_id), asked
     WHERE started_at >= since AND (asked.cluster IS NULL OR g.cluster = asked.cluster)
-    GROUP BY 1, 2, 3, 4, 5, 6
+    GROUP BY g.cluster, host, pci_address, model, uuid, job_key
 )
-SELECT per_job.cluster, host, pci_address, model, uuid, count(*) AS jobs, count(*) FILTER (WHERE ratio >= slower::float8) AS slow_jobs,
-    round(avg(ratio)::numeric, 2) AS times_as_long
+SELECT per_job.cluster, host, pci_address, model, uuid, count(*) AS jobs,
+    count(*) FILTER (WHERE ratio >= slower::float8) AS slow_jobs, round(avg(ratio)::numeric, 2) AS times_as_long
 FROM per_job, asked
-GROUP BY 1, 2, 3, 4, 5, asked.jobs, slower
+GROUP BY per_job.cluster, host, pci_address, model, uuid, asked.jobs, slower
 HAVING count(*) >= asked.jobs AND count(*) FILTER (WHERE ratio >= slower::float8) >= 0.9 * count(*)
-ORDER BY times_as_long DESC, 1, 2, 3;
+ORDER BY times_as_long DESC, per_job.cluster, host, pci_address;

@@ -8,18 +8,22 @@ WITH asked AS NOT MATERIALIZED (SELECT
     NULL::text AS user,                     -- only this user
     NULL::text AS model,                    -- only this model
     NULL::text AS cluster                   -- only this cluster
-), summed AS (
+), labelled AS (
     SELECT CASE WHEN per ~ 'week' THEN date_trunc('week', day::timestamp)::date END AS week,
         CASE WHEN per ~ 'account' THEN u.account ELSE '*' END AS account,
         CASE WHEN per ~ 'user' THEN user_name ELSE '*' END AS user_name,
         CASE WHEN per ~ 'model' THEN u.model ELSE '*' END AS model,
-        sum(granted_hours) AS granted, sum(touched_hours) AS touched, sum(busy_hours) AS busy, sum(no_data_hours) AS no_data
+        granted_hours, touched_hours, busy_hours, no_data_hours
     FROM usage_daily u, asked
-    WHERE day BETWEEN since AND until AND (asked.model IS NULL OR u.model = asked.model) AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
-      AND (asked.account IS NULL OR u.account = asked.account) AND (asked.user IS NULL OR user_name = asked.user)
-    GROUP BY 1, 2, 3, 4
+    WHERE day BETWEEN since AND until
+      AND (asked.model IS NULL OR u.model = asked.model)
+      AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
+      AND (asked.account IS NULL OR u.account = asked.account)
+      AND (asked.user IS NULL OR user_name = asked.user)
 )
-SELECT coalesce(to_char(week, 'YYYY-MM-DD'), '*') AS week, account, user_name, model, round(granted::numeric, 1) AS granted,
-    round(touched::numeric, 1) AS touched, round(busy::numeric, 1) AS busy, round(no_data::numeric, 1) AS no_data
-FROM summed
-ORDER BY 1, granted DESC, 2, 3, 4;
+SELECT coalesce(to_char(week, 'YYYY-MM-DD'), '*') AS week, account, user_name, model,
+    round(sum(granted_hours)::numeric, 1) AS granted, round(sum(touched_hours)::numeric, 1) AS touched,
+    round(sum(busy_hours)::numeric, 1) AS busy, round(sum(no_data_hours)::numeric, 1) AS no_data
+FROM labelled
+GROUP BY labelled.week, account, user_name, model
+ORDER BY week, granted DESC, account, user_name, model;

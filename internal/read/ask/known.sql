@@ -11,4 +11,4 @@ SELECT DISTINCT value FROM (
     SELECT user_name FROM usage_daily WHERE $1 = 'user'
 ) known (value)
 WHERE value IS NOT NULL
-ORDER BY 1
+ORDER BY value

@@ -1,7 +1,8 @@
 // Package ask lists and runs the files of queries/questions.
 //
 // A file opens with its question as a comment, and declares its parameters as the columns of a first step,
-// one a line: DEFAULT::TYPE AS name, -- meaning. So it runs in psql as it is.
+// one a line: DEFAULT::TYPE AS name, -- meaning. So it runs in psql as it is. In the place of the meaning,
+// "one of: a, b" or "any of: a, b" declares the values that the parameter takes.
 package ask
 
 import (
@@ -28,9 +29,25 @@ type Question struct {
 // A Parameter is a value that the asker may choose.
 type Parameter struct {
 	Name, Type, Default, Meaning string
+	Choices                      []string // nil if it declares none
+	TakesSeveral                 bool     // of its choices
 }
 
-var declaration = regexp.MustCompile(`(?m)^    (\S.*)::(\w+) AS (\w+),? +-- (.+)$`)
+var (
+	declaration = regexp.MustCompile(`(?m)^    (\S.*)::(\w+) AS (\w+),? +-- (.+)$`)
+	choices     = regexp.MustCompile(`^(one|any) of: (.+)$`)
+)
+
+// parseParameter reads a line that matches declaration.
+func parseParameter(line string) Parameter {
+	part := declaration.FindStringSubmatch(line)
+	p := Parameter{Default: part[1], Type: part[2], Name: part[3], Meaning: part[4]}
+	if listed := choices.FindStringSubmatch(p.Meaning); listed != nil {
+		p.TakesSeveral = listed[1] == "any"
+		p.Choices = strings.Split(listed[2], ", ")
+	}
+	return p
+}
 
 // Questions returns them all, by name.
 func Questions() (all []Question) {
@@ -43,8 +60,8 @@ func Questions() (all []Question) {
 			}
 			q.About = append(q.About, strings.TrimSpace(remark))
 		}
-		for _, part := range declaration.FindAllStringSubmatch(q.SQL, -1) {
-			q.Parameters = append(q.Parameters, Parameter{Name: part[3], Type: part[2], Default: part[1], Meaning: part[4]})
+		for _, line := range declaration.FindAllString(q.SQL, -1) {
+			q.Parameters = append(q.Parameters, parseParameter(line))
 		}
 		all = append(all, q)
 	}
@@ -73,12 +90,14 @@ func choose(typed string, known []string) (string, error) {
 	}
 	lower := make([]string, len(known))
 	for i, word := range known {
-		if lower[i] = strings.ToLower(word); strings.EqualFold(word, typed) {
+		if strings.EqualFold(word, typed) {
 			return word, nil
 		}
+		lower[i] = strings.ToLower(word)
 	}
 	nearest := settings.Nearest(strings.ToLower(fmt.Sprintf("%.60s", typed)), lower)
-	return "", fmt.Errorf("%.60q is unknown: did you mean %q?", typed, known[slices.Index(lower, nearest)]) //nolint:staticcheck // it is a question
+	suggested := known[slices.Index(lower, nearest)]
+	return "", fmt.Errorf("%.60q is unknown: did you mean %q?", typed, suggested) //nolint:staticcheck // a question
 }
 
 // List writes each question's name and what it asks.
@@ -96,10 +115,12 @@ var daysAgo = regexp.MustCompile(`^\(current_date - (\d+)\)$`)
 // Describe writes what the question asks, and its parameters.
 func (q Question) Describe(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%s\n\nUsage:\n  gpuledger ask %s [PARAMETER=VALUE]...\n\nParameters:\n", strings.Join(q.About, "\n"), q.Name)
+	fmt.Fprintf(table, "%s\n\n", strings.Join(q.About, "\n"))
+	fmt.Fprintf(table, "Usage:\n  gpuledger ask %s [PARAMETER=VALUE]...\n\nParameters:\n", q.Name)
 	plain := strings.NewReplacer("NULL", "", "current_date", "today", "now()", "now", "'", "")
 	for _, p := range q.Parameters {
-		fmt.Fprintf(table, "  %s=%s\t%s\n", p.Name, plain.Replace(daysAgo.ReplaceAllString(p.Default, "${1}d")), p.Meaning)
+		usual := plain.Replace(daysAgo.ReplaceAllString(p.Default, "${1}d"))
+		fmt.Fprintf(table, "  %s=%s\t%s\n", p.Name, usual, p.Meaning)
 	}
 	return table.Flush()
 }

@@ -30,21 +30,29 @@ func (q Question) Run(ctx context.Context, out io.Writer, db *pgx.Conn, format s
 	if err != nil {
 		return err
 	}
-	if since, until := values["since"], values["until"]; until != "" && since > until {
+	since, until := values["since"], values["until"]
+	if until != "" && since > until {
 		return fmt.Errorf("since (%s) is after until (%s)", since, until)
-	} else if until != "" && since == "" {
+	}
+	if until != "" && since == "" {
 		values["since"] = q.periodBefore(until)
 	}
-	var bound []any
-	sql := declaration.ReplaceAllStringFunc(q.SQL, func(line string) string {
-		part := declaration.FindStringSubmatch(line)
-		if values[part[3]] == "" {
+
+	sql, bound := q.bind(values)
+	return tabular.Query(ctx, out, db, format, sql, bound...)
+}
+
+// bind puts a placeholder in the place of the default of each parameter that has a value.
+func (q Question) bind(values map[string]string) (sql string, bound []any) {
+	sql = declaration.ReplaceAllStringFunc(q.SQL, func(line string) string {
+		p := parseParameter(line)
+		if values[p.Name] == "" {
 			return line
 		}
-		bound = append(bound, values[part[3]])
-		return strings.Replace(line, part[1], fmt.Sprint("$", len(bound), "::text"), 1)
+		bound = append(bound, values[p.Name])
+		return strings.Replace(line, p.Default, fmt.Sprintf("$%d::text", len(bound)), 1)
 	})
-	return tabular.Query(ctx, out, db, format, sql, bound...)
+	return sql, bound
 }
 
 // periodBefore keeps the length of the default period when only its end is chosen.
@@ -64,7 +72,8 @@ func (q Question) values(ctx context.Context, db *pgx.Conn, arguments []string) 
 	for _, argument := range arguments {
 		name, value, isPair := strings.Cut(argument, "=")
 		if !isPair {
-			return nil, fmt.Errorf("%.60q is not PARAMETER=VALUE: %s takes %s, and a value with spaces needs quotes", argument, q.Name, strings.Join(names, ", "))
+			return nil, fmt.Errorf("%.60q is not PARAMETER=VALUE: %s takes %s, and a value with spaces needs quotes",
+				argument, q.Name, strings.Join(names, ", "))
 		}
 		name, err := choose(name, names)
 		if err != nil {
@@ -73,46 +82,50 @@ func (q Question) values(ctx context.Context, db *pgx.Conn, arguments []string) 
 		if _, isRepeated := values[name]; isRepeated {
 			return nil, fmt.Errorf("%s is given twice", name)
 		}
-		if value = strings.TrimSpace(value); value != "" {
+		value = strings.TrimSpace(value)
+		if value != "" {
 			value, err = q.Parameters[slices.Index(names, name)].read(ctx, db, value)
 		}
-		if values[name] = value; err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
+		values[name] = value
 	}
 	return values, nil
 }
 
-var listSeparator = regexp.MustCompile(`\s*[,;\s]\s*`)
+var (
+	listSeparator = regexp.MustCompile(`\s*[,;\s]\s*`)
+	decimal       = regexp.MustCompile(`^\d{1,9}(\.\d{1,9})?$`)
+)
 
 // read checks a value, and spells it as Postgres does.
 func (p Parameter) read(ctx context.Context, db *pgx.Conn, value string) (string, error) {
 	switch p.Type {
-	case "date", "timestamptz":
+	case "date":
 		moment, err := readTime(ctx, db, value)
-		return moment.Format(map[string]string{"date": time.DateOnly, "timestamptz": time.RFC3339Nano}[p.Type]), err
+		return moment.Format(time.DateOnly), err
+	case "timestamptz":
+		moment, err := readTime(ctx, db, value)
+		return moment.Format(time.RFC3339Nano), err
 	case "integer":
 		if n, err := strconv.ParseInt(value, 10, 32); err != nil || n < 1 {
 			return "", fmt.Errorf("%.60q is not a whole number from 1 up", value)
 		}
 		return value, nil
 	case "numeric":
-		if value = strings.Replace(value, ",", ".", 1); !regexp.MustCompile(`^\d{1,9}(\.\d{1,9})?$`).MatchString(value) {
+		value = strings.Replace(value, ",", ".", 1)
+		if !decimal.MatchString(value) {
 			return "", fmt.Errorf("%.60q is not a number such as %s", value, p.Default)
 		}
 		return value, nil
 	}
-	if words, found := strings.CutPrefix(p.Meaning, "one of: "); found {
-		return choose(value, strings.Split(words, ", "))
+
+	if p.TakesSeveral {
+		return chooseSeveral(value, p.Choices)
 	}
-	if words, found := strings.CutPrefix(p.Meaning, "any of: "); found {
-		chosen, errs := listSeparator.Split(strings.Trim(value, ",;"), 100), error(nil)
-		for i, word := range chosen {
-			var err error
-			chosen[i], err = choose(word, strings.Split(words, ", "))
-			errs = errors.Join(errs, err)
-		}
-		return strings.Join(chosen, ","), errs
+	if p.Choices != nil {
+		return choose(value, p.Choices)
 	}
 	rows, _ := db.Query(ctx, knownSQL, p.Name) // CollectRows reports the error
 	known, err := pgx.CollectRows(rows, pgx.RowTo[string])
@@ -120,4 +133,16 @@ func (p Parameter) read(ctx context.Context, db *pgx.Conn, value string) (string
 		return value, err
 	}
 	return choose(value, known)
+}
+
+// chooseSeveral is choose for each word of a list.
+func chooseSeveral(typed string, known []string) (string, error) {
+	var chosen []string
+	var errs []error
+	for _, word := range listSeparator.Split(strings.Trim(typed, ",;"), 100) {
+		word, err := choose(word, known)
+		chosen = append(chosen, word)
+		errs = append(errs, err)
+	}
+	return strings.Join(chosen, ","), errors.Join(errs...)
 }

@@ -32,7 +32,8 @@ type KernelChange struct {
 // Compare sets a job against another.
 func Compare(ctx context.Context, db Database, job, other Job) (*Comparison, error) {
 	c := &Comparison{Job: job, Other: other}
-	if err := fetch(ctx, db, []part{{"differences", &c.Differences}, {"kernel_changes", &c.Kernels}}, job.Key, other.Key); err != nil {
+	parts := []part{{"differences", &c.Differences}, {"kernel_changes", &c.Kernels}}
+	if err := fetch(ctx, db, parts, job.Key, other.Key); err != nil {
 		return nil, fmt.Errorf("compare jobs %s and %s: %w", job.ID, other.ID, err)
 	}
 	return c, nil
@@ -53,10 +54,13 @@ func (c *Comparison) layOut(p *page) {
 		}
 		return some(list, 3, " | ")
 	}
-	tabulate(p, "What differs", c.Differences, 40, []string{"topic", "name", this, other}, func(d Difference) []any {
+	header := []string{"topic", "name", this, other}
+	tabulate(p, "What differs", c.Differences, 40, header, func(d Difference) []any {
 		return []any{d.Topic, d.Name, values(d.This), values(d.Other)}
 	})
-	tabulate(p, "Mean kernel times that differ by 5% or more", c.Kernels, 8, []string{this, other, "ratio", "kernel"}, func(k KernelChange) []any {
+
+	header = []string{this, other, "ratio", "kernel"}
+	tabulate(p, "Mean kernel times that differ by 5% or more", c.Kernels, 8, header, func(k KernelChange) []any {
 		ratio := none
 		if k.Ratio != nil {
 			ratio = fmt.Sprintf("%.2f", *k.Ratio)

@@ -42,15 +42,21 @@ type Outlook struct {
 	OpenCLHiddenBy *string `json:"opencl_hidden_by"`
 }
 
+// raiseException is Postgres's code for an error that a function raised itself.
+const raiseException = "P0001"
+
 // Explain applies the rules of process_visibility to a plan.
 func Explain(ctx context.Context, db Database, plan Plan) (*Explanation, error) {
 	e := &Explanation{Plan: plan, Ignored: []string{}}
-	err := fetch(ctx, db, []part{{"explain", &e.GPUs}}, plan.Host, plan.Env, plan.Grant, !plan.Unconfined, plan.Release, plan.Cluster)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "P0001" {
+	err := fetch(ctx, db, []part{{"explain", &e.GPUs}},
+		plan.Host, plan.Env, plan.Grant, !plan.Unconfined, plan.Release, plan.Cluster)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == raiseException {
 		return nil, fmt.Errorf("%s. %s", refusal.Message, refusal.Hint)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
+
 	var ignored []struct{ Name string }
 	err = fetch(ctx, db, []part{{"ignored", &ignored}}, slices.Sorted(maps.Keys(plan.Env)))
 	for _, variable := range ignored {
@@ -63,16 +69,21 @@ func (e *Explanation) layOut(p *page) {
 	var hsa, hip, opencl int
 	var shown []Outlook
 	for _, g := range e.GPUs {
-		for seen, index := range map[*int]*int{&hsa: g.HSAIndex, &hip: g.HIPIndex, &opencl: g.OpenCLIndex} {
-			if index != nil {
-				*seen++
-			}
+		if g.HSAIndex != nil {
+			hsa++
+		}
+		if g.HIPIndex != nil {
+			hip++
+		}
+		if g.OpenCLIndex != nil {
+			opencl++
 		}
 		if g.Accessible {
 			shown = append(shown, g)
 		}
 	}
 	p.title(fmt.Sprintf("Of %s, HSA would see %d, HIP %d and OpenCL %d", count(len(e.GPUs), "GPU"), hsa, hip, opencl))
+
 	header := []string{"GRES", "KFD", "PCI", "granted", "HSA", "HIP", "OpenCL", "ISA, or why it is hidden"}
 	tabulate(p, "The GPUs that it could open", shown, len(shown), header, func(g Outlook) []any {
 		why := cell(g.ISA)
@@ -81,7 +92,10 @@ func (e *Explanation) layOut(p *page) {
 		} else if g.OpenCLHiddenBy != nil {
 			why += "; for OpenCL, " + *g.OpenCLHiddenBy
 		}
-		return []any{or(g.GRESIndex, none), g.NodeID, g.PCIAddress, g.Granted, or(g.HSAIndex, none), or(g.HIPIndex, none), or(g.OpenCLIndex, none), why}
+		return []any{
+			or(g.GRESIndex, none), g.NodeID, g.PCIAddress, g.Granted,
+			or(g.HSAIndex, none), or(g.HIPIndex, none), or(g.OpenCLIndex, none), why,
+		}
 	})
 	if closed := len(e.GPUs) - len(shown); closed > 0 {
 		p.line(fmt.Sprintf("The device cgroup would keep it from the other %d.", closed))

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -24,7 +23,8 @@ func (e *NoMatch) Error() string {
 		lines[0] = fmt.Sprintf("%q fits several jobs. Name one by its key:", e.Name)
 	}
 	for _, job := range e.Candidates {
-		lines = append(lines, fmt.Sprintf("%s  %s, %s, started %s", job.Key[:keyLength], job.title(), job.owner(), cell(job.StartedAt)))
+		key, started := job.Key[:keyLength], cell(job.StartedAt)
+		lines = append(lines, fmt.Sprintf("%s  %s, %s, started %s", key, job.title(), job.owner(), started))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -37,17 +37,23 @@ var step = regexp.MustCompile(`^([0-9_]+)\.([0-9]{1,4}|batch|extern|interactive)
 
 // Find returns the one job that has name as its id, array id, name or key. An empty cluster stands for any.
 func Find(ctx context.Context, db Database, name, cluster string) (Job, error) {
-	failure := &NoMatch{Name: step.ReplaceAllString(strings.TrimSpace(name), "$1"), Ambiguous: true}
+	name = step.ReplaceAllString(strings.TrimSpace(name), "$1")
+
+	var found []Job
 	for _, file := range []string{"named", "called"} {
-		switch err := fetch(ctx, db, []part{{file, &failure.Candidates}}, failure.Name, cluster); {
-		case err != nil:
+		if err := fetch(ctx, db, []part{{file, &found}}, name, cluster); err != nil {
 			return Job{}, err
-		case len(failure.Candidates) == 1:
-			return failure.Candidates[0], nil
-		case len(failure.Candidates) > 1:
-			return Job{}, failure
+		}
+		if len(found) == 1 {
+			return found[0], nil
+		}
+		if len(found) > 1 {
+			return Job{}, &NoMatch{Name: name, Ambiguous: true, Candidates: found}
 		}
 	}
-	failure.Ambiguous = false
-	return Job{}, cmp.Or(fetch(ctx, db, []part{{"similar", &failure.Candidates}}, failure.Name), error(failure))
+
+	if err := fetch(ctx, db, []part{{"similar", &found}}, name); err != nil {
+		return Job{}, err
+	}
+	return Job{}, &NoMatch{Name: name, Candidates: found}
 }

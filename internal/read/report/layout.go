@@ -9,6 +9,16 @@ import (
 
 func (r *Report) layOut(p *page) {
 	p.title(fmt.Sprintf("Job %s: %s", r.Job.title(), r.Verdict))
+	r.layOutFindings(p)
+	r.layOutJob(p)
+	r.layOutChains(p)
+	r.layOutGPUs(p)
+	r.layOutSurroundings(p)
+	r.layOutCode(p)
+	r.layOutGaps(p)
+}
+
+func (r *Report) layOutFindings(p *page) {
 	for i, f := range r.Findings {
 		p.heading(fmt.Sprintf("%s %s (%s)", strings.ToUpper(f.Severity), f.Code, f.Basis))
 		p.line(f.Evidence)
@@ -18,22 +28,32 @@ func (r *Report) layOut(p *page) {
 			p.command("Fix:", f.Fix)
 		}
 	}
+}
+
+func (r *Report) layOutJob(p *page) {
 	p.heading("Job")
 	p.line(r.Job.owner())
-	p.line(r.Job.course())
+	p.line(r.Job.timeline())
 	p.line(r.Job.size())
 	for _, u := range r.Usage {
-		p.line(fmt.Sprintf("%s: the GPUs it used were %s%% busy, and it held up to %s GiB on one", u.Model, cell(u.BusyPercent), cell(u.PeakGiB)))
+		p.line(fmt.Sprintf("%s: the GPUs it used were %s%% busy, and it held up to %s GiB on one",
+			u.Model, cell(u.BusyPercent), cell(u.PeakGiB)))
 	}
-	r.layOutChains(p)
-	r.layOutGPUs(p)
-	tabulate(p, "Errors of its cards while it ran", r.Errors, 4, []string{"host", "PCI", "uncorrectable", "correctable"}, func(e Errors) []any {
+}
+
+func (r *Report) layOutSurroundings(p *page) {
+	header := []string{"host", "PCI", "uncorrectable", "correctable"}
+	tabulate(p, "Errors of its cards while it ran", r.Errors, 4, header, func(e Errors) []any {
 		return []any{e.Host, e.PCIAddress, e.Uncorrectable, e.Correctable}
 	})
-	tabulate(p, "Neighbours", r.Neighbours, 4, []string{"host", "job", "user", "granted", "used"}, func(n Neighbour) []any {
+
+	header = []string{"host", "job", "user", "granted", "used"}
+	tabulate(p, "Neighbours", r.Neighbours, 4, header, func(n Neighbour) []any {
 		return []any{n.Host, n.ID, n.User, n.Granted, n.Used}
 	})
-	r.layOutCode(p)
+}
+
+func (r *Report) layOutGaps(p *page) {
 	tabulate(p, "No data", r.Gaps, 4, []string{"hosts", "from", "for", "why"}, func(g Gap) []any {
 		lasted := none
 		if g.StartedAt != nil && g.EndedAt != nil {
@@ -56,47 +76,67 @@ func (p *page) ranks(list *string, otherwise string) string {
 func (r *Report) layOutChains(p *page) {
 	header := []string{"ranks", "hosts", "granted", "→ accessible", "→ ROCR", "→ HIP", "→ used", "basis"}
 	shown := tabulate(p, "The chain, in KFD nodes", r.Chains, 8, header, func(c Chain) []any {
+		ranks := p.ranks(c.Ranks, count(c.Processes, "process"))
 		l := c.Links
-		return []any{p.ranks(c.Ranks, count(c.Processes, "process")), some(c.Hosts, 1, ","), l.Granted, l.Accessible, l.ROCR, l.HIP, l.Used, c.Basis}
+		return []any{ranks, some(c.Hosts, 1, ","), l.Granted, l.Accessible, l.ROCR, l.HIP, l.Used, c.Basis}
 	})
+
 	for _, c := range shown {
-		// A GPU of its own for each rank needs no explaining.
-		isBound := c.Links.Used != nil && c.Links.Used.Each > 0 && c.HiddenNode != nil && slices.Contains(c.Links.Used.Nodes, *c.HiddenNode)
-		if who := "the process"; c.HiddenBy != nil && !isBound {
-			if c.FirstRank != nil {
-				who = fmt.Sprint("rank ", *c.FirstRank)
-			}
-			p.line(fmt.Sprintf("Node %s is hidden from %s: %s", cell(c.HiddenNode), who, *c.HiddenBy))
+		if c.HiddenBy == nil || c.hidesAnotherRanksGPU() {
+			continue
 		}
+		who := "the process"
+		if c.FirstRank != nil {
+			who = fmt.Sprint("rank ", *c.FirstRank)
+		}
+		p.line(fmt.Sprintf("Node %s is hidden from %s: %s", cell(c.HiddenNode), who, *c.HiddenBy))
 	}
+}
+
+// hidesAnotherRanksGPU is true where each rank is bound to a GPU of its own, which needs no explaining.
+func (c Chain) hidesAnotherRanksGPU() bool {
+	used := c.Links.Used
+	return used != nil && c.HiddenNode != nil && slices.Contains(used.Nodes, *c.HiddenNode)
 }
 
 func (r *Report) layOutGPUs(p *page) {
 	// The hosts that stand for a chain come first, the rarest chain's before all.
-	chains := slices.SortedStableFunc(slices.Values(r.Chains), func(a, b Chain) int { return b.Processes - a.Processes })
-	weight := map[string]int{}
+	chains := slices.Clone(r.Chains)
+	slices.SortStableFunc(chains, func(a, b Chain) int { return b.Processes - a.Processes })
+	rarity := map[string]int{}
 	for i, c := range chains {
-		weight[c.Hosts[0]] = i + 1
+		rarity[c.Hosts[0]] = i + 1
 	}
-	gpus := slices.SortedStableFunc(slices.Values(r.GPUs), func(a, b GPU) int { return weight[b.Host] - weight[a.Host] })
+	gpus := slices.Clone(r.GPUs)
+	slices.SortStableFunc(gpus, func(a, b GPU) int { return rarity[b.Host] - rarity[a.Host] })
+
 	header := []string{"host", "KFD", "HIP", "render", "PCI", "UUID", "model", "used by"}
 	tabulate(p, "GPUs", gpus, 8, header, func(g GPU) []any {
-		users := unknown
-		if g.Used != nil {
-			users = map[bool]string{true: "the job", false: none}[*g.Used]
-		}
-		if g.UsedByRanks != nil {
-			users = "rank " + *g.UsedByRanks
-		}
-		if g.Granted != nil && !*g.Granted {
-			users += ", not granted"
-		}
 		hip := cell(g.HIPIndex)
 		if g.HiddenBy != nil {
 			hip = none
 		}
-		return []any{g.Host, g.NodeID, hip, g.RenderNode, g.PCIAddress, g.UUID, strings.TrimSpace(g.Model + " " + or(g.Mode, "")), users}
+		model := strings.TrimSpace(g.Model + " " + or(g.Mode, ""))
+		return []any{g.Host, g.NodeID, hip, g.RenderNode, g.PCIAddress, g.UUID, model, g.users()}
 	})
+}
+
+func (g GPU) users() string {
+	var users string
+	switch {
+	case g.UsedByRanks != nil:
+		users = "rank " + *g.UsedByRanks
+	case g.Used == nil:
+		users = unknown
+	case *g.Used:
+		users = "the job"
+	default:
+		users = none
+	}
+	if g.Granted != nil && !*g.Granted {
+		users += ", not granted"
+	}
+	return users
 }
 
 func (r *Report) layOutCode(p *page) {
@@ -107,16 +147,21 @@ func (r *Report) layOutCode(p *page) {
 		}
 		return []any{p.ranks(t.Ranks, none), t.Release, t.ISA, cus}
 	})
+
 	tabulate(p, "GPU code", r.Targets, 4, []string{"binary", "on", "loads", "match"}, func(t Target) []any {
 		return []any{path.Base(t.Path), t.ISA, or(t.Target, none), t.Match}
 	})
-	tabulate(p, "hipDNN engines", r.Engines, 4, []string{"engine", "predicted place", "executions", "GPU time", "ran on GPUs"}, func(e Engine) []any {
+
+	header := []string{"engine", "predicted place", "executions", "GPU time", "ran on GPUs"}
+	tabulate(p, "hipDNN engines", r.Engines, 4, header, func(e Engine) []any {
 		return []any{e.Name, or(e.Places, none), or(e.Executions, none), or(e.GPUTime, none), e.RanOn}
 	})
-	tabulate(p, "Top kernels", r.Kernels, 5, []string{"share", "total", "mean", "calls", "timed", "kernel"}, func(k Kernel) []any {
+
+	header = []string{"share", "total", "mean", "calls", "timed", "kernel"}
+	tabulate(p, "Top kernels", r.Kernels, 5, header, func(k Kernel) []any {
 		share, total := unknown, cell(k.Total)
 		if k.Share != nil {
-			share = fmt.Sprintf("%.1f%%", 100**k.Share)
+			share = fmt.Sprintf("%.1f%%", *k.Share*100)
 		}
 		if k.Estimated && k.Total != nil {
 			total = "~" + total

@@ -16,7 +16,8 @@ import (
 // A Document is a Report, a Comparison or an Explanation.
 type Document interface{ layOut(*page) }
 
-// Write writes a document as text, markdown or json. Unless whole is set, the first two cut long tables and names short.
+// Write writes a document as text, markdown or json.
+// Unless whole is set, the first two cut long tables and names short.
 func Write(out io.Writer, document Document, format string, whole bool) error {
 	p := page{whole: whole}
 	switch strings.ToLower(format) {
@@ -47,7 +48,8 @@ const lineWidth, cellWidth = 112, 64
 var markup = regexp.MustCompile("[\\\\`*\\[\\]<>&#~$@!]|\\b_|_\\b|://")
 
 func (p *page) escape(s string) string {
-	if s = terminal.Printable(s); p.markdown {
+	s = terminal.Printable(s)
+	if p.markdown {
 		return markup.ReplaceAllString(s, `\$0`)
 	}
 	return s
@@ -64,7 +66,8 @@ func (p *page) title(s string)   { p.print("%s\n", "# %s\n", p.escape(s)) }
 func (p *page) heading(s string) { p.print("\n%s\n", "\n## %s\n", p.escape(s)) }
 
 func (p *page) line(s string) {
-	if s = p.escape(s); !p.markdown {
+	s = p.escape(s)
+	if !p.markdown {
 		s = indent(text.WrapSoft(s, lineWidth))
 	}
 	p.print("%s\n", "\n%s\n", s)

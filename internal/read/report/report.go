@@ -6,7 +6,8 @@ import "time"
 
 // A Report is what is known of one job.
 type Report struct {
-	Verdict    string      `json:"verdict"`
+	Verdict    string      `json:"verdict"` // in words for people
+	Outcome    Outcome     `json:"outcome"`
 	Findings   []Finding   `json:"findings"` // the gravest first
 	Job        Job         `json:"job"`
 	Usage      []Usage     `json:"usage"`
@@ -82,9 +83,10 @@ type Chain struct {
 
 // A Link is the GPUs that are left at one step of a chain.
 type Link struct {
-	Each  int    `json:"each"`  // how many each process has
-	Nodes []int  `json:"nodes"` // the KFD nodes that any of them has
-	Text  string `json:"text"`  // as "2-9", or "1 of 2-9"
+	Each     int    `json:"each"`      // how many each process has
+	Nodes    []int  `json:"nodes"`     // the KFD nodes that any of them has
+	NodeList string `json:"node_list"` // the same, as 2-9
+	Text     string `json:"text"`      // as "2-9", or "1 of 2-9"
 }
 
 func (l Link) String() string { return l.Text }
@@ -164,10 +166,12 @@ type Kernel struct {
 	Estimated bool     `json:"estimated"`
 }
 
-// A Gap is a stretch of the job of which something is not known.
+// A Gap is a row of the view job_gaps, with all the hosts that had it.
 type Gap struct {
 	Hosts     []string   `json:"hosts"`
 	StartedAt *time.Time `json:"started_at"`
 	EndedAt   *time.Time `json:"ended_at"` // nil also while it lasts
 	Cause     string     `json:"cause"`
+	Kind      string     `json:"kind"`
+	Matters   bool       `json:"matters"`
 }

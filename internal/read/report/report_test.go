@@ -11,6 +11,7 @@ import (
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 	"github.com/gpuledger/gpuledger/internal/read/report"
 	"github.com/gpuledger/gpuledger/internal/test/stacktest"
+	"github.com/gpuledger/gpuledger/schema"
 )
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
@@ -116,6 +117,41 @@ func TestWhatIsNotKnownIsSaid(t *testing.T) {
 	}
 	holds(t, written(t, load(s, "2"), "text"), "part of it was not recorded", "No data", "10 min no collector was watching", "7 messages of the collector were dropped")
 	holds(t, written(t, load(s, "3"), "text"), "its end is unknown", "ever since no collector was watching")
+	for job, want := range map[string]report.Outcome{"1": report.OutcomeClean, "2": report.OutcomeUnknown} {
+		if got := load(s, job).Outcome; got != want {
+			t.Errorf("job %s has the outcome %q, want %q", job, got, want)
+		}
+	}
+}
+
+func TestAGPUIsCalledUnusedOnlyOnEvidence(t *testing.T) {
+	s := stacktest.New(t)
+	seeing, blind := s.Host("seeing", simulate.MI210), s.Host("blind", simulate.MI210)
+	seeing.Start(simulate.Process{Job: "1", Granted: []int{0}, Accessible: []int{0}, Uses: []int{0}, Age: time.Second})
+	seeing.Start(simulate.Process{Job: "2", Granted: []int{1}, Accessible: []int{1}, NoDriver: true, Age: time.Hour})
+	blind.Start(simulate.Process{Job: "3", Granted: []int{1}, Accessible: []int{1}, NoDriver: true, Age: time.Hour})
+	since := blind.Epoch.Add(-30 * time.Minute)
+	failure := schema.Failure{Source: "processes", SinceNS: int64(blind.Uptime(since)), Code: new("unreadable")}
+	simulate.Report(blind, schema.Facts, since, failure)
+	simulate.Report(blind, schema.Facts, since.Add(time.Minute), schema.Heartbeat{SinceNS: failure.SinceNS})
+	s.Collect(seeing, blind)
+
+	for job, want := range map[string]string{"1": "2 true", "2": "none false", "3": "? ?"} {
+		r := load(s, job)
+		link, used := "?", "?"
+		if r.Chains[0].Links.Used != nil {
+			link = r.Chains[0].Links.Used.Text
+		}
+		if r.GPUs[0].Used != nil {
+			used = fmt.Sprint(*r.GPUs[0].Used)
+		}
+		if got := link + " " + used; got != want {
+			t.Errorf("job %s: the chain and the GPU give %q for its use, want %q", job, got, want)
+		}
+	}
+	if got := load(s, "3").Outcome; got != report.OutcomeUnknown {
+		t.Errorf("a job on a blind host has the outcome %q", got)
+	}
 }
 
 func TestUsersTextStaysText(t *testing.T) {

@@ -40,7 +40,7 @@ func cell(value any) string {
 	return fmt.Sprint(target.Interface())
 }
 
-// or writes a value whose absence is no ignorance.
+// or writes a value for which nil means that there is none, and not that it is unknown.
 func or[T any](value *T, absent string) string {
 	if value == nil {
 		return absent
@@ -94,35 +94,38 @@ func (j Job) owner() string {
 	return owner + ", cluster " + j.Cluster
 }
 
-func (j Job) course() string {
-	var course string
+// timeline says when the job ran, and how it ended.
+func (j Job) timeline() string {
+	var text string
 	var lasted Nanos
 	if j.StartedAt != nil && j.LastSeenAt != nil {
 		lasted = Nanos(j.LastSeenAt.Sub(*j.StartedAt))
 	}
-	switch started := cell(j.StartedAt); {
+
+	started := cell(j.StartedAt)
+	switch {
 	case j.Scheduler == "import" && j.StartedAt == nil:
-		course = "known only from a trace, which importing it again with --boot-time would date"
+		text = "known only from a trace, which importing it again with --boot-time would date"
 	case j.Scheduler == "import":
-		course = fmt.Sprintf("known only from a trace of %s, from %s", lasted, started)
+		text = fmt.Sprintf("known only from a trace of %s, from %s", lasted, started)
 	case j.StartedAt == nil:
-		course = fmt.Sprintf("submitted %s, with no known start", cell(j.SubmittedAt))
+		text = fmt.Sprintf("submitted %s, with no known start", cell(j.SubmittedAt))
 	case j.State == "running":
-		course = fmt.Sprintf("started %s, running for %s", started, lasted)
+		text = fmt.Sprintf("started %s, running for %s", started, lasted)
 	case j.State == "ended":
-		course = fmt.Sprintf("started %s, ended after %s", started, lasted)
+		text = fmt.Sprintf("started %s, ended after %s", started, lasted)
 	case lasted > 0:
-		course = fmt.Sprintf("started %s, last seen after %s; its end is unknown", started, lasted)
+		text = fmt.Sprintf("started %s, last seen after %s; its end is unknown", started, lasted)
 	default:
-		course = fmt.Sprintf("started %s; its end is unknown", started)
+		text = fmt.Sprintf("started %s; its end is unknown", started)
 	}
 	if j.SchedulerState != nil {
-		course += ", " + *j.SchedulerState
+		text += ", " + *j.SchedulerState
 	}
 	if j.ExitCode != nil {
-		course += ", exit code " + *j.ExitCode
+		text += ", exit code " + *j.ExitCode
 	}
-	return course
+	return text
 }
 
 func (j Job) size() string {

@@ -15,7 +15,8 @@ import (
 )
 
 // The pages have no script and no inline style, so text that slipped past the templates could do nothing.
-const policy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+const policy = "default-src 'none'; style-src 'self'; img-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // protection tells what a web configuration file asks of a client. One that cannot be read asks nothing.
 func protection(path string) (tls, login bool) {
@@ -25,7 +26,8 @@ func protection(path string) (tls, login bool) {
 		return false, false
 	}
 	// With no authority of its own, Go would accept any certificate that the system trusts.
-	certified := config.TLSConfig.ClientAuth == "RequireAndVerifyClientCert" && config.TLSConfig.ClientCAs+config.TLSConfig.ClientCAsText != ""
+	hasAuthority := config.TLSConfig.ClientCAs != "" || config.TLSConfig.ClientCAsText != ""
+	certified := config.TLSConfig.ClientAuth == "RequireAndVerifyClientCert" && hasAuthority
 	return config.TLSConfig.IsEnabled(), len(config.Users) > 0 || certified
 }
 
@@ -40,12 +42,15 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		header.Set("Cache-Control", "no-store")
 		// The toolkit reads its file again for every request, so the login can vanish while the page is served.
 		_, login := protection(s.config.WebConfig)
-		switch protected := s.secure && login; {
+		protected := s.secure && login
+		switch {
 		case s.exposed && !protected:
-			http.Error(w, "The web configuration file no longer has a login, so the page is closed.", http.StatusServiceUnavailable)
+			http.Error(w, "The web configuration file no longer has a login, so the page is closed.",
+				http.StatusServiceUnavailable)
 		case !protected && !namesLoopback(r.Host):
-			// Another site can point its own name at 127.0.0.1, and would then read the page through a visitor's browser.
-			http.Error(w, "This page answers only as localhost or 127.0.0.1, unless TLS and a login are configured.", http.StatusMisdirectedRequest)
+			// Another site can point its own name at 127.0.0.1, and read the page through a visitor's browser.
+			http.Error(w, "This page answers only as localhost or 127.0.0.1, unless TLS and a login are configured.",
+				http.StatusMisdirectedRequest)
 		case login || s.config.Token == "" || strings.HasPrefix(r.URL.Path, "/assets/"):
 			next.ServeHTTP(w, r)
 		default:
@@ -61,18 +66,29 @@ func namesLoopback(host string) bool {
 
 // checkToken exchanges the token of a link for a cookie, so that it leaves the address bar.
 func (s *Server) checkToken(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	valid := func(token string) bool { return subtle.ConstantTimeCompare([]byte(token), []byte(s.config.Token)) == 1 }
+	valid := func(token string) bool {
+		return subtle.ConstantTimeCompare([]byte(token), []byte(s.config.Token)) == 1
+	}
 	// A browser has one jar for all ports, so each stack's cookie needs a name of its own.
 	digest := sha256.Sum256([]byte(s.config.Token))
 	name := fmt.Sprintf("gpuledger-%x", digest[:4])
+
 	if query := r.URL.Query(); valid(query.Get("token")) {
-		http.SetCookie(w, &http.Cookie{Name: name, Value: s.config.Token, Path: "/", HttpOnly: true, Secure: s.secure, SameSite: http.SameSiteLaxMode})
+		http.SetCookie(w, &http.Cookie{
+			Name: name, Value: s.config.Token, Path: "/",
+			HttpOnly: true, Secure: s.secure, SameSite: http.SameSiteLaxMode,
+		})
 		query.Del("token")
 		here := url.URL{Path: "/" + strings.TrimLeft(r.URL.Path, "/"), RawQuery: query.Encode()}
 		http.Redirect(w, r, here.String(), http.StatusSeeOther)
-	} else if cookie, err := r.Cookie(name); err == nil && valid(cookie.Value) {
-		next.ServeHTTP(w, r)
-	} else {
-		s.refuse(w, problem{http.StatusForbidden, "This page needs its link", "Run gpuledger link as the user who started the stack, and open the link that it prints."})
+		return
 	}
+
+	cookie, err := r.Cookie(name)
+	if err != nil || !valid(cookie.Value) {
+		s.refuse(w, problem{http.StatusForbidden, "This page needs its link",
+			"Run gpuledger link as the user who started the stack, and open the link that it prints."})
+		return
+	}
+	next.ServeHTTP(w, r)
 }

@@ -40,15 +40,22 @@ func newChart(title, unit string, top float64, p period, points []point, all ...
 	values := make([][]*float64, p.steps())
 	drawn := false
 	for _, pt := range points {
+		i := int(pt.At.Sub(p.from) / p.step)
+		if i < 0 || i >= len(values) {
+			continue
+		}
 		for _, value := range pt.Values {
-			if i := int(pt.At.Sub(p.from) / p.step); value != nil && i >= 0 && i < len(values) {
-				values[i], top, drawn = pt.Values, max(top, *value), true
+			if value != nil {
+				values[i] = pt.Values
+				top = max(top, *value)
+				drawn = true
 			}
 		}
 	}
 	if !drawn {
 		return nil
 	}
+
 	bridge(values, int(longestSampling/p.step))
 	c := &chart{Title: title, Series: all, X: timeTicks(p)}
 	c.Y, top = valueTicks(top)
@@ -68,7 +75,7 @@ func newChart(title, unit string, top float64, p period, points []point, all ...
 		c.Steps = append(c.Steps, chartStep{readout})
 	}
 	for _, gap := range stretches(len(values), func(i int) bool { return values[i] == nil }) {
-		c.Gaps = append(c.Gaps, chartGap{share(gap[0], len(values)), share(gap[1]-gap[0], len(values))})
+		c.Gaps = append(c.Gaps, chartGap{share(gap.from, len(values)), share(gap.length(), len(values))})
 	}
 	return c
 }
@@ -80,12 +87,19 @@ const longestSampling = 30 * time.Minute
 // since the readings on either side of it follow one another closely.
 func bridge(values [][]*float64, most int) {
 	gaps := stretches(len(values), func(i int) bool { return values[i] == nil })
-	alike := func(a, b [2]int) bool {
-		return b[0] == a[1]+1 && max(a[1]-a[0], b[1]-b[0])-min(a[1]-a[0], b[1]-b[0]) <= 1
+	// Two gaps are alike if one reading parts them and they differ by at most a step.
+	alike := func(a, b stretch) bool {
+		difference := a.length() - b.length()
+		return b.from == a.to+1 && difference >= -1 && difference <= 1
 	}
 	for n, gap := range gaps {
-		regular := n > 0 && alike(gaps[n-1], gap) || n+1 < len(gaps) && alike(gap, gaps[n+1])
-		for i := gap[0]; regular && i > 0 && i < gap[1] && gap[1]-gap[0] <= most; i++ {
+		likePrevious := n > 0 && alike(gaps[n-1], gap)
+		likeNext := n+1 < len(gaps) && alike(gap, gaps[n+1])
+		regular := likePrevious || likeNext
+		if !regular || gap.from == 0 || gap.length() > most {
+			continue
+		}
+		for i := gap.from; i < gap.to; i++ {
 			values[i] = values[i-1]
 		}
 	}
@@ -93,29 +107,37 @@ func bridge(values [][]*float64, most int) {
 
 // trace draws each step level, so that a lone reading shows and no line crosses a gap.
 func (s *series) trace(values [][]*float64, n int, top float64) {
+	isKnown := func(i int) bool { return values[i] != nil && values[i][n] != nil }
+	height := func(i int) float64 { return 100 - *values[i][n]*100/top }
+
 	var path strings.Builder
-	for _, known := range stretches(len(values), func(i int) bool { return values[i] != nil && values[i][n] != nil }) {
-		height := func(i int) float64 { return 100 - 100**values[i][n]/top }
-		fmt.Fprintf(&path, "M%d %.1f", known[0], height(known[0]))
-		for i := known[0]; i < known[1]; i++ {
+	for _, known := range stretches(len(values), isKnown) {
+		fmt.Fprintf(&path, "M%d %.1f", known.from, height(known.from))
+		for i := known.from; i < known.to; i++ {
 			fmt.Fprintf(&path, "V%.1fH%d", height(i), i+1)
 		}
 		if !s.IsLine {
-			fmt.Fprintf(&path, "V100H%dZ", known[0])
+			fmt.Fprintf(&path, "V100H%dZ", known.from)
 		}
 	}
 	s.Path = path.String()
 }
 
-// stretches returns the half-open ranges below n in which a test holds.
-func stretches(n int, holds func(int) bool) (found [][2]int) {
+// A stretch is a range of positions, without the one at to.
+type stretch struct{ from, to int }
+
+func (s stretch) length() int { return s.to - s.from }
+
+// stretches returns the ranges below n in which a test holds.
+func stretches(n int, holds func(int) bool) (found []stretch) {
 	for i := range n {
-		switch {
-		case !holds(i):
-		case len(found) > 0 && found[len(found)-1][1] == i:
-			found[len(found)-1][1]++
-		default:
-			found = append(found, [2]int{i, i + 1})
+		if !holds(i) {
+			continue
+		}
+		if last := len(found) - 1; last >= 0 && found[last].to == i {
+			found[last].to++
+		} else {
+			found = append(found, stretch{i, i + 1})
 		}
 	}
 	return found
@@ -145,7 +167,8 @@ func valueTicks(highest float64) (ticks []tick, top float64) {
 func timeTicks(p period) (ticks []tick) {
 	length := time.Duration(p.steps()) * p.step
 	every := roundStep(length, 8, time.Minute)
-	for at := p.from.Add(every - 1).Truncate(every).UTC(); at.Sub(p.from) <= length; at = at.Add(every) {
+	first := p.from.Add(every - 1).Truncate(every).UTC()
+	for at := first; at.Sub(p.from) <= length; at = at.Add(every) {
 		layout := "15:04"
 		if at.Equal(at.Truncate(day)) {
 			layout = "2 Jan"

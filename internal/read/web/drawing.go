@@ -71,7 +71,8 @@ func draw(sockets []socket, cards []card, partitions []partition, links []link) 
 	d.HasUnknown = slices.ContainsFunc(partitions, func(p partition) bool { return p.State == "unknown" })
 	bottom := d.placeCards(partitions)
 	d.placeSockets(sockets)
-	d.Height = d.placeHives(d.placeArcs(links, bottom))
+	bottom = d.placeArcs(links, bottom)
+	d.Height = d.placeHives(bottom)
 	return d
 }
 
@@ -79,13 +80,18 @@ func (d *drawing) placeCards(partitions []partition) (bottom int) {
 	height := wholeHeight
 	for i := range d.Cards {
 		c := &d.Cards[i]
-		c.Partitions = slices.DeleteFunc(slices.Clone(partitions), func(p partition) bool { return p.PCIAddress != c.PCIAddress })
+		for _, p := range partitions {
+			if p.PCIAddress == c.PCIAddress {
+				c.Partitions = append(c.Partitions, p)
+			}
+		}
 		height = max(height, len(c.Partitions)*partitionHeight)
 	}
 	for i := range d.Cards {
 		c := &d.Cards[i]
 		c.box = box{i * cardPitch, cardTop, cardWidth, cardHead + height + 4}
-		for n, pitch := 0, height/max(len(c.Partitions), 1); n < len(c.Partitions); n++ {
+		pitch := height / max(len(c.Partitions), 1)
+		for n := range c.Partitions {
 			c.Partitions[n].box = box{6, cardHead + n*pitch, cardWidth - 12, pitch - 3}
 		}
 	}
@@ -98,15 +104,19 @@ func (d *drawing) placeSockets(sockets []socket) {
 	for _, s := range sockets {
 		s.box = box{Height: 48}
 		for i := range d.Cards {
-			if c := &d.Cards[i]; c.NUMANode != nil && *c.NUMANode == s.NodeID {
-				if s.Width == 0 {
-					s.X = c.X
-				}
-				s.Width, c.Wire = c.X+c.Width-s.X, fmt.Sprintf("M%d %dV%d", c.X+cardWidth/2, s.Height, cardTop)
+			c := &d.Cards[i]
+			if c.NUMANode == nil || *c.NUMANode != s.NodeID {
+				continue
 			}
+			if s.Width == 0 {
+				s.X = c.X
+			}
+			s.Width = c.X + c.Width - s.X
+			c.Wire = fmt.Sprintf("M%d %dV%d", c.X+cardWidth/2, s.Height, cardTop)
 		}
 		if s.Width == 0 {
-			s.X, s.Width = d.Width+cardPitch-cardWidth, cardWidth
+			s.X = d.Width + cardPitch - cardWidth
+			s.Width = cardWidth
 			d.Width += cardPitch
 		}
 		d.Sockets = append(d.Sockets, s)
@@ -119,11 +129,16 @@ func (d *drawing) placeArcs(links []link, top int) (bottom int) {
 	}
 	bottom = top
 	for _, l := range links {
-		left, right := min(column(l.From), column(l.To)), max(column(l.From), column(l.To))
+		left := min(column(l.From), column(l.To))
+		right := max(column(l.From), column(l.To))
+
 		// A longer link leaves nearer the card's middle and dips deeper, so that the links of one card do not cross.
-		depth, inset := 6+80*(right-left)/len(d.Cards), 56-56*(right-left)/len(d.Cards)
-		from, to := left*cardPitch+cardWidth/2+inset, right*cardPitch+cardWidth/2-inset
-		d.Arcs = append(d.Arcs, arc{l, fmt.Sprintf("M%d %dA%d %d 0 0 0 %d %[2]d", from, top, (to-from)/2, depth, to)})
+		depth := 6 + 80*(right-left)/len(d.Cards)
+		inset := 56 - 56*(right-left)/len(d.Cards)
+		from := left*cardPitch + cardWidth/2 + inset
+		to := right*cardPitch + cardWidth/2 - inset
+		path := fmt.Sprintf("M%d %dA%d %d 0 0 0 %d %d", from, top, (to-from)/2, depth, to, top)
+		d.Arcs = append(d.Arcs, arc{l, path})
 		bottom = max(bottom, top+depth)
 	}
 	return bottom
@@ -132,8 +147,10 @@ func (d *drawing) placeArcs(links []link, top int) (bottom int) {
 func (d *drawing) placeHives(top int) (bottom int) {
 	bottom = top
 	for number := 1; number <= len(d.Cards); number++ {
-		for _, run := range stretches(len(d.Cards), func(i int) bool { return d.Cards[i].Hive != nil && *d.Cards[i].Hive == number }) {
-			d.Hives = append(d.Hives, hive{box{run[0] * cardPitch, top + 8, (run[1]-run[0]-1)*cardPitch + cardWidth, 24}, number, run[1] - run[0]})
+		inHive := func(i int) bool { return d.Cards[i].Hive != nil && *d.Cards[i].Hive == number }
+		for _, cards := range stretches(len(d.Cards), inHive) {
+			width := (cards.length()-1)*cardPitch + cardWidth
+			d.Hives = append(d.Hives, hive{box{cards.from * cardPitch, top + 8, width, 24}, number, cards.length()})
 			bottom = top + 32
 		}
 	}

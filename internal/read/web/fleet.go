@@ -7,7 +7,12 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-var fleetChoices = []choice{{"24h", "24 hours", day}, {"7d", "7 days", 7 * day}, {"30d", "30 days", 30 * day}, {"90d", "90 days", 90 * day}}
+var fleetChoices = []choice{
+	{"24h", "24 hours", day},
+	{"7d", "7 days", 7 * day},
+	{"30d", "30 days", 30 * day},
+	{"90d", "90 days", 90 * day},
+}
 
 const (
 	hostsInView = 48
@@ -52,6 +57,7 @@ type openFinding struct {
 type hostTile struct {
 	HostKey, Cluster, Host, State, Models string
 	Nodes, Held                           float64
+	IsBlind                               bool   // its collector cannot list processes
 	Severity                              string // of its worst finding
 	Total, Silent, Watched                int    // of all, where only the first are listed
 }
@@ -61,7 +67,8 @@ func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 	p := fleetPage{Choices: fleetChoices, Last: choose(r, fleetChoices, 1), Model: r.FormValue("model")}
 	// The hour in progress would read as a fall in capacity.
 	end := f.Now.Truncate(time.Hour)
-	if p.Since = end.Add(-p.Last.length); p.Last.length > day {
+	p.Since = end.Add(-p.Last.length)
+	if p.Last.length > day {
 		p.Since = p.Since.Truncate(day) // as usage_daily has whole days
 	}
 	args := pgx.NamedArgs{"model": p.Model, "from": p.Since}
@@ -70,15 +77,7 @@ func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 		p.Total, p.Models = models[0], models[1:]
 	}
 	p.Waste = all[waster](db, "fleet_waste", args)
-	from := p.Since
-	if first := p.Total.First; first != nil && end.Sub(*first) < p.Last.length/2 { // a short history gets the whole width
-		from = first.Add(-time.Hour)
-	}
-	shown := newPeriod(from, end, time.Hour)
-	p.Capacity = newChart("Cards, on average. A card is touched while a process that used it is alive.", "", 0, shown, all[point](db, "fleet_capacity", shown.args(args)),
-		series{Name: "granted", Class: "granted"}, series{Name: "touched", Class: "touched"},
-		series{Name: "busy", Class: "busy"},
-		series{Name: "with silent hosts", Class: "silent", IsLine: true}, series{Name: "present", Class: "limit", IsLine: true})
+	p.Capacity = p.capacityChart(db, args, end)
 	p.Findings = all[openFinding](db, "fleet_findings", nil)
 	p.Hosts = all[hostTile](db, "host_tiles", pgx.NamedArgs{"search": "", "limit": maxHosts})
 	if len(p.Hosts) > hostsInView {
@@ -86,4 +85,22 @@ func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 		p.Hosts, p.MoreHosts = p.Hosts[:hostsInView], p.Hosts[hostsInView:]
 	}
 	return p, nil
+}
+
+func (p *fleetPage) capacityChart(db *reading, args pgx.NamedArgs, end time.Time) *chart {
+	from := p.Since
+	// A short history gets the whole width.
+	if first := p.Total.First; first != nil && end.Sub(*first) < p.Last.length/2 {
+		from = first.Add(-time.Hour)
+	}
+	shown := newPeriod(from, end, time.Hour)
+	points := all[point](db, "fleet_capacity", shown.args(args))
+
+	const title = "Cards, on average. A card is touched while a process that used it is alive."
+	return newChart(title, "", 0, shown, points,
+		series{Name: "granted", Class: "granted"},
+		series{Name: "touched", Class: "touched"},
+		series{Name: "busy", Class: "busy"},
+		series{Name: "with silent hosts", Class: "silent", IsLine: true},
+		series{Name: "present", Class: "limit", IsLine: true})
 }

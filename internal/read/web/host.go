@@ -7,7 +7,11 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-var hostChoices = []choice{{"1h", "1 hour", time.Hour}, {"6h", "6 hours", 6 * time.Hour}, {"24h", "24 hours", day}}
+var hostChoices = []choice{
+	{"1h", "1 hour", time.Hour},
+	{"6h", "6 hours", 6 * time.Hour},
+	{"24h", "24 hours", day},
+}
 
 type hostPage struct {
 	HostKey, Cluster, Host, State string
@@ -40,9 +44,11 @@ func loadHost(db *reading, r *http.Request, f *frame) (any, error) {
 	named := all[hostPage](db, "host", pgx.NamedArgs{"host": r.PathValue("host")})
 	switch {
 	case len(named) == 0:
-		return nil, problem{http.StatusNotFound, "No such host", "No host of that name has reported. The search finds a part of a name."}
+		return nil, problem{http.StatusNotFound, "No such host",
+			"No host of that name has reported. The search finds a part of a name."}
 	case len(named) > 1:
-		return nil, problem{http.StatusConflict, "Several clusters have that host", "Search for its name, and choose one."}
+		return nil, problem{http.StatusConflict, "Several clusters have that host",
+			"Search for its name, and choose one."}
 	}
 	p := named[0]
 	f.Title, f.Section, f.Reloads = p.Host, "fleet", true
@@ -51,8 +57,13 @@ func loadHost(db *reading, r *http.Request, f *frame) (any, error) {
 
 	p.Findings = all[finding](db, "host_findings", args)
 	p.Cards = all[card](db, "host_cards", args)
-	p.Drawing = draw(all[socket](db, "host_sockets", args), p.Cards, all[partition](db, "host_partitions", args), all[link](db, "host_links", args))
-	p.Charts = loadCharts(db, "host_load", args, newPeriod(f.Now.Add(-p.Last.length), f.Now, 0), "Busy, % of each card", "VRAM in use, GiB on each card")
+	sockets := all[socket](db, "host_sockets", args)
+	partitions := all[partition](db, "host_partitions", args)
+	links := all[link](db, "host_links", args)
+	p.Drawing = draw(sockets, p.Cards, partitions, links)
+
+	shown := newPeriod(f.Now.Add(-p.Last.length), f.Now, 0)
+	p.Charts = loadCharts(db, "host_load", args, shown, "Busy, % of each card", "VRAM in use, GiB on each card")
 	p.Jobs = describeJobs(db, "host_jobs", args)
 	p.Events = all[event](db, "host_events", args)
 	return p, nil

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -47,25 +46,24 @@ func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
 	f.Section = "jobs"
 	job, err := report.Find(db.ctx, db.conn, r.PathValue("job"), r.FormValue("cluster"))
 	if missed, ok := errors.AsType[*report.NoMatch](err); ok {
-		var keys []string
-		for _, candidate := range missed.Candidates {
-			keys = append(keys, candidate.Key)
-		}
-		if f.Title, f.template = "Which job?", "choice"; !missed.Ambiguous {
-			f.Title, f.status = "No such job", http.StatusNotFound
-		}
-		return choiceOfJobs{missed, all[jobRow](db, "job_rows", pgx.NamedArgs{"keys": keys})}, nil
-	} else if err != nil {
+		return offerJobs(db, missed, f), nil
+	}
+	if err != nil {
 		return nil, err
 	}
+
 	var p jobPage
-	if p.Report, err = report.Load(db.ctx, db.conn, job); err != nil {
+	p.Report, err = report.Load(db.ctx, db.conn, job)
+	if err != nil {
 		return nil, err
 	}
-	f.Title, f.Reloads = "Job "+job.ID, job.State == "running"
+	f.Title = "Job " + job.ID
+	f.Reloads = job.State == "running"
+
 	args := pgx.NamedArgs{"job": job.Key, "limit": maxProcesses}
 	p.Usage = one[hours](db, "job_usage", args)
-	if p.Hosts = all[jobHost](db, "job_hosts", args); len(p.Hosts) > 0 {
+	p.Hosts = all[jobHost](db, "job_hosts", args)
+	if len(p.Hosts) > 0 {
 		p.Host = p.Hosts[p.chooseHost(r.FormValue("host"))]
 		args["host"] = p.Host.HostKey
 		p.Matrix = newMatrix(all[cell](db, "job_cells", args), p.Host.Host, p.GPUs)
@@ -74,15 +72,30 @@ func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
 	return p, nil
 }
 
-// Tone is the gravest finding's severity, good if the job is known to be well, and otherwise advice.
-func (p jobPage) Tone() string {
-	switch {
-	case len(p.Findings) > 0 && p.Findings[0].Severity != "advice":
-		return p.Findings[0].Severity
-	case strings.HasSuffix(p.Verdict, "nothing wrong was found"):
-		return "good"
+func offerJobs(db *reading, missed *report.NoMatch, f *frame) choiceOfJobs {
+	f.template = "choice"
+	f.Title = "Which job?"
+	if !missed.Ambiguous {
+		f.Title = "No such job"
+		f.status = http.StatusNotFound
 	}
-	return "advice"
+
+	var keys []string
+	for _, candidate := range missed.Candidates {
+		keys = append(keys, candidate.Key)
+	}
+	return choiceOfJobs{missed, all[jobRow](db, "job_rows", pgx.NamedArgs{"keys": keys})}
+}
+
+// Tone is the class in which the verdict is drawn.
+func (p jobPage) Tone() string {
+	switch p.Outcome {
+	case report.OutcomeClean:
+		return "good"
+	case report.OutcomeUnknown:
+		return "advice"
+	}
+	return string(p.Outcome)
 }
 
 // chooseHost returns the host that was asked for, or else one with the rarest chain, as that is where a fault shows.
@@ -90,8 +103,11 @@ func (p *jobPage) chooseHost(asked string) int {
 	index := func(name string) int {
 		return slices.IndexFunc(p.Hosts, func(h jobHost) bool { return h.Host == name })
 	}
-	if i := index(asked); i >= 0 || len(p.Chains) == 0 {
-		return max(i, 0)
+	if i := index(asked); i >= 0 {
+		return i
+	}
+	if len(p.Chains) == 0 {
+		return 0
 	}
 	rarest := slices.MinFunc(p.Chains, func(a, b report.Chain) int { return a.Processes - b.Processes })
 	return max(index(rarest.Hosts[0]), 0)
@@ -108,13 +124,19 @@ func (p *jobPage) loadCharts(db *reading, args pgx.NamedArgs) {
 		from = to.Add(-budget)
 		p.Since = &from
 	}
+
+	affordable := int(budget / max(to.Sub(from), time.Minute))
+	mostHosts := min(chartHosts, affordable)
 	keys := []string{p.Host.HostKey}
 	for _, h := range p.Hosts {
-		if h.HostKey != keys[0] && len(keys) < min(chartHosts, int(budget/max(to.Sub(from), time.Minute))) {
+		if h.HostKey != p.Host.HostKey && len(keys) < mostHosts {
 			keys = append(keys, h.HostKey)
 		}
 	}
-	args["hosts"], p.Charted = keys, len(keys)
+	args["hosts"] = keys
+	p.Charted = len(keys)
+
 	shown := period{from, to, roundStep(to.Sub(from), mostSteps, 0)}
-	p.Charts = loadCharts(db, "job_load", args, shown, "Busy, % of each of its cards", "VRAM that it held, GiB on each GPU")
+	p.Charts = loadCharts(db, "job_load", args, shown,
+		"Busy, % of each of its cards", "VRAM that it held, GiB on each GPU")
 }

@@ -41,10 +41,17 @@ func loadJobs(db *reading, r *http.Request, f *frame) (any, error) {
 		p.Show = show
 	}
 	f.Title, f.Section, f.Search = "Jobs", "jobs", p.Search
-	p.Jobs = describeJobs(db, "jobs_search", pgx.NamedArgs{"search": p.Search, "show": p.Show, "limit": jobsPerPage + 1, "offset": (p.Number - 1) * jobsPerPage})
-	if p.Previous = p.Number - 1; len(p.Jobs) > jobsPerPage {
-		p.Jobs, p.Next = p.Jobs[:jobsPerPage], p.Number+1
+
+	// One job more than fits tells whether there is a next page.
+	p.Jobs = describeJobs(db, "jobs_search", pgx.NamedArgs{
+		"search": p.Search, "show": p.Show, "limit": jobsPerPage + 1, "offset": (p.Number - 1) * jobsPerPage,
+	})
+	p.Previous = p.Number - 1
+	if len(p.Jobs) > jobsPerPage {
+		p.Jobs = p.Jobs[:jobsPerPage]
+		p.Next = p.Number + 1
 	}
+
 	if p.Search != "" && p.Number == 1 {
 		p.Hosts = all[hostTile](db, "host_tiles", pgx.NamedArgs{"search": p.Search, "limit": 12})
 	}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gpuledger/gpuledger/internal/read/report"
 )
@@ -41,23 +40,41 @@ func newMatrix(cells []cell, host string, gpus []report.GPU) *matrix {
 		return nil
 	}
 	m := &matrix{Processes: cells[0].Processes}
-	columns, matters := map[int]*column{}, map[int]bool{}
+	m.chooseColumns(cells, host, gpus)
+	if len(m.Columns) == 0 {
+		return nil
+	}
+	m.fillRows(cells)
+	return m
+}
+
+// chooseColumns takes every GPU where there is room, and otherwise those that are the job's or that it saw.
+func (m *matrix) chooseColumns(cells []cell, host string, gpus []report.GPU) {
+	columns := map[int]*column{}
+	seen := map[int]bool{}
 	for _, c := range cells {
 		columns[c.NodeID] = &column{NodeID: c.NodeID, Granted: c.Granted}
-		matters[c.NodeID] = matters[c.NodeID] || c.HIPIndex != nil
+		if c.HIPIndex != nil {
+			seen[c.NodeID] = true
+		}
 	}
 	for i, gpu := range gpus {
 		if c := columns[gpu.NodeID]; c != nil && gpu.Host == host {
-			c.GPU, matters[gpu.NodeID] = &gpus[i], true
+			c.GPU = &gpus[i]
 		}
 	}
+
 	for node, c := range columns {
-		if matters[node] || len(columns) <= roomyColumns {
+		if c.GPU != nil || seen[node] || len(columns) <= roomyColumns {
 			m.Columns = append(m.Columns, *c)
 		}
 	}
 	slices.SortFunc(m.Columns, func(a, b column) int { return a.NodeID - b.NodeID })
-	m.Omitted, m.Dense = len(columns)-len(m.Columns), len(m.Columns) > roomyColumns
+	m.Omitted = len(columns) - len(m.Columns)
+	m.Dense = len(m.Columns) > roomyColumns
+}
+
+func (m *matrix) fillRows(cells []cell) {
 	for i, c := range cells {
 		if i == 0 || c.ProcessKey != cells[i-1].ProcessKey {
 			// A process from before a repartition has no cell for the nodes that came after.
@@ -69,27 +86,29 @@ func newMatrix(cells []cell, host string, gpus []report.GPU) *matrix {
 			m.Rows[len(m.Rows)-1][n] = c
 		}
 	}
-	if len(m.Columns) == 0 {
-		return nil
-	}
-	return m
 }
 
 // Has tells whether the legend needs a state.
 func (m *matrix) Has(state string) bool {
-	inRow := func(row []cell) bool { return slices.ContainsFunc(row, func(c cell) bool { return c.State == state }) }
-	return slices.ContainsFunc(m.Rows, inRow) || slices.ContainsFunc(m.Columns, func(c column) bool { return c.State() == state })
+	for _, row := range m.Rows {
+		if slices.ContainsFunc(row, func(c cell) bool { return c.State == state }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(m.Columns, func(c column) bool { return c.State() == state })
 }
 
 // State says what became of the GPU in the job as a whole.
 func (c column) State() string {
-	used, granted := c.GPU != nil && c.GPU.Used != nil && *c.GPU.Used, c.Granted != nil && *c.Granted
+	useIsKnown := c.GPU != nil && c.GPU.Used != nil
+	used := useIsKnown && *c.GPU.Used
+	granted := c.Granted != nil && *c.Granted
 	switch {
 	case used && c.Granted != nil && !granted:
 		return "outside"
 	case used:
 		return "used"
-	case granted && c.GPU != nil && c.GPU.Used != nil:
+	case granted && useIsKnown:
 		return "idle"
 	case granted:
 		return "unknown"
@@ -106,7 +125,6 @@ type chainLink struct {
 
 // Which names the link's nodes, to follow their number.
 func (l chainLink) Which() string {
-	_, among, differ := strings.Cut(l.Text, " of ")
 	noun := "GPUs"
 	if l.Each == 1 {
 		noun = "GPU"
@@ -114,10 +132,10 @@ func (l chainLink) Which() string {
 	switch {
 	case l.Each == 0:
 		return noun
-	case differ:
-		return noun + " of " + among
+	case l.Each < len(l.Nodes):
+		return noun + " of " + l.NodeList
 	}
-	return noun + ": " + l.Text
+	return noun + ": " + l.NodeList
 }
 
 var linkNames = []string{"Granted", "Allowed by the cgroup", "After ROCR_VISIBLE_DEVICES", "Listed by HIP", "Used"}
@@ -129,7 +147,8 @@ func chainLinks(c report.Chain) (links []chainLink) {
 		if link != nil && before != nil {
 			step.Lost = max(before.Each-link.Each, 0)
 		}
-		links, before = append(links, step), link
+		links = append(links, step)
+		before = link
 	}
 	return links
 }

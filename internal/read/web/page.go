@@ -14,9 +14,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 	"github.com/gpuledger/gpuledger/internal/text/terminal"
 )
 
@@ -56,20 +56,20 @@ func (s *Server) page(name string, load loader) http.Handler {
 		defer cancel()
 		f, err := s.read(r.WithContext(ctx), load)
 		var known problem
-		var failure *pgconn.PgError
 		switch {
 		case err == nil:
 			s.render(w, cmp.Or(f.status, http.StatusOK), cmp.Or(f.template, name), f)
 		case errors.As(err, &known):
 			s.refuse(w, known)
 		case r.Context().Err() != nil: // nobody is waiting
-		case ctx.Err() != nil || errors.As(err, &failure) && failure.Code == "57014":
+		case ctx.Err() != nil || pgerror.HasCode(err, pgerror.QueryCanceled):
 			s.config.Logger.Warn("a page ran out of time", "page", name, "error", err)
 			s.refuse(w, problem{http.StatusGatewayTimeout, "The database took too long",
 				"The page was stopped after " + s.config.Timeout.String() + ". Try again, or choose a shorter period."})
 		default:
 			s.config.Logger.Error("cannot read a page", "page", name, "error", err)
-			s.refuse(w, problem{http.StatusServiceUnavailable, "The database cannot be read", "The server's log says why. After an upgrade, run gpuledger migrate."})
+			s.refuse(w, problem{http.StatusServiceUnavailable, "The database cannot be read",
+				"The server's log says why. After an upgrade, run gpuledger migrate."})
 		}
 	})
 }
@@ -77,7 +77,8 @@ func (s *Server) page(name string, load loader) http.Handler {
 func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
 	typed := r.URL.Path + r.FormValue("q") + r.FormValue("model") + r.FormValue("cluster")
 	if len(typed) > 1000 || !utf8.ValidString(typed) || strings.ContainsRune(typed, 0) {
-		return f, problem{http.StatusBadRequest, "That is not a name", "Names and searches are text of at most 1,000 bytes."}
+		return f, problem{http.StatusBadRequest, "That is not a name",
+			"Names and searches are text of at most 1,000 bytes."}
 	}
 	select {
 	case s.admitted <- struct{}{}:
@@ -86,7 +87,8 @@ func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
 		return f, problem{http.StatusTooManyRequests, "Too many pages at once", "Try again in a moment."}
 	}
 	// One snapshot serves the whole page, so that its parts agree.
-	err = pgx.BeginTxFunc(r.Context(), s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(tx pgx.Tx) (err error) {
+	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead}
+	err = pgx.BeginTxFunc(r.Context(), s.pool, snapshot, func(tx pgx.Tx) (err error) {
 		db := &reading{ctx: r.Context(), conn: tx.Conn()}
 		f = one[frame](db, "frame", pgx.NamedArgs{"simulated": bus.SimulatedCluster})
 		f.Page, err = load(db, r, &f)
@@ -97,7 +99,8 @@ func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
 
 func (s *Server) refuse(w http.ResponseWriter, p problem) {
 	// A page that is kept open comes back by itself when the database does.
-	s.render(w, p.Status, "problem", frame{Title: p.Title, Page: p, Reloads: p.Status >= http.StatusTooManyRequests})
+	isTemporary := p.Status >= http.StatusTooManyRequests
+	s.render(w, p.Status, "problem", frame{Title: p.Title, Page: p, Reloads: isTemporary})
 }
 
 func (s *Server) render(w http.ResponseWriter, status int, name string, f frame) {

@@ -107,6 +107,23 @@ func TestPages(t *testing.T) {
 		expectation{"/jobs/700", 200, []string{"No verdict", "COMPLETED", "The chain is unknown"}},
 	))
 
+	t.Run("tone", func(t *testing.T) {
+		for job, tone := range map[string]string{"2": "error", "1": "good", "700": "advice"} {
+			_, page := get(t, http.DefaultClient, origin+"/jobs/"+job)
+			if !strings.Contains(page, `"panel verdict `+tone+`"`) {
+				t.Errorf("the verdict on job %s is not drawn as %s: %.500s", job, tone, words(page))
+			}
+		}
+	})
+
+	s.Exec(`INSERT INTO ledger.failure (host_key, run_id, source, since_ns, seq, uptime_ns, read_at, error, code, is_over)
+		SELECT host_key, run_id, 'processes', 0, 1, 0, now(), 'the read hangs', 'unreadable', false
+		FROM ledger.host JOIN cache.host USING (host_key) WHERE host = 'mi210-twin'`)
+	t.Run("blind", checkAll(
+		expectation{"/jobs?q=mi210-twin", 200, []string{"MI210 use unknown", "!held"}},
+		expectation{"/hosts/mi210-twin", 200, []string{"Node 6: unknown", "!: free", "!: idle"}},
+	))
+
 	s.Exec("UPDATE ledger.run SET received_at = received_at - interval '1 hour'")
 	t.Run("silent", checkAll(
 		expectation{"/", 200, []string{"4 silent", "!held"}},

@@ -54,9 +54,11 @@ func Listen(address string, config Config) (*Server, error) {
 		return nil, fmt.Errorf("read --web-config: %w", err)
 	}
 	s := &Server{config: config, exposed: !resolved.IP.IsLoopback(), admitted: make(chan struct{}, maxRequests)}
-	var login bool
-	if s.secure, login = protection(config.WebConfig); s.exposed && (!s.secure || !login) {
-		return nil, fmt.Errorf("refusing to serve on %s, which other machines can reach: give --web-config a file with both TLS and a login, or listen on 127.0.0.1", address)
+	secure, login := protection(config.WebConfig)
+	s.secure = secure
+	if s.exposed && (!secure || !login) {
+		return nil, fmt.Errorf("refusing to serve on %s, which other machines can reach: "+
+			"give --web-config a file with both TLS and a login, or listen on 127.0.0.1", address)
 	}
 	if s.pool, err = openPool(config); err != nil {
 		return nil, err
@@ -94,14 +96,22 @@ func (s *Server) Run(ctx context.Context) error {
 		http.ServeFileFS(w, r, files, "assets/"+path.Base(r.PathValue("file")))
 	})
 	routes.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) {
-		s.refuse(w, problem{http.StatusNotFound, "No such page", "Start from the fleet, or search for a job or a host."})
+		s.refuse(w, problem{http.StatusNotFound, "No such page",
+			"Start from the fleet, or search for a job or a host."})
 	})
 	server := &http.Server{
-		Handler: s.guard(routes), MaxHeaderBytes: 64 << 10, BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadTimeout: 10 * time.Second, WriteTimeout: s.config.Timeout + time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler:        s.guard(routes),
+		MaxHeaderBytes: 64 << 10,
+		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ReadTimeout:    10 * time.Second,
+		WriteTimeout:   s.config.Timeout + time.Minute,
+		IdleTimeout:    2 * time.Minute,
 	}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	err := toolkit.Serve(s.listener, server, &toolkit.FlagConfig{WebConfigFile: &s.config.WebConfig}, slog.New(warningsOnly{s.config.Logger.Handler()}))
+	stop := context.AfterFunc(ctx, func() { _ = server.Close() })
+	defer stop()
+
+	logger := slog.New(warningsOnly{s.config.Logger.Handler()})
+	err := toolkit.Serve(s.listener, server, &toolkit.FlagConfig{WebConfigFile: &s.config.WebConfig}, logger)
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
 	}

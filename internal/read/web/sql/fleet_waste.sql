@@ -1,8 +1,9 @@
 -- Who held the most card-hours with no process on them.
-SELECT coalesce(user_name, '') AS user_name, coalesce(account, '') AS account, sum(granted_hours) AS granted, sum(idle_hours) AS idle
+SELECT coalesce(user_name, '') AS user_name, coalesce(account, '') AS account,
+    sum(granted_hours) AS granted, sum(idle_hours) AS idle
 FROM usage_daily
 WHERE day >= @from::timestamptz::date AND @model IN ('', model)
-GROUP BY 1, 2
+GROUP BY coalesce(user_name, ''), coalesce(account, '')
 HAVING sum(idle_hours) >= 0.05
-ORDER BY idle DESC, 1, 2
+ORDER BY idle DESC, user_name, account
 LIMIT 6

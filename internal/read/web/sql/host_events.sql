@@ -1,22 +1,31 @@
 -- What has happened to the host's hardware and to its collector, newest first.
 WITH hardware AS (
-    SELECT valid_from, count(*) AS cards, concat_ws(' ', model, compute_partition, memory_partition) || coalesce(', firmware ' || fw_version, '')
-        || coalesce(', driver ' || driver_version, '') AS kind
-    FROM gpu_history WHERE host_key = @host GROUP BY 1, 3
+    SELECT valid_from, count(*) AS cards,
+        concat_ws(', ', concat_ws(' ', model, compute_partition, memory_partition),
+            'firmware ' || fw_version, 'driver ' || driver_version) AS kind
+    FROM gpu_history
+    WHERE host_key = @host
+    GROUP BY valid_from, kind
 ), runs AS (
-    SELECT *, lag(boot_id) OVER by_start AS boot_before, lag(last_heartbeat_at) OVER by_start AS heard_before
-    FROM collector_runs WHERE host_key = @host WINDOW by_start AS (ORDER BY started_at)
+    SELECT *, lag(boot_id) OVER (ORDER BY started_at) AS boot_before FROM collector_runs WHERE host_key = @host
+), gaps AS (
+    SELECT upper(during) AS started_at, upper(during) - lower(during) AS missed FROM host_gaps WHERE host_key = @host
 )
-SELECT valid_from AS at, CASE WHEN valid_from = min(valid_from) OVER () THEN 'Hardware first seen' ELSE 'Hardware changed' END AS what,
+SELECT valid_from AS at,
+    CASE WHEN valid_from = min(valid_from) OVER () THEN 'Hardware first seen' ELSE 'Hardware changed' END AS what,
     string_agg(cards || ' × ' || kind, '; ' ORDER BY kind) AS detail
-FROM hardware GROUP BY valid_from
+FROM hardware
+GROUP BY valid_from
 UNION ALL
 SELECT started_at, CASE WHEN boot_id <> boot_before THEN 'Host rebooted' ELSE 'Collector started' END,
-    concat_ws('; ', CASE WHEN started_at >= heard_before + interval '5 seconds' THEN 'no data for ' || date_trunc('second', started_at - heard_before) END,
-        nullif(dropped_facts + dropped_detail, 0) || ' messages dropped', 'version ' || nullif(version, ''))
-FROM runs
+    concat_ws('; ',
+        CASE WHEN missed >= interval '5 seconds' THEN 'no data for ' || date_trunc('second', missed) END,
+        nullif(dropped_facts + dropped_detail, 0) || ' messages dropped',
+        'version ' || nullif(version, ''))
+FROM runs LEFT JOIN gaps USING (started_at)
 UNION ALL
-SELECT seen_at, 'Hardware errors', format('%s: %s correctable, %s uncorrectable', pci_address, new_correctable, new_uncorrectable)
+SELECT seen_at, 'Hardware errors',
+    format('%s: %s correctable, %s uncorrectable', pci_address, new_correctable, new_uncorrectable)
 FROM gpu_errors WHERE host_key = @host AND new_correctable + new_uncorrectable > 0
 UNION ALL
 SELECT started_at, 'Cannot read ' || source, coalesce(error, '') FROM source_failures WHERE host_key = @host

@@ -5,18 +5,26 @@ WITH held AS (
     WHERE ended_at IS NULL
     GROUP BY host_key, topology_key
 ), models AS (
-    SELECT host_key, string_agg(DISTINCT model || CASE WHEN partitions > 1 THEN coalesce(' ' || compute_partition, '') ELSE '' END, ', ') AS models
-    FROM gpus GROUP BY host_key
-), findings AS (
-    SELECT host_key, min(severity) AS severity FROM host_findings WHERE severity <> 'advice' GROUP BY host_key
+    SELECT host_key,
+        string_agg(DISTINCT concat_ws(' ', model, CASE WHEN partitions > 1 THEN compute_partition END), ', ') AS models
+    FROM gpus
+    GROUP BY host_key
+), gravest AS (
+    SELECT DISTINCT ON (host_key) host_key, severity, priority
+    FROM host_findings
+    WHERE severity <> 'advice'
+    ORDER BY host_key, priority
 )
-SELECT host_key, cluster, host, state, coalesce(models, 'no GPUs') AS models, coalesce(gpu_nodes, 0) AS nodes, coalesce(held, 0) AS held,
-    coalesce(severity, '') AS severity, count(*) OVER () AS total, count(*) FILTER (WHERE state = 'silent') OVER () AS silent,
+SELECT host_key, cluster, host, state, coalesce(models, 'no GPUs') AS models, coalesce(gpu_nodes, 0) AS nodes,
+    coalesce(held, 0) AS held, coalesce(severity, '') AS severity,
+    host_key IN (SELECT host_key FROM source_failures WHERE is_open AND is_blind) AS is_blind,
+    count(*) OVER () AS total,
+    count(*) FILTER (WHERE state = 'silent') OVER () AS silent,
     count(*) FILTER (WHERE state <> 'no collector') OVER () AS watched
 FROM hosts
 LEFT JOIN held USING (host_key, topology_key)
 LEFT JOIN models USING (host_key)
-LEFT JOIN findings USING (host_key)
+LEFT JOIN gravest USING (host_key)
 WHERE strpos(lower(host), lower(@search)) > 0
-ORDER BY host = @search DESC, findings.severity, cluster, host
+ORDER BY host = @search DESC, priority, cluster, host
 LIMIT @limit

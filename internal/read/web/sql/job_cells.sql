@@ -1,5 +1,6 @@
 -- How far along the chain each GPU of one host got, for each of the job's first processes there.
-SELECT process_key, pid, rank, coalesce(step, '') AS step, node_id, granted, hip_index, coalesce(hidden_by, '') AS hidden_by, processes,
+SELECT process_key, pid, rank, coalesce(step, '') AS step, node_id, granted, hip_index,
+    coalesce(hidden_by, '') AS hidden_by, processes,
     CASE WHEN used AND NOT granted THEN 'outside'
         WHEN used THEN 'used'
         WHEN hip_index IS NOT NULL THEN 'seen'

@@ -1,5 +1,5 @@
--- A page of the jobs whose id, name, user or account holds the search, or that ran on the host or raised the finding that it names.
--- The job with that very id comes first, and then the newest.
+-- A page of the jobs whose id, name, user or account holds the search, or that ran on the host or raised
+-- the finding that it names. The job with that very id comes first, and then the newest.
 SELECT ARRAY(
     SELECT job_key
     FROM jobs
