@@ -8,6 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
+
 	_ "embed" // for the query
 )
 
@@ -35,7 +37,7 @@ type blocker struct {
 func (u *upgrade) retry(ctx context.Context) error {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		blockers, err := u.observeAttempt(ctx)
-		if !hasCode(err, lockNotAvailable, deadlockDetected) {
+		if !pgerror.HasCode(err, pgerror.LockNotAvailable, pgerror.DeadlockDetected) {
 			return err
 		}
 

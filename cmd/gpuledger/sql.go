@@ -3,18 +3,14 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/gpuledger/gpuledger/internal/demo/local"
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
 )
 
@@ -41,55 +37,28 @@ func sqlCommand(s *shared) *cobra.Command {
 		}
 		return nil
 	}
-	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
-		query := args[0]
-		if query == "-" {
-			text, err := io.ReadAll(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)))
-			if err != nil {
-				return err
-			}
-			query = string(text)
-		}
-		return tabular.Explain(tabular.Query(ctx, cmd.OutOrStdout(), db, format, query), query)
-	})
-	return cmd
-}
 
-// reading makes cmd run with a reader's connection, under a --timeout.
-func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *pgx.Conn, args []string) error) {
-	timeout := cmd.Flags().Duration("timeout", time.Minute, "the time limit; 0 for none")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *timeout != 0 && (*timeout < time.Millisecond || *timeout > 24*24*time.Hour) {
-			return errors.New("--timeout must be from 1ms to 576h, or 0 for none")
-		}
-		ctx, began := cmd.Context(), time.Now()
-		db, err := s.connectReader(ctx, cmd)
+	var query string
+	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, _ []string) error {
+		err := tabular.Query(ctx, cmd.OutOrStdout(), db, format, query)
+		return tabular.Explain(err, query)
+	})
+	answer := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		// The time that it takes to type the query does not count toward the limit.
+		query, err = queryText(args[0], cmd.InOrStdin())
 		if err != nil {
 			return err
 		}
-		defer db.Close(ctx)
-		var failure *pgconn.PgError
-		switch err = run(ctx, db, args); {
-		case !errors.As(err, &failure):
-			return err
-		case failure.Code == "57014" && *timeout > 0 && time.Since(began) >= *timeout: // An administrator's cancel has the same code.
-			return fmt.Errorf("the query was stopped after %s: narrow it, or raise --timeout", timeout)
-		case failure.Hint != "":
-			return fmt.Errorf("%w\n%s", err, failure.Hint)
-		}
-		return err
+		return answer(cmd, args)
 	}
+	return cmd
 }
 
-// connectReader has the server enforce the command's --timeout, and end the query if this program is killed.
-func (s *shared) connectReader(ctx context.Context, cmd *cobra.Command) (*pgx.Conn, error) {
-	db, err := s.connectDatabase(ctx, local.Reader)
-	if err != nil {
-		return nil, err
+func queryText(argument string, stdin io.Reader) (string, error) {
+	if argument != "-" {
+		return argument, nil
 	}
-	timeout, _ := cmd.Flags().GetDuration("timeout") // reading declares it
-	if _, err := db.Exec(ctx, fmt.Sprintf("SET statement_timeout = %d; SET client_connection_check_interval = '1s'", timeout.Milliseconds())); err != nil {
-		return nil, errors.Join(err, db.Close(ctx))
-	}
-	return db, nil
+	text, err := io.ReadAll(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)))
+	return string(text), err
 }

@@ -24,7 +24,8 @@ func writeCSV(out io.Writer, rows pgx.Rows) error {
 		}
 		for i, value := range rows.RawValues() {
 			oid := fields[i].DataTypeOID
-			if record[i] = cell(oid, value); value != nil && !isNumber(oid) && oid != pgtype.IntervalOID {
+			record[i] = cell(oid, value)
+			if value != nil && !isNumber(oid) && oid != pgtype.IntervalOID {
 				record[i] = quoted(inert(record[i]))
 			}
 		}

@@ -3,44 +3,77 @@ package tabular
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 )
+
+// prepareRoutine is the function of Postgres that refuses a second statement. Other syntax errors come from the parser.
+const prepareRoutine = "exec_parse_message"
 
 const listViews = "The views are listed by: SELECT viewname FROM pg_views WHERE schemaname = 'public'"
 
-// advice says what to do about the errors, by SQLSTATE, for which Postgres has no hint.
-var advice = map[string]string{
-	"25006": "Queries here only read.",
-	"42501": "Only the views and their functions can be read. " + listViews,
-	"42703": "A view's columns are shown by: SELECT * FROM view LIMIT 0",
-	"42P01": listViews,
+// adviceWithoutHint says what to do about an error for which Postgres has no hint.
+var adviceWithoutHint = map[string]string{
+	pgerror.ReadOnlySQLTransaction: "Queries here only read.",
+	pgerror.InsufficientPrivilege:  "Only the views and their functions can be read. " + listViews,
+	pgerror.UndefinedColumn:        "A view's columns are shown by: SELECT * FROM view LIMIT 0",
+	pgerror.UndefinedTable:         listViews,
 }
 
+// These match the query on either side of the operator at which it compares a job_id.
+var (
+	endsInJobID          = regexp.MustCompile(`(?i)job_id[\s")]*$`)
+	startsWithComparison = regexp.MustCompile(`(?i)^(=|<>|!=|(NOT\s+)?IN\b)`)
+)
+
 // Explain adds to an error of Postgres the place in the query, and what the user can do.
+// It does not read the error's message, which a server may word in any language.
 func Explain(err error, sql string) error {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return err
 	}
-	var more string
-	if query := []rune(sql); failure.Position > 0 && int(failure.Position) <= len(query) {
-		before := string(query[:failure.Position-1])
-		line, column := 1+strings.Count(before, "\n"), utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:])+1
-		rest, _, _ := strings.Cut(sql[len(before):], "\n")
-		more = fmt.Sprintf("\nat line %d, column %d: %.60s", line, column, rest)
+
+	before, after, hasPlace := cutAt(sql, int(failure.Position))
+	if hasPlace {
+		err = fmt.Errorf("%w\n%s", err, place(before, after))
 	}
+
+	comparesJobID := endsInJobID.MatchString(before) && startsWithComparison.MatchString(after)
+	var advice string
 	switch {
-	case strings.Contains(failure.Message, "multiple commands"):
-		more += "\nGive one statement at a time, or use psql: see gpuledger psql-env --help."
+	case failure.Code == pgerror.SyntaxError && failure.Routine == prepareRoutine:
+		advice = "Give one statement at a time, or use psql: see gpuledger psql-env --help."
 	case strings.HasPrefix(strings.TrimSpace(sql), `\`):
-		more += "\nCommands that start with a backslash belong to psql: see gpuledger psql-env --help."
-	case failure.Code == "42883" && strings.Contains(failure.Message, "text = ") && strings.Contains(sql, "job_id"):
-		more += "\nA job_id is text, so put it in quotes: job_id = '4211'"
-	case failure.Hint == "" && advice[failure.Code] != "":
-		more += "\n" + advice[failure.Code]
+		advice = "Commands that start with a backslash belong to psql: see gpuledger psql-env --help."
+	case failure.Code == pgerror.UndefinedFunction && comparesJobID:
+		advice = "A job_id is text, so put it in quotes: job_id = '4211'"
+	case failure.Hint == "":
+		advice = adviceWithoutHint[failure.Code]
 	}
-	return fmt.Errorf("%w%s", err, more)
+	if advice == "" {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, advice)
+}
+
+// cutAt splits a query before the character at a position, which counts from 1.
+func cutAt(sql string, position int) (before, after string, found bool) {
+	characters := []rune(sql)
+	if position < 1 || position > len(characters) {
+		return "", "", false
+	}
+	return string(characters[:position-1]), string(characters[position-1:]), true
+}
+
+func place(before, after string) string {
+	lines := strings.Split(before, "\n")
+	column := utf8.RuneCountInString(lines[len(lines)-1]) + 1
+	restOfLine, _, _ := strings.Cut(after, "\n")
+	return fmt.Sprintf("at line %d, column %d: %.60s", len(lines), column, restOfLine)
 }

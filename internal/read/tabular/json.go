@@ -13,7 +13,8 @@ import (
 // writeJSON writes an array with one object a line, its keys in the order of the columns.
 // After an error it leaves the array open, so no reader takes it for whole.
 func writeJSON(out io.Writer, rows pgx.Rows) error {
-	types, fields := rows.Conn().TypeMap(), rows.FieldDescriptions()
+	types := rows.Conn().TypeMap()
+	fields := rows.FieldDescriptions()
 	names := distinctNames(fields)
 	line := []byte("[")
 	for first := true; rows.Next(); first = false {
@@ -25,7 +26,9 @@ func writeJSON(out io.Writer, rows pgx.Rows) error {
 			if i > 0 {
 				line = append(line, ',')
 			}
-			line = appendJSON(append(appendString(line, names[i]), ':'), types, fields[i].DataTypeOID, value)
+			line = appendString(line, names[i])
+			line = append(line, ':')
+			line = appendJSON(line, types, fields[i].DataTypeOID, value)
 		}
 		if _, err := out.Write(append(line, '}')); err != nil {
 			return err
@@ -52,7 +55,8 @@ func appendJSON(line []byte, types *pgtype.Map, oid uint32, value []byte) []byte
 	case oid == pgtype.BoolOID:
 		return append(line, cell(oid, value)...)
 	case isNumber(oid), oid == pgtype.JSONOID, oid == pgtype.JSONBOID:
-		if compact, err := jsontext.AppendFormat(nil, value, jsontext.AllowDuplicateNames(true)); err == nil { // NaN is no JSON.
+		compact, err := jsontext.AppendFormat(nil, value, jsontext.AllowDuplicateNames(true))
+		if err == nil { // NaN is not JSON, and becomes a string below.
 			return append(line, compact...)
 		}
 	case oid == pgtype.TimestamptzOID:

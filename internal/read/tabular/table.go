@@ -26,7 +26,8 @@ func writeTable(out io.Writer, rows pgx.Rows) error {
 	for i, field := range fields {
 		header = append(header, terminal.Printable(field.Name))
 		if isNumber(field.DataTypeOID) {
-			numbers = append(numbers, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
+			rightAligned := table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight}
+			numbers = append(numbers, rightAligned)
 		}
 	}
 	layout.AppendHeader(header)

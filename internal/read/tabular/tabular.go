@@ -28,26 +28,32 @@ var formats = map[string]format{"table": writeTable, "csv": writeCSV, "json": wr
 func Formats() string { return strings.Join(slices.Sorted(maps.Keys(formats)), ", ") }
 
 // Query runs one statement in a read-only transaction, and writes its rows.
+// The transaction ends with the last row, so output that is still unread then holds no lock.
 func Query(ctx context.Context, out io.Writer, db *pgx.Conn, format, sql string, args ...any) error {
 	write, known := formats[strings.ToLower(format)]
 	if !known {
 		return fmt.Errorf("format %q is unknown: choose from %s", format, Formats())
 	}
+
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	var sink io.Writer = buffered
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if isTerminal(out) {
 		if strings.EqualFold(format, "parquet") {
 			return errors.New("a terminal cannot show Parquet: add > FILE.parquet")
 		}
 		sink = printableLines{buffered}
 	}
+
 	tx, err := db.BeginTx(ctx, pgx.TxOptions{AccessMode: pgx.ReadOnly})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback(ctx) }()
+	endTransaction := func() { _ = tx.Rollback(ctx) } // it changed nothing, so a failure loses nothing
+	defer endTransaction()
+
 	// This protocol takes one statement only, so none can follow a COMMIT.
-	rows, err := tx.Query(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.TextFormatCode}}, args...)...)
+	options := []any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.TextFormatCode}}
+	rows, err := tx.Query(ctx, sql, append(options, args...)...)
 	if err != nil {
 		return err
 	}
@@ -56,13 +62,33 @@ func Query(ctx context.Context, out io.Writer, db *pgx.Conn, format, sql string,
 		rows.Close()
 		return cmp.Or(rows.Err(), errors.New("the statement gives no columns: write a SELECT"))
 	}
-	if err = write(sink, rows); err == nil {
-		return buffered.Flush()
+
+	if err := write(sink, endingRows{rows, endTransaction}); err != nil {
+		if db.PgConn().IsBusy() { // Closing the rows would wait for all that are left.
+			_ = db.PgConn().CancelRequest(ctx)
+		}
+		return err
 	}
-	if db.PgConn().IsBusy() { // Closing the rows would wait for all that are left.
-		_ = db.PgConn().CancelRequest(ctx)
+	return buffered.Flush()
+}
+
+func isTerminal(out io.Writer) bool {
+	file, isFile := out.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+// endingRows are rows that call end after the last one.
+type endingRows struct {
+	pgx.Rows
+	end func()
+}
+
+func (r endingRows) Next() bool {
+	hasNext := r.Rows.Next()
+	if !hasNext {
+		r.end()
 	}
-	return err
+	return hasNext
 }
 
 // printableLines guards a terminal. The formats write whole characters at a time.

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
+)
+
+const (
+	// longestTimeout, in milliseconds and with the grace, fits the 32 bits of Postgres's settings.
+	longestTimeout = 576 * time.Hour
+	// timeoutGrace lets Postgres stop a query itself before its connection is closed.
+	timeoutGrace = time.Second
+)
+
+// reading makes cmd run with a reader's connection, under a --timeout.
+func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *pgx.Conn, args []string) error) {
+	timeout := cmd.Flags().Duration("timeout", time.Minute, "the time limit; 0 for none")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *timeout != 0 && (*timeout < time.Millisecond || *timeout > longestTimeout) {
+			return errors.New("--timeout must be from 1ms to 576h, or 0 for none")
+		}
+
+		ctx := cmd.Context()
+		db, err := s.connectReader(ctx, cmd)
+		if err != nil {
+			return err
+		}
+		defer db.Close(ctx)
+
+		began := time.Now()
+		if *timeout > 0 {
+			// While a pager leaves the output unread, this program takes no rows, and Postgres cannot
+			// stop a query that waits to send them. Closing the socket ends it and frees its locks.
+			socket := db.PgConn().Conn()
+			closing := time.AfterFunc(*timeout+timeoutGrace, func() { _ = socket.Close() })
+			defer closing.Stop()
+		}
+
+		err = run(ctx, db, args)
+		isLate := *timeout > 0 && time.Since(began) >= *timeout
+		if isLate && ctx.Err() == nil && wasStopped(err, db) {
+			return fmt.Errorf("the query was stopped after %s: narrow it, or raise --timeout", timeout)
+		}
+		return withHint(err)
+	}
+}
+
+// wasStopped tells whether a query was cancelled or lost its connection. An administrator can cause either too.
+func wasStopped(err error, db *pgx.Conn) bool {
+	return pgerror.HasCode(err, pgerror.QueryCanceled) || err != nil && db.IsClosed()
+}
+
+func withHint(err error) error {
+	failure, fromPostgres := errors.AsType[*pgconn.PgError](err)
+	if fromPostgres && failure.Hint != "" {
+		return fmt.Errorf("%w\n%s", err, failure.Hint)
+	}
+	return err
+}
+
+// connectReader has the server enforce the command's --timeout, even if this program is killed or suspended.
+func (s *shared) connectReader(ctx context.Context, cmd *cobra.Command) (*pgx.Conn, error) {
+	db, err := s.connectDatabase(ctx, local.Reader)
+	if err != nil {
+		return nil, err
+	}
+
+	timeout, _ := cmd.Flags().GetDuration("timeout") // reading declares it
+	limits := fmt.Sprintf("SET client_connection_check_interval = '1s'; SET statement_timeout = %d;",
+		timeout.Milliseconds())
+	if timeout > 0 {
+		limits += fmt.Sprintf("SET idle_in_transaction_session_timeout = %[1]d; SET tcp_user_timeout = %[1]d",
+			(timeout + timeoutGrace).Milliseconds())
+	}
+
+	if _, err := db.Exec(ctx, limits); err != nil {
+		return nil, errors.Join(err, db.Close(ctx))
+	}
+	return db, nil
+}
