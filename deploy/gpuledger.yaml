@@ -72,6 +72,9 @@
 # collect: the socket for probes (default /run/gpuledger/probe.sock)
 #probe-socket:
 
+# ingest, up: how long a reader may keep one transaction open; negative for no limit
+#reader-timeout: 2h0m0s
+
 # ingest, up: how long a dead ingester keeps its messages from the others
 #redeliver-after: 30s
 

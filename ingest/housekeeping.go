@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
@@ -20,19 +21,35 @@ func storedOn(lane schema.Lane) string {
 // ledgerDays is the least time for which a message that comes again is known.
 const ledgerDays = 90
 
+// keepHouse does the periodic work until ctx ends.
 func (in *ingester) keepHouse(ctx context.Context) {
-	log := outage.Log{Logger: in.Logger, Activity: "make and drop partitions"}
-	for outage.Sleep(ctx, 10*time.Minute) {
-		_ = log.Retry(ctx, func() error { return in.metrics.count("housekeeping", in.keepDays(ctx)) }) // fails only when ctx ends
+	var tasks sync.WaitGroup
+	tasks.Go(func() { in.repeat(ctx, "make and drop partitions", 10*time.Minute, in.keepDays) })
+	if in.ReaderTimeout > 0 {
+		readers := &readerWatch{in: in}
+		tasks.Go(func() { in.repeat(ctx, "end readers that are over their time", readers.gap(), readers.look) })
+	}
+	tasks.Wait()
+}
+
+// repeat runs a task after each gap, and retries it while it fails.
+func (in *ingester) repeat(ctx context.Context, activity string, gap time.Duration, task func(context.Context) error) {
+	log := outage.Log{Logger: in.Logger, Activity: activity}
+	try := func() error { return in.metrics.count("housekeeping", task(ctx)) }
+	for outage.Sleep(ctx, gap) {
+		_ = log.Retry(ctx, try) // fails only when ctx ends
 	}
 }
 
+// keepDays makes the coming days' partitions, and drops what is past its retention.
 func (in *ingester) keepDays(ctx context.Context) error {
-	for name, days := range map[string]int{"ledger.launches": in.LaunchDays, "ledger.samples": in.SampleDays} {
-		if _, err := in.pool.Exec(ctx, "SELECT ledger.keep_days($1::text::regclass, $2)", name, days); err != nil {
+	retention := map[string]int{"ledger.launches": in.LaunchDays, "ledger.samples": in.SampleDays}
+	for table, days := range retention {
+		if _, err := in.pool.Exec(ctx, "SELECT ledger.keep_days($1::text::regclass, $2)", table, days); err != nil {
 			return err
 		}
 	}
+
 	_, err := in.pool.Exec(ctx, sql("forget_runs"), max(ledgerDays, in.LaunchDays, in.SampleDays))
 	return err
 }

@@ -31,6 +31,7 @@ type Config struct {
 	SampleDays     int           // how long samples are kept; 30
 	Logger         *slog.Logger
 	Metrics        prometheus.Registerer // nil for none
+	ReaderTimeout  time.Duration         // how long a reader may keep a transaction; 2 h. Negative is no limit
 }
 
 // Defaults returns c with every zero value replaced.
@@ -40,6 +41,7 @@ func (c Config) Defaults() Config {
 	c.RedeliverAfter = cmp.Or(c.RedeliverAfter, 30*time.Second)
 	c.LaunchDays = cmp.Or(c.LaunchDays, 7)
 	c.SampleDays = cmp.Or(c.SampleDays, 30)
+	c.ReaderTimeout = cmp.Or(c.ReaderTimeout, 2*time.Hour)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c
 }

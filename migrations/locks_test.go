@@ -179,3 +179,34 @@ func TestABackupStopsNeitherIngestNorReaders(t *testing.T) {
 	s.Must(finish())
 	s.Must(<-m.done)
 }
+
+func TestMigrateWarnsOfRolesThatCannotEndReaders(t *testing.T) {
+	s := stacktest.Idle(t)
+	warns := func() bool {
+		m := startMigration(t.Context(), s)
+		s.Must(<-m.done)
+		return m.hasLogged("gpuledger migrate --print-roles")
+	}
+
+	s.Exec("REVOKE pg_signal_backend FROM gpuledger_owner")
+	if !warns() {
+		t.Error("no warning of the roles of release 0.1")
+	}
+	s.Exec(migrations.Roles)
+	if warns() {
+		t.Error("a warning of roles that are up to date")
+	}
+}
+
+func TestTheRolesLimitReadersAndKeepASitesChoice(t *testing.T) {
+	s := stacktest.Idle(t)
+	const limits = `SELECT name, reset_val FROM pg_settings WHERE name = 'idle_in_transaction_session_timeout'
+		UNION ALL SELECT 'tcp_user_timeout', current_setting('tcp_user_timeout')`
+	s.Expect(limits, "idle_in_transaction_session_timeout|600000", "tcp_user_timeout|600000")
+
+	s.Exec("ALTER ROLE gpuledger_reader SET idle_in_transaction_session_timeout = '1h'")
+	defer s.Exec("ALTER ROLE gpuledger_reader RESET ALL")
+	s.Exec(migrations.Roles)
+	s.Reader = s.Connect(local.Reader)
+	s.Expect(limits, "idle_in_transaction_session_timeout|3600000", "tcp_user_timeout|600000")
+}

@@ -45,8 +45,12 @@ func ingestCommand(s *shared) *cobra.Command {
 
 func ingestFlags(flags *pflag.FlagSet, config *ingest.Config) {
 	defaults := ingest.Config{}.Defaults()
-	settings.BytesVar(flags, &config.StreamBytes, "stream-size", defaults.StreamBytes, "the most that each of the three streams holds")
-	flags.DurationVar(&config.RedeliverAfter, "redeliver-after", defaults.RedeliverAfter, "how long a dead ingester keeps its messages from the others")
+	settings.BytesVar(flags, &config.StreamBytes, "stream-size", defaults.StreamBytes,
+		"the most that each of the three streams holds")
+	flags.DurationVar(&config.RedeliverAfter, "redeliver-after", defaults.RedeliverAfter,
+		"how long a dead ingester keeps its messages from the others")
+	flags.DurationVar(&config.ReaderTimeout, "reader-timeout", defaults.ReaderTimeout,
+		"how long a reader may keep one transaction open; negative for no limit")
 	flags.IntVar(&config.LaunchDays, "launch-days", defaults.LaunchDays, "how long single kernel launches are kept")
 	flags.IntVar(&config.SampleDays, "sample-days", defaults.SampleDays, "how long the 10-second samples are kept")
 }

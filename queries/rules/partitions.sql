@@ -1,3 +1,23 @@
+-- Whether a transaction that holds the table now is still open a second later. It asks for no lock,
+-- so nobody queues behind it.
+CREATE OR REPLACE FUNCTION rules.is_held_long(held regclass) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    holders constant text[] := ARRAY(
+        SELECT l.virtualtransaction
+        FROM pg_locks l
+        JOIN pg_database d ON d.oid = l.database AND d.datname = current_database()
+        WHERE l.relation = held AND l.granted AND l.pid <> pg_backend_pid());
+BEGIN
+    FOR look IN 1..20 LOOP
+        IF NOT EXISTS (SELECT FROM pg_locks WHERE virtualtransaction = ANY (holders)) THEN
+            RETURN false;
+        END IF;
+        PERFORM pg_sleep(0.05);
+    END LOOP;
+    RETURN true;
+END $$;
+
 -- Makes a table's daily partitions a week ahead, and drops those older than the given
 -- number of days. It runs as the owner, so that an ingester needs no right to do either.
 CREATE OR REPLACE FUNCTION ledger.keep_days(parent regclass, days integer) RETURNS void
@@ -6,25 +26,34 @@ DECLARE
     today constant date := (now() AT TIME ZONE 'UTC')::date;
     day date;
     child text;
+    expired text;
 BEGIN
     -- Keeps other ingesters out of this function, but neither writers nor readers out of the table.
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', parent);
+
     FOR day IN SELECT today + ahead FROM generate_series(-1, 7) ahead LOOP
         child := parent::text || to_char(day, '_YYYYMMDD');
         CONTINUE WHEN to_regclass(child) IS NOT NULL;
-        EXECUTE format('CREATE TABLE %s (LIKE %s INCLUDING COMPRESSION INCLUDING STORAGE INCLUDING CONSTRAINTS)', child, parent);
+        EXECUTE format('CREATE TABLE %s (LIKE %s INCLUDING COMPRESSION INCLUDING STORAGE INCLUDING CONSTRAINTS)',
+                       child, parent);
         EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES IN (%L)', parent, child, day);
     END LOOP;
+
+    SELECT string_agg(inhrelid::regclass::text, ', ') INTO expired
+    FROM pg_inherits
+    WHERE inhparent = parent AND today - substring(inhrelid::regclass::text FROM '_(\d{8})$')::date > days;
+
+    -- Readers and writers queue behind a DROP that waits. So it is not tried during a backup or a long query,
+    -- and otherwise waits briefly. Either way the new partitions stay, and a later round drops the old.
+    IF expired IS NULL OR rules.is_held_long(parent) THEN
+        RETURN;
+    END IF;
     BEGIN
-        FOR child IN
-            SELECT inhrelid::regclass::text FROM pg_inherits
-            WHERE inhparent = parent AND today - substring(inhrelid::regclass::text FROM '_(\d{8})$')::date > days
-        LOOP
-            EXECUTE format('DROP TABLE %s', child);
-        END LOOP;
+        SET LOCAL lock_timeout = '400ms';
+        EXECUTE 'DROP TABLE ' || expired;
     EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-        NULL; -- A long query holds the table. The new partitions stay, and the next round drops the old.
+        RETURN;
     END;
 EXCEPTION WHEN lock_not_available THEN
-    NULL; -- Another ingester is at it, or a vacuum. A week of partitions is in hand.
+    RETURN; -- Another ingester is at it, or a vacuum. A week of partitions is in hand.
 END $$;

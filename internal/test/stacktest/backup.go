@@ -15,8 +15,9 @@ import (
 func (s *Stack) StartBackup(role string) (finish func() error) {
 	s.Helper()
 	// This table is too large for any buffer.
-	s.Exec(`CREATE TABLE rules.zz_ballast AS SELECT repeat('x', 1000) FROM generate_series(1, 2000);
-		ALTER TABLE rules.zz_ballast OWNER TO ` + local.Owner)
+	_, err := s.Connect(local.Owner).Exec(s.Context(),
+		"CREATE TABLE IF NOT EXISTS rules.ballast AS SELECT repeat('x', 1000) FROM generate_series(1, 2000)")
+	s.Must(err)
 
 	dump := exec.CommandContext(s.Context(), testenv.Program(s, "pg_dump"), s.URL(role))
 	dump.Stderr = s.Output()
@@ -25,7 +26,7 @@ func (s *Stack) StartBackup(role string) (finish func() error) {
 	s.Must(dump.Start())
 
 	output := bufio.NewReader(pipe)
-	for line := ""; !strings.HasPrefix(line, "COPY rules.zz_ballast"); {
+	for line := ""; !strings.HasPrefix(line, "COPY rules.ballast"); {
 		line, err = output.ReadString('\n')
 		s.Must(err)
 	}
