@@ -22,7 +22,8 @@ func BenchmarkCollectorWithProbes(b *testing.B) {
 		settling, window = 20*time.Second, 20*time.Second
 	}
 	p := startPipeline(b, false)
-	collect := exec.CommandContext(b.Context(), stacktest.Binary(b), "collect", "--nats-url", p.NATSURL, "--root", p.host.Root,
+	collect := exec.CommandContext(b.Context(), stacktest.Binary(b), "collect",
+		"--nats-url", p.NATSURL, "--root", p.host.Root,
 		"--probe-socket", p.config.Socket, "--data", filepath.Join(p.host.Root, "data"))
 	p.Must(collect.Start())
 	p.Eventually("SELECT count(*) > 0 FROM agents", "t")
@@ -32,7 +33,8 @@ func BenchmarkCollectorWithProbes(b *testing.B) {
 		ends = append(ends, end)
 	}
 	time.Sleep(settling)
-	p.Must(os.WriteFile(fmt.Sprint("/proc/", collect.Process.Pid, "/clear_refs"), []byte("5"), 0)) // forgets the peak of starting up
+	// This forgets the peak of starting up.
+	p.Must(os.WriteFile(fmt.Sprint("/proc/", collect.Process.Pid, "/clear_refs"), []byte("5"), 0))
 	spent := p.CPU(collect.Process.Pid).Seconds()
 	time.Sleep(window)
 	b.ReportMetric(100*(p.CPU(collect.Process.Pid).Seconds()-spent)/window.Seconds(), "%core")
@@ -56,10 +58,12 @@ func peakMB(s *stacktest.Stack, cmd *exec.Cmd) float64 {
 	return float64(status.VmHWM) / 1e6
 }
 
-// cpuSeconds is what the publisher, the broker, the ingester and the database's sessions have used. Other load does not inflate it.
+// cpuSeconds is what the publisher, the broker, the ingester and the database's sessions have used.
+// Other load does not inflate it.
 func cpuSeconds(s *stacktest.Stack) (seconds float64) {
 	var pids []int
-	s.Must(s.Admin.QueryRow(s.Context(), "SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'").Scan(&pids))
+	s.Must(s.Admin.QueryRow(s.Context(), `SELECT array_agg(pid) FROM pg_stat_activity
+		WHERE datname = current_database() AND backend_type = 'client backend'`).Scan(&pids))
 	for _, pid := range append(pids, os.Getpid()) {
 		seconds += s.CPU(pid).Seconds()
 	}

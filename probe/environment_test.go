@@ -11,7 +11,8 @@ import (
 
 func TestEnvironmentKeepsOtherPreloadsAndReplacesAnOuterProbe(t *testing.T) {
 	config := probe.Config{Library: "/lib/p.so", Socket: "/s", Budget: 0.5, Keep: 3}
-	got, err := config.Environment([]string{"A=b", "LD_PRELOAD=one.so /old/" + probe.LibraryName + ":two.so", "GPULEDGER_PROBE_ALL=1"})
+	outer := []string{"A=b", "LD_PRELOAD=one.so /old/" + probe.LibraryName + ":two.so", "GPULEDGER_PROBE_ALL=1"}
+	got, err := config.Environment(outer)
 	equal(t, "environment", []any{got, err}, "[[A=b LD_PRELOAD=/lib/p.so:one.so:two.so GPULEDGER_PROBE_SOCKET=/s "+
 		"GPULEDGER_PROBE_ALL=0 GPULEDGER_PROBE_BUDGET_PPM=5000 GPULEDGER_PROBE_KEEP=3] <nil>]")
 }
@@ -31,7 +32,8 @@ func TestBadSettingsAreNamed(t *testing.T) {
 
 func TestBuildingWithoutACompilerSaysWhatToDo(t *testing.T) {
 	t.Setenv("CC", "no-such-compiler")
-	if err := probe.Build(t.Context(), filepath.Join(t.TempDir(), "p.so")); err == nil || !strings.Contains(err.Error(), "install gcc or clang") {
+	err := probe.Build(t.Context(), filepath.Join(t.TempDir(), "p.so"))
+	if err == nil || !strings.Contains(err.Error(), "install gcc or clang") {
 		t.Error(err)
 	}
 }

@@ -19,8 +19,9 @@ func TestTheProbeLinksOnlyTheCLibrary(t *testing.T) {
 	}
 	defer file.Close()
 	needed, _ := file.ImportedLibraries()
+	glibc := []string{"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
 	for _, library := range needed {
-		if !slices.Contains([]string{"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}, library) {
+		if !slices.Contains(glibc, library) {
 			t.Errorf("it needs %s", library)
 		}
 	}
@@ -50,7 +51,8 @@ func TestACollectorThatNeverReads(t *testing.T) {
 func TestEveryLaunchOfAFloodIsKeptOrCountedAsDropped(t *testing.T) {
 	t.Parallel()
 	l := watch(t, "flood", true)
-	total, session := l.totals()["flood@4"], l.Sessions[0]
+	total := l.totals()["flood@4"]
+	session := l.Sessions[0]
 	equal(t, "calls", total.Calls, 300_000)
 	equal(t, "timed and lost", total.Timed+session.LostTimings, total.Calls)
 	equal(t, "kept and dropped", int64(len(l.launches()["flood@4"]))+session.DroppedLaunches, total.Timed)
@@ -109,7 +111,8 @@ func TestExitDoesNotWaitForKernels(t *testing.T) {
 	equal(t, "exit status and output", []any{cmd.ProcessState.ExitCode(), cmd.Stderr}, "[7 ]")
 	equal(t, "calls", l.calls(), counts{"unfinished@4": 1, "in an exit handler@4": 2})
 	equal(t, "total of an untimed kernel", l.totals()["unfinished@4"].TotalNS, "<nil>")
-	equal(t, "session", l.Sessions[0], schema.ProbeSession{Session: l.Sessions[0].Session, Finished: true, LostTimings: 1})
+	session := l.Sessions[0]
+	equal(t, "session", session, schema.ProbeSession{Session: session.Session, Finished: true, LostTimings: 1})
 }
 
 func TestSignalsAreTheJobs(t *testing.T) {

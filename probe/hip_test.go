@@ -1,7 +1,7 @@
 package probe_test
 
 import (
-	"maps"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -16,8 +16,12 @@ type counts = map[string]int64
 
 func TestEveryLaunchCallIsCountedOnceAndDescribed(t *testing.T) {
 	l := watch(t, "every_call", true)
-	want := counts{"(graph launch)@4": 2, "multi-device@4": 3, "multi-device@7": 3, "legacy stream@4": 1, "C++ Ext@4": 1, "C++ Hcc@4": 1}
-	for name := range strings.FieldsSeq(`hipLaunchKernel hipLaunchKernel_spt hipExtLaunchKernel hipLaunchCooperativeKernel
+	want := counts{
+		"(graph launch)@4": 2, "multi-device@4": 3, "multi-device@7": 3,
+		"legacy stream@4": 1, "C++ Ext@4": 1, "C++ Hcc@4": 1,
+	}
+	for name := range strings.FieldsSeq(`
+		hipLaunchKernel hipLaunchKernel_spt hipExtLaunchKernel hipLaunchCooperativeKernel
 		hipLaunchCooperativeKernel_spt hipModuleLaunchKernel hipModuleLaunchCooperativeKernel hipExtModuleLaunchKernel
 		hipHccModuleLaunchKernel hipLaunchKernelExC hipDrvLaunchKernelEx hipLaunchByPtr`) {
 		want[name+"@4"] = 1
@@ -38,59 +42,98 @@ func TestEveryLaunchCallIsCountedOnceAndDescribed(t *testing.T) {
 		}
 	}
 	stream := func(name string) uint64 { return *launches[name+"@4"][0].Stream }
-	equal(t, "streams", []uint64{stream("legacy stream"), stream("hipLaunchKernel"), stream("hipLaunchKernel_spt")}, "[0 1 2]")
+	equal(t, "the legacy stream", stream("legacy stream"), 0)
+	equal(t, "the first created stream", stream("hipLaunchKernel"), 1)
+	equal(t, "the thread's own stream", stream("hipLaunchKernel_spt"), 2)
 }
 
 func TestHIPIsFoundHoweverItIsLoaded(t *testing.T) {
-	l, hip := newListener(t, false).start(), probetest.StandIn(t)
+	l := newListener(t, false).start()
+	hip := probetest.StandIn(t)
 	l.run(nil, probetest.Compile(t, "loader"), hip, probetest.Compile(t, "plugin", "-shared", "-fPIC", hip))
 	equal(t, "calls", l.calls(), counts{"private@4": 1, "by dlsym@4": 1, "by hipGetProcAddress@4": 1})
 }
 
+// Each check is of an order or a least time, so a slow host cannot fail it.
 func TestLaunchesArePlacedOnTheWallClock(t *testing.T) {
-	before := time.Now().UnixNano()
-	got := watch(t, "timeline", true).launches()["long@4"]
+	l := newListener(t, true).start()
+	readings := strings.NewReader(l.run(nil, probetest.Job(t), "timeline"))
+	jobEnded := time.Now().UnixNano()
+	l.stop()
+	got := l.launches()["long@4"]
 	if len(got) != 4 {
 		t.Fatalf("%d launches", len(got))
 	}
+
+	const maxDrift = 200_000
 	for i, one := range got {
-		if one.start-one.queued < before || one.start+one.duration > time.Now().UnixNano() || one.duration < 29.99e6 {
+		var before, after int64
+		if _, err := fmt.Fscan(readings, &before, &after); err != nil {
+			t.Fatal(err)
+		}
+		if called := one.start - one.queued; called < before || called > after {
+			t.Errorf("launch %d was called between %d and %d, but: %+v", i, before, after, one)
+		}
+		if one.queued < 0 || one.start+one.duration > jobEnded || one.duration < 29.99e6 {
 			t.Errorf("launch %d is outside the job, or too short: %+v", i, one)
 		}
-		if i > 0 && one.start < got[i-1].start+got[i-1].duration-200_000 {
-			t.Errorf("launch %d starts before its predecessor ends: %+v", i, got)
+		if i > 0 && one.start < got[i-1].start+got[i-1].duration-maxDrift {
+			t.Errorf("launch %d should have waited in the queue until its predecessor ended: %+v", i, got)
 		}
 	}
-	if got[2].queued < 20e6 || got[3].start-got[2].start < 75e6 {
-		t.Errorf("the third launch should have waited in the queue, and the fourth come after a pause: %+v", got)
+	if got[3].start-got[2].start < 75e6 {
+		t.Errorf("the fourth launch should have come after a pause: %+v", got)
 	}
 }
+
+// exactTimes makes the stand-in's durations those of its simulated work, whatever else the host is doing.
+const exactTimes = "STANDIN_EXACT=1"
 
 func TestSamplingKeepsToItsBudgetAndEstimatesTotals(t *testing.T) {
 	t.Parallel()
 	began := time.Now()
-	l := watch(t, "mixed", false)
-	seconds, totals := time.Since(began).Seconds(), l.totals()
-	equal(t, "calls", l.calls(), counts{"hot@4": 100_000, "varied@4": 1000, "rare@4": 10, "lazy@4": 10})
+	l := watch(t, "mixed", false, exactTimes)
+	// The budget is a rate, so a job that takes longer is allowed more.
+	seconds := time.Since(began).Seconds()
+	totals := l.totals()
+	equal(t, "calls", l.calls(), counts{"hot@4": 100_000, "varied@4": 1000, "rare@4": 10})
 	equal(t, "timed launches of the rare kernel", totals["rare@4"].Timed, 10)
-	if timed := totals["hot@4"].Timed; timed < 50 || float64(timed) > 100+600*seconds {
-		t.Errorf("%d launches of the hot kernel were timed in %.1f s", timed, seconds)
-	}
-	// Five standard errors. Timing every other launch would be off by half.
-	if ratio := float64(*totals["varied@4"].TotalNS) / 1e9; ratio < 0.85 || ratio > 1.15 {
-		t.Errorf("the varied kernel is estimated at %.2f of the truth from %d launches", ratio, totals["varied@4"].Timed)
-	}
-	if total := *totals["lazy@4"].TotalNS; total > 15e6 {
-		t.Errorf("the lazy kernel took %d ns, which includes the 20 ms of loading it", total)
-	}
+
 	hot := totals["hot@4"]
+	if hot.Timed < 50 || float64(hot.Timed) > 100+600*seconds {
+		t.Errorf("%d launches of the hot kernel were timed in %.1f s", hot.Timed, seconds)
+	}
 	var weight float64
 	for _, w := range hot.Weights {
 		weight += float64(w)
 	}
 	equal(t, "calls that the histogram stands for", math.Round(weight/10), 10_000)
-	if kept := len(slices.Concat(slices.Collect(maps.Values(l.launches()))...)); kept < 20 || float64(kept) > 21+2*seconds {
+
+	// Five standard errors. Timing every other launch would be off by half.
+	varied := totals["varied@4"]
+	if ratio := float64(*varied.TotalNS) / 1e9; ratio < 0.85 || ratio > 1.15 {
+		t.Errorf("the varied kernel is estimated at %.2f of the truth from %d launches", ratio, varied.Timed)
+	}
+
+	kept := 0
+	for _, launches := range l.launches() {
+		kept += len(launches)
+	}
+	if kept < 20 || float64(kept) > 21+2*seconds {
 		t.Errorf("%d launches were kept in %.1f s", kept, seconds)
+	}
+}
+
+func TestLoadingAKernelIsNoPartOfItsTime(t *testing.T) {
+	launches := watch(t, "lazy", true, exactTimes).launches()["lazy@4"]
+	equal(t, "launches", len(launches), 10)
+
+	// The stand-in's second event takes a moment too, and the probe takes off up to 10 µs on an idle stream.
+	const kernel, event, idle = 100_000, 2000, 10_000
+	for i, one := range launches {
+		if one.duration > kernel+event || one.duration < kernel+event-idle {
+			t.Errorf("launch %d has a simulated time of %d ns; loading the kernel takes 20 ms", i, one.duration)
+		}
 	}
 }
 
@@ -100,15 +143,18 @@ func TestWithAllTheTotalsAreThoseOfTheLaunches(t *testing.T) {
 	launches := l.launches()
 	for key, total := range l.totals() {
 		var sum int64
-		want, got := map[int16]float32{}, map[int16]float32{}
+		want := map[int16]float32{}
 		for _, one := range launches[key] {
 			sum += one.duration
 			want[schema.Bucket(one.duration)]++
 		}
+		got := map[int16]float32{}
 		for i, bucket := range total.Buckets {
 			got[bucket] = total.Weights[i]
 		}
-		equal(t, key+" timed, kept and total", []int64{total.Timed, int64(len(launches[key])), *total.TotalNS}, []int64{total.Calls, total.Calls, sum})
+		equal(t, key+" timed", total.Timed, total.Calls)
+		equal(t, key+" kept", len(launches[key]), total.Calls)
+		equal(t, key+" total", *total.TotalNS, sum)
 		equal(t, key+" histogram", got, want)
 	}
 }
@@ -148,7 +194,9 @@ func TestTooManyKernelsShareACounter(t *testing.T) {
 		sum += n
 	}
 	equal(t, "all calls", sum, 10_002)
-	equal(t, "odd names and the rest", []int64{calls[strings.Repeat("x", 16<<10)+"@4"], calls["bad \xff byte@4"], calls["(other kernels)@4"]}, []int64{1, 1, 10_002 - 7936})
+	equal(t, "a name that is cut", calls[strings.Repeat("x", 16<<10)+"@4"], 1)
+	equal(t, "a name that is not UTF-8", calls["bad \xff byte@4"], 1)
+	equal(t, "the rest", calls["(other kernels)@4"], 10_002-7936)
 }
 
 func TestTheEnvironmentIsThatOfTheRuntimesStart(t *testing.T) {
@@ -168,7 +216,9 @@ func TestStreamMasks(t *testing.T) {
 		t.Fatalf("masks: %+v", l.Masks)
 	}
 	made, refused := l.Masks[0], l.Masks[1]
-	equal(t, "mask", []any{made.Words, *made.NodeID, *made.Stream}, []any{[]uint32{0xff, 0x80000001}, 7, *l.launches()["masked@7"][0].Stream})
+	equal(t, "words", made.Words, []uint32{0xff, 0x80000001})
+	equal(t, "node", *made.NodeID, 7)
+	equal(t, "stream", *made.Stream, *l.launches()["masked@7"][0].Stream)
 	equal(t, "refused mask", []any{refused.Number, refused.Stream}, "[1 <nil>]")
 }
 

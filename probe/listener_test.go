@@ -47,15 +47,22 @@ func newListener(t testing.TB, all bool) *listener {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	config := probe.Config{Library: probetest.Library(t), Socket: filepath.Join(dir, "s"), All: all, Budget: probe.DefaultBudget, Keep: probe.DefaultKeep}
+	config := probe.Config{
+		Library: probetest.Library(t),
+		Socket:  filepath.Join(dir, "s"),
+		All:     all,
+		Budget:  probe.DefaultBudget,
+		Keep:    probe.DefaultKeep,
+	}
 	return &listener{t: t, config: config, agents: twoGPUs}
 }
 
 func (l *listener) bind() {
-	var err error
-	if l.socket, err = net.Listen("unix", l.config.Socket); err != nil {
+	socket, err := net.Listen("unix", l.config.Socket)
+	if err != nil {
 		l.t.Fatal(err)
 	}
+	l.socket = socket
 	l.t.Cleanup(l.stop)
 }
 
@@ -63,7 +70,11 @@ func (l *listener) start() *listener {
 	l.bind()
 	socket := l.socket
 	l.serves.Go(func() {
-		for conn, err := socket.Accept(); err == nil; conn, err = socket.Accept() {
+		for {
+			conn, err := socket.Accept()
+			if err != nil {
+				return
+			}
 			l.mu.Lock()
 			l.conns = append(l.conns, conn)
 			l.mu.Unlock()
@@ -84,7 +95,8 @@ func (l *listener) stop() {
 }
 
 func (l *listener) serve(conn net.Conn) {
-	session, reader := probewire.Session{Agents: l.agents}, bufio.NewReaderSize(conn, 64<<10)
+	session := probewire.Session{Agents: l.agents}
+	reader := bufio.NewReaderSize(conn, 64<<10)
 	for {
 		frame, err := probewire.ReadFrame(reader)
 		if err == nil {
@@ -106,26 +118,31 @@ func (l *listener) serve(conn net.Conn) {
 func (l *listener) keep(r probewire.Records) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.Kernels, l.Runtimes = append(l.Kernels, r.Kernels...), append(l.Runtimes, r.Runtimes...)
-	l.Devices, l.Masks, l.Launches = append(l.Devices, r.Devices...), append(l.Masks, r.Masks...), append(l.Launches, r.Launches...)
-	l.Totals = replace(l.Totals, r.Totals, func(t schema.KernelTotals) any { return [2]int64{t.Session, int64(t.Part)} })
-	l.Engines = replace(l.Engines, r.Engines, func(e schema.EngineUse) any { e.Executions = 0; return e })
-	l.Sessions = replace(l.Sessions, r.Sessions, func(s schema.ProbeSession) any { return s.Session })
+	l.Add(r)
+	l.Totals = latest(l.Totals, func(t schema.KernelTotals) any { return [2]int64{t.Session, int64(t.Part)} })
+	l.Sessions = latest(l.Sessions, func(s schema.ProbeSession) any { return s.Session })
+	l.Engines = latest(l.Engines, func(use schema.EngineUse) any {
+		use.Executions = 0
+		return use
+	})
 }
 
-func replace[T any](old, fresh []T, key func(T) any) []T {
-	for _, record := range fresh {
-		old = append(slices.DeleteFunc(old, func(other T) bool { return key(other) == key(record) }), record)
+// latest keeps the last record of each key.
+func latest[T any](records []T, key func(T) any) (kept []T) {
+	for _, record := range records {
+		kept = slices.DeleteFunc(kept, func(earlier T) bool { return key(earlier) == key(record) })
+		kept = append(kept, record)
 	}
-	return old
+	return kept
 }
 
 func (l *listener) command(env []string, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(l.t.Context(), argv[0], argv[1:]...)
-	var err error
-	if cmd.Env, err = l.config.Environment(append([]string{"PATH=" + os.Getenv("PATH")}, env...)); err != nil {
+	environ, err := l.config.Environment(append([]string{"PATH=" + os.Getenv("PATH")}, env...))
+	if err != nil {
 		l.t.Fatal(err)
 	}
+	cmd.Env = environ
 	cmd.Stderr = new(bytes.Buffer)
 	return cmd
 }
@@ -170,11 +187,16 @@ func (l *listener) paused(scenario string) (job *os.Process, resume func() int) 
 	}
 }
 
+// hangLimit ends a test that hangs. It is no measure of speed.
+const hangLimit = 90 * time.Second
+
 func (l *listener) awaitCalls(key string, calls int64) {
-	for deadline := time.Now().Add(10 * time.Second); l.totals()[key].Calls != calls; time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(hangLimit)
+	for l.totals()[key].Calls != calls {
 		if time.Now().After(deadline) {
 			l.t.Fatalf("%s never reached %d calls: %v", key, calls, l.calls())
 		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 
@@ -201,7 +223,8 @@ func (l *listener) names() map[int64]string {
 func (l *listener) totals() map[string]schema.KernelTotal {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	totals, names := map[string]schema.KernelTotal{}, l.names()
+	totals := map[string]schema.KernelTotal{}
+	names := l.names()
 	for _, part := range l.Totals {
 		for _, total := range part.Totals {
 			key := label(names, total.Kernel, total.NodeID, total.EngineID)
@@ -226,10 +249,17 @@ type launch struct {
 }
 
 func (l *listener) launches() map[string][]launch {
-	launches, names := map[string][]launch{}, l.names()
+	launches := map[string][]launch{}
+	names := l.names()
 	for _, record := range l.Launches {
 		for i, index := range record.Shape {
-			one := launch{record.Shapes[index], record.OriginNS + record.StartNS[i], record.DurationNS[i], record.QueuedNS[i], -1}
+			one := launch{
+				Shape:    record.Shapes[index],
+				start:    record.OriginNS + record.StartNS[i],
+				duration: record.DurationNS[i],
+				queued:   record.QueuedNS[i],
+				submit:   -1,
+			}
 			if record.SubmitNS != nil {
 				one.submit = record.SubmitNS[i]
 			}

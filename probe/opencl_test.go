@@ -22,14 +22,18 @@ func TestOpenCLTimesAreThoseOfTheProgramsOwnEvents(t *testing.T) {
 	var seen strings.Builder
 	for _, name := range []string{"single", "each", "grouped"} {
 		for _, one := range launches[name] {
-			fmt.Fprintf(&seen, "%s,%d,%d,%d,%d\n", name, one.queued-one.submit, one.submit, one.duration, one.queued+one.duration)
+			queueTime := one.queued - one.submit
+			totalTime := one.queued + one.duration
+			fmt.Fprintf(&seen, "%s,%d,%d,%d,%d\n", name, queueTime, one.submit, one.duration, totalTime)
 			equal(t, "grid and block", [][]int64{one.Grid, one.Block}, "[[65536 1 1] [256 1 1]]")
 		}
 	}
 	equal(t, "queue, submit, execution and total times", seen.String(), printed)
 
 	device := l.Devices[0]
-	if len(l.Devices) != 1 || device.API != "opencl" || device.Name == nil || *device.Multiprocessors < 1 || device.NodeID != nil || device.WarpSize != nil {
+	described := device.API == "opencl" && device.Name != nil && *device.Multiprocessors >= 1
+	takenForAMD := device.NodeID != nil || device.WarpSize != nil
+	if len(l.Devices) != 1 || !described || takenForAMD {
 		t.Errorf("devices: %+v", l.Devices)
 	}
 	if runtime := l.Runtimes[0]; runtime.API != "opencl" || runtime.NodeIDs != nil {

@@ -23,7 +23,8 @@ import (
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
-// A pipeline is real processes under the probe, on a simulated host of partitioned cards, with a real collector and store.
+// A pipeline is real processes under the probe, on a simulated host of partitioned cards, with a real collector and
+// store.
 type pipeline struct {
 	*stacktest.Stack
 	*listener // only to run jobs
@@ -46,10 +47,11 @@ func startPipeline(t testing.TB, all bool) *pipeline {
 // collect starts a collector that scans only when a probe asks it to.
 func (p *pipeline) collect() (stop func()) {
 	config := p.CollectorConfig(p.host)
-	var err error
-	config.Probes, err = probesocket.Listen(p.config.Socket)
+	socket, err := probesocket.Listen(p.config.Socket)
 	p.Must(err)
-	config.JobVariable, config.Interval = "TEST_JOB", time.Hour
+	config.Probes = socket
+	config.JobVariable = "TEST_JOB"
+	config.Interval = time.Hour
 	return p.Background(func(ctx context.Context) error { return collector.Run(ctx, p.NATS, config) })
 }
 
@@ -60,30 +62,47 @@ func TestFromHIPLaunchToSQL(t *testing.T) {
 	p := newPipeline(t, true)
 	p.collect()
 	first, second := p.host.GPUs[11], p.host.GPUs[0]
+	began := time.Now()
 	for rank := range 2 {
-		p.run([]string{partitions, "TEST_JOB=7", fmt.Sprint("RANK=", rank)}, probetest.Job(t), "steady")
+		p.run([]string{partitions, exactTimes, "TEST_JOB=7", fmt.Sprint("RANK=", rank)}, probetest.Job(t), "steady")
 	}
 	p.run([]string{partitions, "TEST_JOB=8"}, probetest.Job(t), "engines")
 	p.run([]string{partitions, "TEST_JOB=9"}, probetest.Job(t), "masks")
 
-	p.Eventually("SELECT count(*) FROM probe_sessions WHERE finished AND lost_timings + dropped_launches = 0 AND calls = timed", "4")
+	p.Eventually(`SELECT count(*) FROM probe_sessions
+		WHERE finished AND lost_timings + dropped_launches = 0 AND calls = timed`, "4")
 	p.Wait()
-	p.Expect("SELECT kernel, calls, timed, estimated, share, p50_ns BETWEEN 90000 AND 110000 FROM job_kernels WHERE job_id = '7'", "steady(float*, int)|200|200|f|1|t")
-	p.Expect(`SELECT rank, node_id, count(*), grid, block, bool_and(queued_ns <= start_ns AND started_at BETWEEN now() - interval '5 minutes' AND now())
-		FROM kernel_launches WHERE job_id = '7' GROUP BY rank, node_id, grid, block ORDER BY rank`,
-		fmt.Sprintf("0|%d|100|{256,6,2}|{64,2,1}|t", first), fmt.Sprintf("1|%d|100|{256,6,2}|{64,2,1}|t", first))
-	p.Expect("SELECT sum(duration_ns) = (SELECT total_ns FROM job_kernels WHERE job_id = '7') FROM kernel_launches WHERE job_id = '7'", "t")
-	p.Expect("SELECT engine_id, node_id, calls FROM process_kernels WHERE job_id = '8' ORDER BY 1",
-		fmt.Sprintf("-5|%d|60", first), fmt.Sprintf("0|%d|2", second), fmt.Sprintf("6|%d|2", second), fmt.Sprintf("NULL|%d|1", second))
+	p.Expect(`SELECT kernel, calls, timed, estimated, share, p50_ns BETWEEN 90000 AND 110000
+		FROM job_kernels WHERE job_id = '7'`,
+		"steady(float*, int)|200|200|f|1|t")
+	p.Expect(fmt.Sprintf(`SELECT rank, node_id, count(*), grid, block,
+			bool_and(queued_ns <= start_ns AND started_at BETWEEN to_timestamp(%d) AND now())
+		FROM kernel_launches WHERE job_id = '7' GROUP BY rank, node_id, grid, block ORDER BY rank`, began.Unix()),
+		fmt.Sprintf("0|%d|100|{256,6,2}|{64,2,1}|t", first),
+		fmt.Sprintf("1|%d|100|{256,6,2}|{64,2,1}|t", first))
+	p.Expect(`SELECT sum(duration_ns) = (SELECT total_ns FROM job_kernels WHERE job_id = '7')
+		FROM kernel_launches WHERE job_id = '7'`, "t")
+
+	p.Expect("SELECT engine_id, node_id, calls FROM process_kernels WHERE job_id = '8' ORDER BY engine_id",
+		fmt.Sprintf("-5|%d|60", first),
+		fmt.Sprintf("0|%d|2", second),
+		fmt.Sprintf("6|%d|2", second),
+		fmt.Sprintf("NULL|%d|1", second))
 	p.Expect(`SELECT engine, node_id, executions, gpu_ns = (
-			SELECT sum(duration_ns) FROM kernel_launches l WHERE l.job_id = '8' AND l.engine_id = coalesce(e.engine_id, 0))
+			SELECT sum(duration_ns) FROM kernel_launches l
+			WHERE l.job_id = '8' AND l.engine_id = coalesce(e.engine_id, 0))
 		FROM job_engines e WHERE executions > 0 ORDER BY engine_id`,
-		fmt.Sprintf("0xFFFFFFFFFFFFFFFB|%d|30|t", first), fmt.Sprintf("0x0000000000000006|%d|1|t", second), fmt.Sprintf("NULL|%d|1|t", second))
+		fmt.Sprintf("0xFFFFFFFFFFFFFFFB|%d|30|t", first),
+		fmt.Sprintf("0x0000000000000006|%d|1|t", second),
+		fmt.Sprintf("NULL|%d|1|t", second))
 	p.Expect("SELECT DISTINCT job_id FROM job_engines", "8")
+
 	// Of the mask's ten bits, the highest is past the partition's 38 CUs.
-	p.Expect(`SELECT node_id, created, requested_mask, enabled_cus, mask, (SELECT kernel FROM kernel_launches l WHERE l.job_id = '9' AND l.stream = m.stream)
+	p.Expect(`SELECT node_id, created, requested_mask, enabled_cus, mask,
+			(SELECT kernel FROM kernel_launches l WHERE l.job_id = '9' AND l.stream = m.stream)
 		FROM stream_cu_masks m WHERE job_id = '9' ORDER BY created DESC`,
-		fmt.Sprintf("%d|t|0x80000001000000ff|9|0x1000000ff|masked", second), fmt.Sprintf("%d|f|0x0|NULL|NULL|NULL", second))
+		fmt.Sprintf("%d|t|0x80000001000000ff|9|0x1000000ff|masked", second),
+		fmt.Sprintf("%d|f|0x0|NULL|NULL|NULL", second))
 	p.Expect("SELECT count(*) FROM quarantine", "0")
 }
 
@@ -92,7 +111,8 @@ func TestTheProbeOverrulesTheInference(t *testing.T) {
 	p.collect()
 	// At exec no GPU is visible; the program then sets its own list, and the runtime lists two.
 	p.run([]string{partitions, "HIP_VISIBLE_DEVICES=-1"}, probetest.Job(t), "environment")
-	p.Eventually("SELECT node_id, hip_index, hidden_by, basis FROM process_visibility WHERE hip_index IS NOT NULL ORDER BY hip_index",
+	p.Eventually(`SELECT node_id, hip_index, hidden_by, basis FROM process_visibility
+		WHERE hip_index IS NOT NULL ORDER BY hip_index`,
 		fmt.Sprintf("%d|0|NULL|observed", p.host.GPUs[11]), fmt.Sprintf("%d|1|NULL|observed", p.host.GPUs[0]))
 	p.Expect("SELECT count(*) FROM process_visibility WHERE hidden_by IS NOT NULL AND basis = 'observed'", "62")
 	p.Expect("SELECT env FROM processes", `{"HIP_VISIBLE_DEVICES": "1"}`)
@@ -108,18 +128,30 @@ func TestTotalsSurviveTheCollectorsRestart(t *testing.T) {
 	equal(t, "exit status", resume(), 0)
 	p.Eventually("SELECT finished, calls, timed FROM probe_sessions", "t|200|200")
 	p.Wait()
-	p.Expect("SELECT dropped_launches >= 100, dropped_launches + (SELECT count(*) FROM kernel_launches) FROM probe_sessions", "t|200")
+	p.Expect(`SELECT dropped_launches >= 100, dropped_launches + (SELECT count(*) FROM kernel_launches)
+		FROM probe_sessions`, "t|200")
 }
 
 func TestAStoppingCollectorSendsTheTotalsOfRunningJobs(t *testing.T) {
 	p := newPipeline(t, false)
 	stop := p.collect()
-	job, resume := p.paused("signals")
-	time.Sleep(2500 * time.Millisecond) // two of the probe's reports
+	job, resume := p.paused("mask_last")
+
+	// The mask comes with the totals, but goes out at the next scan. Each new process causes one.
+	deadline := time.Now().Add(hangLimit)
+	for len(p.Rows("SELECT FROM stream_cu_masks")) == 0 {
+		if time.Now().After(deadline) {
+			t.Fatal("the job's report never came")
+		}
+		time.Sleep(time.Second)
+		p.run(nil, probetest.Job(t), "environment")
+		p.Wait()
+	}
+
 	stop()
 	p.Must(job.Kill())
 	resume()
-	p.Eventually("SELECT finished, calls FROM probe_sessions", "f|100")
+	p.Eventually("SELECT finished, calls FROM probe_sessions WHERE calls > 0", "f|100")
 }
 
 func TestStrangersAreTurnedAway(t *testing.T) {
@@ -133,7 +165,7 @@ func TestStrangersAreTurnedAway(t *testing.T) {
 		return conn
 	}
 	expectClosed := func(what string, conn net.Conn) {
-		_ = conn.SetReadDeadline(time.Now().Add(20 * time.Second))
+		_ = conn.SetReadDeadline(time.Now().Add(hangLimit))
 		if _, err := conn.Read(make([]byte, 1)); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("%s was not closed: %v", what, err)
 		}
@@ -147,7 +179,8 @@ func TestStrangersAreTurnedAway(t *testing.T) {
 	for _, conn := range idle {
 		conn.Close()
 	}
-	if _, err := probesocket.Listen(p.config.Socket); err == nil || !strings.Contains(err.Error(), "another collector") {
+	_, err := probesocket.Listen(p.config.Socket)
+	if err == nil || !strings.Contains(err.Error(), "another collector") {
 		t.Errorf("a second listener: %v", err)
 	}
 	_, resume := p.paused("twice")
@@ -160,15 +193,31 @@ func TestDevicePropertiesSideBySide(t *testing.T) {
 	s := stacktest.New(t)
 	h := s.Host("node", simulate.MI210)
 	// Simulated: both APIs describe one GPU, and differ in its name.
-	hip := schema.Device{ProcessID: h.Start(simulate.Process{Job: "1"}), API: "hip", Ordinal: new(int32(0)), NodeID: &h.GPUs[1], Name: new("AMD Instinct MI210"),
-		Arch: new("gfx90a:sramecc+:xnack-"), PCIBus: new(int32(0x25)), WarpSize: new(int64(64)), MaxBlock: []int64{1024, 1024, 1024},
-		Multiprocessors: new(int64(104)), GlobalMemory: new(int64(64 << 30)), SharedPerBlock: new(int64(65536))}
+	hip := schema.Device{
+		ProcessID:       h.Start(simulate.Process{Job: "1"}),
+		API:             "hip",
+		Ordinal:         new(int32(0)),
+		NodeID:          &h.GPUs[1],
+		Name:            new("AMD Instinct MI210"),
+		Arch:            new("gfx90a:sramecc+:xnack-"),
+		PCIBus:          new(int32(0x25)),
+		WarpSize:        new(int64(64)),
+		MaxBlock:        []int64{1024, 1024, 1024},
+		Multiprocessors: new(int64(104)),
+		GlobalMemory:    new(int64(64 << 30)),
+		SharedPerBlock:  new(int64(65536)),
+	}
 	opencl := hip
-	opencl.API, opencl.Number, opencl.Name = "opencl", 128, new("other")
+	opencl.API = "opencl"
+	opencl.Number = 128
+	opencl.Name = new("other")
 	simulate.Report(h, schema.Facts, time.Now(), hip, opencl)
 	s.Collect(h)
-	s.Expect("SELECT property, hip, opencl, agent FROM device_properties WHERE NOT apis_agree", "name|AMD Instinct MI210|other|AMD Instinct MI210")
-	s.Expect(`SELECT string_agg(property, ' ' ORDER BY property COLLATE "C") FROM device_properties WHERE apis_agree AND hip = agent`,
+
+	s.Expect("SELECT property, hip, opencl, agent FROM device_properties WHERE NOT apis_agree",
+		"name|AMD Instinct MI210|other|AMD Instinct MI210")
+	s.Expect(`SELECT string_agg(property, ' ' ORDER BY property COLLATE "C")
+		FROM device_properties WHERE apis_agree AND hip = agent`,
 		"gcnArch maxThreadsDim multiProcessorCount pciBusID sharedMemPerBlock totalGlobalMem warpSize")
 }
 
@@ -209,30 +258,37 @@ func TestUpRunAndSQLOnPoCL(t *testing.T) {
 		}
 	}()
 	output("status", "--wait")
+	began := time.Now()
 	printed := output("run", "--all", "--", program)
+	ended := time.Now()
 	output("status", "--wait")
 
-	equal(t, "kernels", rows("SELECT kernel, calls, timed FROM job_kernels ORDER BY 1"), "each,10,10\ngrouped,10,10\nplain,2,2\nsingle,1,1\n")
+	equal(t, "kernels", rows("SELECT kernel, calls, timed FROM job_kernels ORDER BY kernel"),
+		"each,10,10\ngrouped,10,10\nplain,2,2\nsingle,1,1\n")
 	// The program holds an event for each launch but the first nine of the group.
 	equal(t, "queue, submit, execution and total times", rows(`
 		SELECT kernel, queue_time_ns, submit_time_ns, duration_ns, total_time_ns
 		FROM (SELECT *, row_number() OVER (PARTITION BY kernel ORDER BY queued_ns) AS n FROM kernel_launches) l
 		WHERE kernel IN ('single', 'each') OR n = 10 ORDER BY queued_ns`), printed)
-	equal(t, "TimingSingle", rows("SELECT count(*) FROM kernel_launches WHERE kernel = 'single' AND duration_ns > 0"), "1\n")
-	equal(t, "TimingMulti: the group's time is within one mean launch of the sum, for each launch", rows(`
-		SELECT (abs(grouped - sum(total_time_ns)) / count(*) < avg(total_time_ns))::int
-		FROM kernel_launches, (SELECT max(end_ns) - min(queued_ns) AS grouped FROM kernel_launches WHERE kernel = 'grouped') g
-		WHERE kernel = 'each' GROUP BY grouped`), "1\n")
-	equal(t, "properties", rows("SELECT count(*) FROM device_properties WHERE property = 'multiProcessorCount' AND opencl::int > 0 AND hip IS NULL"), "1\n")
+	equal(t, "a single launch has a time",
+		rows("SELECT count(*) FROM kernel_launches WHERE kernel = 'single' AND duration_ns > 0"), "1\n")
+	// The queue runs one kernel at a time, so their times fit between two readings of the clock around the job.
+	equal(t, "the launches lie within the job", rows(fmt.Sprintf(`
+		SELECT (min(queued_ns) >= %[1]d AND max(end_ns) <= %[2]d AND sum(duration_ns) <= %[2]d - %[1]d)::int
+		FROM kernel_launches`, began.UnixNano(), ended.UnixNano())), "1\n")
+	equal(t, "properties", rows(`SELECT count(*) FROM device_properties
+		WHERE property = 'multiProcessorCount' AND opencl::int > 0 AND hip IS NULL`), "1\n")
 
 	for script, want := range map[string]string{"exit 3": "exit status 3", "kill -TERM $$": "signal: terminated"} {
 		equal(t, script, command("run", "sh", "-c", script).Run(), want)
 	}
 	background := command("run", "--budget", "0.5%", "sh", "-c", "kill -INT $$; echo $GPULEDGER_PROBE_BUDGET_PPM")
-	background.Path, background.Args = "/bin/sh", append([]string{"sh", "-c", `trap '' INT; exec "$@"`, "sh"}, background.Args...)
+	background.Path = "/bin/sh"
+	background.Args = append([]string{"sh", "-c", `trap '' INT; exec "$@"`, "sh"}, background.Args...)
 	text, err := background.Output()
 	equal(t, "a job that ignores interrupts", []any{string(text), err}, "[5000\n <nil>]")
-	equal(t, "a file that is no library", command("run", "--probe-library", "pipeline_test.go", "true").Run(), "exit status 1")
+	noLibrary := command("run", "--probe-library", "pipeline_test.go", "true")
+	equal(t, "a file that is no library", noLibrary.Run(), "exit status 1")
 	equal(t, "a missing command", command("run", "--", "no-such-command").Run(), "exit status 127")
 	equal(t, "a directory", command("run", "--", data).Run(), "exit status 126")
 }

@@ -25,15 +25,19 @@ func TestRealHIP(t *testing.T) {
 	dir := t.TempDir()
 	must := func(stdin string, argv ...string) {
 		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Stdin, cmd.Dir = strings.NewReader(stdin), dir
+		cmd.Stdin = strings.NewReader(stdin)
+		cmd.Dir = dir
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %v\n%s", argv, err, output)
 		}
 	}
 	must("", "tar", "xzf", testenv.Shared(t, "data/machines/mi308x.tar.gz"), "--wildcards", "*sys/class/kfd*")
-	must("kernel void empty(void) {}", testenv.Program(t, "clang-19"), "-xcl", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-o", "empty.co", "-")
+	must("kernel void empty(void) {}", testenv.Program(t, "clang-19"),
+		"-xcl", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-o", "empty.co", "-")
 	must("", "ln", "-s", rocm+"/include/libdrm", "drm")
-	mock := probetest.CompileFile(t, testenv.Shared(t, "oracle/mock_kfd.c"), []string{"-O1", "-shared", "-fPIC", "-pthread", "-I" + dir, "-I" + rocm + "/include", "-I" + rocm + "/include/libdrm"})
+	mock := probetest.CompileFile(t, testenv.Shared(t, "oracle/mock_kfd.c"), []string{
+		"-O1", "-shared", "-fPIC", "-pthread", "-I" + dir, "-I" + rocm + "/include", "-I" + rocm + "/include/libdrm",
+	})
 	program := probetest.Compile(t, "real_hip", rocm+"/lib/libamdhip64.so.6", "-Wl,--allow-shlib-undefined")
 	topology := filepath.Join(dir, "sys/class/kfd/kfd/topology")
 
@@ -52,15 +56,20 @@ func TestRealHIP(t *testing.T) {
 	equal(t, "device order", runtime.NodeIDs, nodes)
 	equal(t, "the moment of the environment", runtime.Env["HSA_TEST_MOMENT"], "before")
 	for i, node := range nodes {
-		equal(t, "calls and timed", []int64{l.totals()["empty@"+node].Calls, l.totals()["empty@"+node].Timed + l.Sessions[0].LostTimings}, "[3 3]")
+		total := l.totals()["empty@"+node]
+		equal(t, "calls", total.Calls, 3)
+		equal(t, "timed and lost", total.Timed+l.Sessions[0].LostTimings, 3)
 		equal(t, "mask", []any{*l.Masks[i].NodeID, l.Masks[i].Words}, []any{node, []int{0xf0 + i}})
 		for _, one := range l.launches()["empty@"+node] {
 			equal(t, "grid and stream", []any{one.Grid, *one.Stream}, []any{[]int{256, 6, 2}, *l.Masks[i].Stream})
 		}
 	}
 	d := l.Devices[0]
-	equal(t, "properties", []any{*d.Name, *d.Arch, *d.Multiprocessors, *d.WarpSize, *d.ThreadsPerBlock, d.MaxBlock, d.MaxGrid, *d.SharedPerBlock, *d.SharedPerMultiprocessor, *d.ClockKHz, *d.GlobalMemory},
-		"[mock GPU gfx942:sramecc+:xnack- 20 64 1024 [1024 1024 1024] [2147483647 65536 65536] 65536 65536 1420000 51522830336]")
+	equal(t, "name and target", []string{*d.Name, *d.Arch}, "[mock GPU gfx942:sramecc+:xnack-]")
+	equal(t, "CUs, warp and threads", []int64{*d.Multiprocessors, *d.WarpSize, *d.ThreadsPerBlock}, "[20 64 1024]")
+	equal(t, "largest block and grid", [][]int64{d.MaxBlock, d.MaxGrid}, "[[1024 1024 1024] [2147483647 65536 65536]]")
+	equal(t, "shared memory", []int64{*d.SharedPerBlock, *d.SharedPerMultiprocessor}, "[65536 65536]")
+	equal(t, "clock and memory", []int64{*d.ClockKHz, *d.GlobalMemory}, "[1420000 51522830336]")
 
 	l, _ = run("HIP_VISIBLE_DEVICES=99")
 	if nodes := l.Runtimes[len(l.Runtimes)-1].NodeIDs; nodes == nil || len(nodes) > 0 {
@@ -73,7 +82,8 @@ func readAgents(t *testing.T, topology string) (agents []schema.Agent) {
 		text, err := os.ReadFile(fmt.Sprintf("%s/nodes/%d/properties", topology, node))
 		if os.IsNotExist(err) {
 			return agents
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 		properties := map[string]*uint32{}
@@ -83,7 +93,9 @@ func readAgents(t *testing.T, topology string) (agents []schema.Agent) {
 			properties[name] = new(uint32(number))
 		}
 		if *properties["simd_count"] > 0 {
-			agents = append(agents, schema.Agent{Type: "GPU", NodeID: node, Domain: properties["domain"], LocationID: properties["location_id"]})
+			agents = append(agents, schema.Agent{
+				Type: "GPU", NodeID: node, Domain: properties["domain"], LocationID: properties["location_id"],
+			})
 		}
 	}
 }

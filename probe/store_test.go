@@ -24,15 +24,23 @@ func TestLongKernelsAndGapsAreStoredExactly(t *testing.T) {
 	h := s.Host("node", simulate.MI210)
 	times := []int64{0, 1, 1 << 15, 1<<16 - 1, 1 << 16, 1<<31 - 1, 1 << 31, 1<<32 + 5, 86_400_000_000_007, 3}
 	simulate.Report(h, schema.Detail, time.Now(), schema.Launches{
-		ProcessID: h.Start(simulate.Process{Job: "1"}), OriginNS: 1e18, WallClock: true, Shapes: make([]schema.Shape, 1),
-		Shape: make([]int16, len(times)+1), StartNS: append(times, -7e9), DurationNS: append(times, 9), QueuedNS: append(times, 9), SubmitNS: append(times, 9),
+		ProcessID:  h.Start(simulate.Process{Job: "1"}),
+		OriginNS:   1e18,
+		WallClock:  true,
+		Shapes:     make([]schema.Shape, 1),
+		Shape:      make([]int16, len(times)+1),
+		StartNS:    append(times, -7e9),
+		DurationNS: append(times, 9),
+		QueuedNS:   append(times, 9),
+		SubmitNS:   append(times, 9),
 	})
 	s.Collect(h)
 	want := []string{"-7000000000|9|9|9"}
 	for _, ns := range slices.Sorted(slices.Values(times)) {
 		want = append(want, fmt.Sprintf("%[1]d|%[1]d|%[1]d|%[1]d", ns))
 	}
-	s.Expect("SELECT start_ns - 1e18::bigint, duration_ns, start_ns - queued_ns, submit_time_ns FROM kernel_launches ORDER BY 1", want...)
+	s.Expect(`SELECT start_ns - 1e18::bigint, duration_ns, start_ns - queued_ns, submit_time_ns
+		FROM kernel_launches ORDER BY start_ns`, want...)
 }
 
 // Simulated: one rank calls a kernel 980 times for 1 µs, and another 20 times for 1 ms.
@@ -40,28 +48,42 @@ func TestPercentilesWeighTheHistogramsOfAllRanks(t *testing.T) {
 	t.Parallel()
 	s := stacktest.New(t)
 	h := s.Host("node", simulate.MI210)
-	for rank, run := range []simulate.EngineRun{{Executions: 980, Each: time.Microsecond}, {Executions: 20, Each: time.Millisecond}} {
+	runs := []simulate.EngineRun{{Executions: 980, Each: time.Microsecond}, {Executions: 20, Each: time.Millisecond}}
+	for rank, run := range runs {
 		run.Kernel = "k"
 		h.Execute(h.Start(simulate.Process{Job: "1", Rank: rank}), rank, run)
 	}
 	s.Collect(h)
-	s.Expect("SELECT calls, mean_ns, abs(p50_ns / 1e3 - 1) < 0.022, abs(p99_ns / 1e6 - 1) < 0.022 FROM job_kernels", "1000|20980|t|t")
+	s.Expect("SELECT calls, mean_ns, abs(p50_ns / 1e3 - 1) < 0.022, abs(p99_ns / 1e6 - 1) < 0.022 FROM job_kernels",
+		"1000|20980|t|t")
 }
 
 const kernelsInJob = 200
 
-// simulatedLaunches is a full record of a training step's kernels, each of 5 to 500 µs with 10% of jitter, on a busy stream.
+// simulatedLaunches is a full record of a training step's kernels, each of 5 to 500 µs with 10% of jitter,
+// on a busy stream.
 func simulatedLaunches(process schema.ProcessID, random *rand.Rand, opencl bool) schema.Launches {
 	l := schema.Launches{ProcessID: process, OriginNS: 1.8e18 + random.Int64N(1e15), WallClock: true}
 	for k := range int64(kernelsInJob) {
-		l.Shapes = append(l.Shapes, schema.Shape{Kernel: kernel(k).Key(), NodeID: new(int32(2)), Stream: new(uint64(1)), Grid: []int64{256 * k, 1, 1}, Block: []int64{256, 1, 1}})
+		l.Shapes = append(l.Shapes, schema.Shape{
+			Kernel: kernel(k).Key(),
+			NodeID: new(int32(2)),
+			Stream: new(uint64(1)),
+			Grid:   []int64{256 * k, 1, 1},
+			Block:  []int64{256, 1, 1},
+		})
 	}
 	var start int64
 	for i := range schema.MaxLaunches {
 		k := i % kernelsInJob
-		duration, queued := int64(5000*float64(1+k*k*k/80000)*(1+random.Float64()/10)), 2e6+random.Int64N(20e6)
-		l.Shape, l.StartNS = append(l.Shape, int16(k)), append(l.StartNS, start)
-		l.DurationNS, l.QueuedNS = append(l.DurationNS, duration), append(l.QueuedNS, queued)
+		typical := 5000 * float64(1+k*k*k/80000)
+		duration := int64(typical * (1 + random.Float64()/10))
+		queued := 2e6 + random.Int64N(20e6)
+
+		l.Shape = append(l.Shape, int16(k))
+		l.StartNS = append(l.StartNS, start)
+		l.DurationNS = append(l.DurationNS, duration)
+		l.QueuedNS = append(l.QueuedNS, queued)
 		if opencl {
 			l.SubmitNS = append(l.SubmitNS, queued-random.Int64N(50_000))
 		}
@@ -98,9 +120,11 @@ func BenchmarkLandLaunches(b *testing.B) {
 			records, copied := sized(600), sized(120)
 			s := stacktest.New(b)
 			h := s.Host("node", simulate.MI300X)
-			process, random := h.Start(simulate.Process{Job: "1"}), rand.New(rand.NewPCG(1, 2))
+			process := h.Start(simulate.Process{Job: "1"})
+			random := rand.New(rand.NewPCG(1, 2))
 			s.Collect(h)
-			rows := append(make([]byte, 0, 128*copied*schema.MaxLaunches), "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"...)
+			const copyHeader = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+			rows := append(make([]byte, 0, 128*copied*schema.MaxLaunches), copyHeader...)
 			for i := range records {
 				record := simulatedLaunches(process, random, api == "opencl")
 				simulate.Report(h, schema.Detail, time.Now(), record)
@@ -109,11 +133,14 @@ func BenchmarkLandLaunches(b *testing.B) {
 				}
 			}
 			s.Exec(`CREATE TABLE baseline (process bigint, kernel bigint, start bigint, duration bigint, queued bigint,
-				node int, stream int, grid_x int, grid_y int, grid_z int, block_x int, block_y int, block_z int); CREATE INDEX ON baseline (process, start)`)
+				node int, stream int, grid_x int, grid_y int, grid_z int, block_x int, block_y int, block_z int);
+				CREATE INDEX ON baseline (process, start)`)
 			s.Exec("CHECKPOINT")
 			runtime.GC()
-			began, spent := time.Now(), cpuSeconds(s)
-			_, err := s.Admin.PgConn().CopyFrom(b.Context(), bytes.NewReader(rows), "COPY baseline FROM STDIN (FORMAT binary)")
+			began := time.Now()
+			spent := cpuSeconds(s)
+			const copyRows = "COPY baseline FROM STDIN (FORMAT binary)"
+			_, err := s.Admin.PgConn().CopyFrom(b.Context(), bytes.NewReader(rows), copyRows)
 			s.Must(err)
 			copyRate := float64(copied*schema.MaxLaunches) / time.Since(began).Seconds()
 			copyCPU := (cpuSeconds(s) - spent) / float64(copied)
@@ -161,7 +188,8 @@ func BenchmarkIngesterMemory(b *testing.B) {
 			s := stacktest.Idle(b)
 			s.Ingest(ingest.Config{})() // makes the streams
 			publishLaunches(s, s.Host("node", simulate.MI300X), schema.ProcessID{PID: 1}, records)
-			cmd := exec.CommandContext(b.Context(), stacktest.Binary(b), "ingest", "--nats-url", s.NATSURL, "--database-url", s.URL(local.Ingester))
+			cmd := exec.CommandContext(b.Context(), stacktest.Binary(b), "ingest",
+				"--nats-url", s.NATSURL, "--database-url", s.URL(local.Ingester))
 			b.ResetTimer()
 			s.Must(cmd.Start())
 			s.Wait()
@@ -182,7 +210,8 @@ func BenchmarkTopKernels(b *testing.B) {
 	}
 	for i := range jobs * ranks {
 		process := h.Start(simulate.Process{Job: fmt.Sprint(i / ranks), Rank: i % ranks})
-		simulate.Report(h, schema.Facts, time.Now(), totalsOf(simulatedLaunches(process, rand.New(rand.NewPCG(1, 2)), false), int64(records)))
+		launches := simulatedLaunches(process, rand.New(rand.NewPCG(1, 2)), false)
+		simulate.Report(h, schema.Facts, time.Now(), totalsOf(launches, int64(records)))
 		publishLaunches(s, h, process, records)
 		if i%ranks == 0 {
 			s.Wait()
@@ -196,7 +225,8 @@ func BenchmarkTopKernels(b *testing.B) {
 	spent := s.CPU(session).Seconds()
 	for job := range jobs {
 		began := time.Now()
-		top := s.Rows("SELECT kernel, calls, total_ns, mean_ns, p50_ns, p99_ns, share FROM job_kernels WHERE job_id = $1 ORDER BY total_ns DESC LIMIT 10", fmt.Sprint(job))
+		top := s.Rows(`SELECT kernel, calls, total_ns, mean_ns, p50_ns, p99_ns, share
+			FROM job_kernels WHERE job_id = $1 ORDER BY total_ns DESC LIMIT 10`, fmt.Sprint(job))
 		times = append(times, time.Since(began).Seconds()*1000)
 		equal(b, "rows", len(top), 10)
 	}
@@ -215,10 +245,14 @@ func totalsOf(l schema.Launches, times int64) schema.KernelTotals {
 		totals[i] = schema.KernelTotal{Kernel: shape.Kernel, NodeID: shape.NodeID, TotalNS: new(int64)}
 	}
 	for i, index := range l.Shape {
-		t, bucket := &totals[index], schema.Bucket(l.DurationNS[i])+int16(i/kernelsInJob%32-16)
-		t.Calls, t.Timed, *t.TotalNS = t.Calls+times, t.Timed+times, *t.TotalNS+times*l.DurationNS[i]
+		t := &totals[index]
+		bucket := schema.Bucket(l.DurationNS[i]) + int16(i/kernelsInJob%32-16)
+		t.Calls += times
+		t.Timed += times
+		*t.TotalNS += times * l.DurationNS[i]
 		if !slices.Contains(t.Buckets, bucket) {
-			t.Buckets, t.Weights = append(t.Buckets, bucket), append(t.Weights, 0)
+			t.Buckets = append(t.Buckets, bucket)
+			t.Weights = append(t.Weights, 0)
 		}
 		t.Weights[slices.Index(t.Buckets, bucket)] += float32(times)
 	}
@@ -242,7 +276,8 @@ func BenchmarkReadLaunches(b *testing.B) {
 			for b.Loop() {
 				s.Rows(query)
 			}
-			b.ReportMetric((s.CPU(session).Seconds()-spent)*1e9/float64(b.N*records*schema.MaxLaunches), "CPU-ns/launch")
+			spent = s.CPU(session).Seconds() - spent
+			b.ReportMetric(spent*1e9/float64(b.N*records*schema.MaxLaunches), "CPU-ns/launch")
 		})
 	}
 }

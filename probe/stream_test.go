@@ -26,7 +26,8 @@ type streamResult struct {
 // run runs the stream bare, sampled or with all timed.
 func (s stream) run(tb testing.TB, how string) (r streamResult) {
 	l := newListener(tb, how == "all").start()
-	cmd := l.command([]string{"LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}, s.program, fmt.Sprint(s.ns), fmt.Sprint(s.launches), fmt.Sprint(s.kernels), s.mode)
+	env := []string{"LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
+	cmd := l.command(env, s.program, fmt.Sprint(s.ns), fmt.Sprint(s.launches), fmt.Sprint(s.kernels), s.mode)
 	if how == "bare" {
 		cmd.Env = nil
 	}
@@ -40,7 +41,9 @@ func (s stream) run(tb testing.TB, how string) (r streamResult) {
 	}
 	var calls int64
 	for _, total := range l.totals() {
-		calls, r.timed, r.estimate = calls+total.Calls, r.timed+float64(total.Timed), r.estimate+float64(*total.TotalNS)
+		calls += total.Calls
+		r.timed += float64(total.Timed)
+		r.estimate += float64(*total.TotalNS)
 	}
 	equal(tb, "calls", calls, s.launches)
 	r.device = *l.Devices[0].Name
@@ -51,7 +54,8 @@ func (s stream) run(tb testing.TB, how string) (r streamResult) {
 func (s stream) compare(b *testing.B, how string, by func(streamResult) float64) (bare, probed streamResult) {
 	var runs [2][]streamResult
 	for range 3 {
-		runs[0], runs[1] = append(runs[0], s.run(b, "bare")), append(runs[1], s.run(b, how))
+		runs[0] = append(runs[0], s.run(b, "bare"))
+		runs[1] = append(runs[1], s.run(b, how))
 	}
 	for _, some := range runs {
 		slices.SortFunc(some, func(x, y streamResult) int { return int(by(x) - by(y)) })
@@ -74,18 +78,26 @@ func BenchmarkUntimedLaunch(b *testing.B) {
 
 // BenchmarkNVIDIA measures slowdown and accuracy on a real GPU, through testdata/cuda_hip.c.
 func BenchmarkNVIDIA(b *testing.B) {
-	listed, _ := exec.Command("sh", "-c", "nvidia-smi -L >/dev/null && ldconfig -p | grep -o '/.*/libcuda.so.1$'").Output()
+	const findDriver = "nvidia-smi -L >/dev/null && ldconfig -p | grep -o '/.*/libcuda.so.1$'"
+	listed, _ := exec.Command("sh", "-c", findDriver).Output()
 	if len(listed) == 0 {
 		b.Skip("there is no NVIDIA GPU")
 	}
-	program := probetest.Compile(b, "stream", probetest.Compile(b, "cuda_hip", "-shared", "-fPIC", strings.Fields(string(listed))[0]))
+	driver := strings.Fields(string(listed))[0]
+	program := probetest.Compile(b, "stream", probetest.Compile(b, "cuda_hip", "-shared", "-fPIC", driver))
 	for _, c := range []struct {
 		us, kernels, seconds int
 		mode, how            string
 	}{
-		{5, 1, 1, "queued", "sampled"}, {20, 1, 1, "queued", "sampled"}, {100, 1, 1, "queued", "sampled"}, {500, 1, 1, "queued", "sampled"},
-		{5, 200, 5, "queued", "sampled"}, {20, 200, 5, "queued", "sampled"}, {100, 1, 1, "waited", "sampled"},
-		{5, 1, 1, "queued", "all"}, {20, 1, 1, "queued", "all"},
+		{5, 1, 1, "queued", "sampled"},
+		{20, 1, 1, "queued", "sampled"},
+		{100, 1, 1, "queued", "sampled"},
+		{500, 1, 1, "queued", "sampled"},
+		{5, 200, 5, "queued", "sampled"},
+		{20, 200, 5, "queued", "sampled"},
+		{100, 1, 1, "waited", "sampled"},
+		{5, 1, 1, "queued", "all"},
+		{20, 1, 1, "queued", "all"},
 	} {
 		b.Run(fmt.Sprintf("%dus/%d-kernels/%s/%s", c.us, c.kernels, c.mode, c.how), func(b *testing.B) {
 			s := stream{program, c.us * 1000, c.seconds * 1e6 / c.us, c.kernels, c.mode}

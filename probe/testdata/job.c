@@ -10,7 +10,7 @@
 
 #define US 1000
 #define HIP_PER_THREAD ((void *)2)
-#define K(name) test_kernel(name, 100 * US)
+#define KERNEL(name) test_kernel(name, 100 * US)
 
 int standin_begin_capture(void *stream);
 void *standin_plan(int64_t engine, void *kernel);
@@ -33,25 +33,26 @@ static void pause_for_test(void) {
 static void every_call(void) {
   void *s = new_stream(0), *other = new_stream(1);
   struct hip_config config = {GRID, BLOCK, 0, s};
-  OK(hipLaunchKernel(K("hipLaunchKernel"), GRID, BLOCK, NULL, 0, s));
-  OK(hipLaunchKernel_spt(K("hipLaunchKernel_spt"), GRID, BLOCK, NULL, 0, NULL));
-  OK(hipLaunchKernel(K("legacy stream"), GRID, BLOCK, NULL, 0, (void *)1));
-  OK(hipExtLaunchKernel(K("hipExtLaunchKernel"), GRID, BLOCK, NULL, 0, s, NULL, NULL, 0));
-  OK(hipLaunchCooperativeKernel(K("hipLaunchCooperativeKernel"), GRID, BLOCK, NULL, 0, s));
-  OK(hipLaunchCooperativeKernel_spt(K("hipLaunchCooperativeKernel_spt"), GRID, BLOCK, NULL, 0, NULL));
-  OK(hipModuleLaunchKernel(K("hipModuleLaunchKernel"), 4, 3, 2, 64, 2, 1, 0, s, NULL, NULL));
-  OK(hipModuleLaunchCooperativeKernel(K("hipModuleLaunchCooperativeKernel"), 4, 3, 2, 64, 2, 1, 0, s, NULL));
-  OK(hipExtModuleLaunchKernel(K("hipExtModuleLaunchKernel"), 256, 6, 2, 64, 2, 1, 0, s, NULL, NULL, NULL, NULL, 0));
-  OK(EXT_MODULE_LAUNCH_CXX(K("C++ Ext"), 256, 6, 2, 64, 2, 1, 0, s, NULL, NULL, NULL, NULL, 0));
-  OK(hipHccModuleLaunchKernel(K("hipHccModuleLaunchKernel"), 256, 6, 2, 64, 2, 1, 0, s, NULL, NULL, NULL, NULL));
-  OK(HCC_MODULE_LAUNCH_CXX(K("C++ Hcc"), 256, 6, 2, 64, 2, 1, 0, s, NULL, NULL, NULL, NULL));
-  OK(hipLaunchKernelExC(&config, K("hipLaunchKernelExC"), NULL));
-  OK(hipDrvLaunchKernelEx(&config, K("hipDrvLaunchKernelEx"), NULL, NULL));
+  OK(hipLaunchKernel(KERNEL("hipLaunchKernel"), GRID, BLOCK, NULL, 0, s));
+  OK(hipLaunchKernel_spt(KERNEL("hipLaunchKernel_spt"), GRID, BLOCK, NULL, 0, NULL));
+  OK(hipLaunchKernel(KERNEL("legacy stream"), GRID, BLOCK, NULL, 0, (void *)1));
+  OK(hipExtLaunchKernel(KERNEL("hipExtLaunchKernel"), GRID, BLOCK, NULL, 0, s, NULL, NULL, 0));
+  OK(hipLaunchCooperativeKernel(KERNEL("hipLaunchCooperativeKernel"), GRID, BLOCK, NULL, 0, s));
+  OK(hipLaunchCooperativeKernel_spt(KERNEL("hipLaunchCooperativeKernel_spt"), GRID, BLOCK, NULL, 0, NULL));
+  OK(hipModuleLaunchKernel(KERNEL("hipModuleLaunchKernel"), 4, 3, 2, 64, 2, 1, 0, s, NULL, NULL));
+  OK(hipModuleLaunchCooperativeKernel(KERNEL("hipModuleLaunchCooperativeKernel"), 4, 3, 2, 64, 2, 1, 0, s, NULL));
+  OK(hipExtModuleLaunchKernel(KERNEL("hipExtModuleLaunchKernel"), 256, 6, 2, 64, 2, 1, 0, s, NULL, NULL, NULL, NULL,
+                              0));
+  OK(EXT_MODULE_LAUNCH_CXX(KERNEL("C++ Ext"), 256, 6, 2, 64, 2, 1, 0, s, NULL, NULL, NULL, NULL, 0));
+  OK(hipHccModuleLaunchKernel(KERNEL("hipHccModuleLaunchKernel"), 256, 6, 2, 64, 2, 1, 0, s, NULL, NULL, NULL, NULL));
+  OK(HCC_MODULE_LAUNCH_CXX(KERNEL("C++ Hcc"), 256, 6, 2, 64, 2, 1, 0, s, NULL, NULL, NULL, NULL));
+  OK(hipLaunchKernelExC(&config, KERNEL("hipLaunchKernelExC"), NULL));
+  OK(hipDrvLaunchKernelEx(&config, KERNEL("hipDrvLaunchKernelEx"), NULL, NULL));
   OK(hipConfigureCall(GRID, BLOCK, 0, s));
-  OK(hipLaunchByPtr(K("hipLaunchByPtr")));
-  OK(hipGraphLaunch(K("graph"), s));
-  OK(hipGraphLaunch_spt(K("graph"), NULL));
-  void *k = K("multi-device");
+  OK(hipLaunchByPtr(KERNEL("hipLaunchByPtr")));
+  OK(hipGraphLaunch(KERNEL("graph"), s));
+  OK(hipGraphLaunch_spt(KERNEL("graph"), NULL));
+  void *k = KERNEL("multi-device");
   struct hip_host_params hosts[] = {{k, GRID, BLOCK, NULL, 0, s}, {k, GRID, BLOCK, NULL, 0, other}};
   struct hip_module_params modules[] = {{k, GRID, BLOCK, 0, s, NULL}, {k, GRID, BLOCK, 0, other, NULL}};
   OK(hipLaunchCooperativeKernelMultiDevice(hosts, 2, 0));
@@ -61,31 +62,47 @@ static void every_call(void) {
   CHECK(!hipGetDevice(&device) && device == 0);
 }
 
-static void steady(void) { launch(K("_Z6steadyPfi"), NULL, 100); }
+static void steady(void) {
+  launch(KERNEL("_Z6steadyPfi"), NULL, 100);
+}
 
-// A hot kernel, one whose duration alternates, a rare one and one that is slow to load.
+// The stand-in is slow to load a kernel of this name.
+static void lazy(void) {
+  launch(KERNEL("lazy"), NULL, 10);
+}
+
+// A hot kernel, one whose duration alternates, and a rare one.
 static void mixed(void) {
-  void *hot = test_kernel("hot", 2 * US), *varied = K("varied"), *rare = test_kernel("rare", 5 * US);
-  launch(K("lazy"), NULL, 10);
+  void *hot = test_kernel("hot", 2 * US), *varied = KERNEL("varied"), *rare = test_kernel("rare", 5 * US);
   for (int i = 0; i < 1000; i++) {
     launch(hot, NULL, 100);
     int64_t ns = i % 2 ? 500 * US : 1500 * US;
     OK(hipLaunchKernel(varied, GRID, BLOCK, (void *[]){&ns}, 0, NULL));
-    if (i % 100 == 0) launch(rare, NULL, 1);
+    if (i % 100 == 0) {
+      launch(rare, NULL, 1);
+    }
   }
 }
 
-// Three launches of 30 ms are queued at once, and a fourth after an idle spell.
+static void launch_between_readings(void *kernel, void *stream) {
+  int64_t before = clock_ns(CLOCK_REALTIME);
+  launch(kernel, stream, 1);
+  printf("%ld %ld\n", before, clock_ns(CLOCK_REALTIME));
+}
+
+// Three launches of 30 ms are queued at once, and a fourth after an idle spell. It prints the wall clock around each.
 static void timeline(void) {
   void *k = test_kernel("long", 30000 * US), *s = new_stream(0);
-  launch(k, s, 3);
+  for (int i = 0; i < 3; i++) {
+    launch_between_readings(k, s);
+  }
   OK(hipDeviceSynchronize());
   usleep(50000);
-  launch(k, s, 1);
+  launch_between_readings(k, s);
 }
 
 static void failures(void) {
-  void *k = K("works"), *gone = new_stream(0), *start, *stop;
+  void *k = KERNEL("works"), *gone = new_stream(0), *start, *stop;
   OK(hipStreamDestroy(gone));
   for (int i = 0; i < 20; i++) {
     launch(k, NULL, 1);
@@ -96,26 +113,27 @@ static void failures(void) {
     CHECK(hipLaunchKernel(k, GRID, BLOCK, NULL, 0, gone) == 400 && hipGetLastError() == 400);
     CHECK(hipModuleLaunchKernel(NULL, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL) == 400 && hipGetLastError() == 400);
   }
-  CHECK(hipLaunchKernel(K("never works"), GRID, (dim3){0, 1, 1}, NULL, 0, NULL) == 9);
+  CHECK(hipLaunchKernel(KERNEL("never works"), GRID, (dim3){0, 1, 1}, NULL, 0, NULL) == 9);
+  launch(k, NULL, 1);
   if (atoi(getenv("STANDIN_RELEASE")) >= 7) {
-    launch(k, NULL, 1);
     CHECK(hipGetLastError() == 9);
-  } else {
-    launch(k, NULL, 1);
   }
+
   float ms;  // the job's own events still time its kernel
-  OK(hipEventCreateWithFlags(&start, 0) || hipEventCreateWithFlags(&stop, 0));
-  OK(hipExtLaunchKernel(k, GRID, BLOCK, NULL, 0, NULL, start, stop, 0) || hipDeviceSynchronize());
+  OK(hipEventCreateWithFlags(&start, 0));
+  OK(hipEventCreateWithFlags(&stop, 0));
+  OK(hipExtLaunchKernel(k, GRID, BLOCK, NULL, 0, NULL, start, stop, 0));
+  OK(hipDeviceSynchronize());
   CHECK(!hipEventElapsedTime(&ms, start, stop) && ms >= 0.1);
 }
 
 static void capture(void) {
-  void *s = new_stream(0), *beside = new_stream(0), *k = K("captured"), *graph;
+  void *s = new_stream(0), *beside = new_stream(0), *k = KERNEL("captured"), *graph;
   launch(test_kernel("before", 20000 * US), s, 1);  // polled during the capture
   OK(hipStreamBeginCapture(s, 0));
   launch(k, s, 5);
-  launch(K("beside"), beside, 3);
-  launch(K("null stream"), NULL, 2);
+  launch(KERNEL("beside"), beside, 3);
+  launch(KERNEL("null stream"), NULL, 2);
   OK(hipGetLastError());
   usleep(40000);
   OK(hipStreamEndCapture(s, &graph));
@@ -127,28 +145,36 @@ static void capture(void) {
 }
 
 static void reuse(void) {
-  void *first = K("first"), *s = new_stream(0);
+  void *first = KERNEL("first"), *s = new_stream(0);
   launch(first, s, 2);
-  OK(hipStreamDestroy(s) || hipModuleUnload(first));
-  CHECK(K("second") == first && new_stream(1) == s);
+  OK(hipStreamDestroy(s));
+  OK(hipModuleUnload(first));
+  CHECK(KERNEL("second") == first && new_stream(1) == s);
   launch(first, s, 3);
   launch(first, NULL, 1);
-  OK(hipDeviceSynchronize() || hipDeviceReset());
+  OK(hipDeviceSynchronize());
+  OK(hipDeviceReset());
   launch(first, NULL, 1);
 }
 
 static void *worker(void *kernel) {
   static _Atomic int next;
   OK(hipSetDevice(next++ % 2));
-  for (int i = 0; i < 20000; i++) OK(hipLaunchKernel_spt(kernel, GRID, BLOCK, NULL, 0, NULL));
+  for (int i = 0; i < 20000; i++) {
+    OK(hipLaunchKernel_spt(kernel, GRID, BLOCK, NULL, 0, NULL));
+  }
   return NULL;
 }
 
 static void threads(void) {
   pthread_t all[8];
   void *k = test_kernel("shared", 0);
-  for (int i = 0; i < 8; i++) OK(pthread_create(&all[i], NULL, worker, k));
-  for (int i = 0; i < 8; i++) OK(pthread_join(all[i], NULL));
+  for (int i = 0; i < 8; i++) {
+    OK(pthread_create(&all[i], NULL, worker, k));
+  }
+  for (int i = 0; i < 8; i++) {
+    OK(pthread_join(all[i], NULL));
+  }
 }
 
 static void reap(pid_t child) {
@@ -158,27 +184,39 @@ static void reap(pid_t child) {
 
 static void forks(void) {
   pid_t child = fork();
-  if (!child) launch(K("early child"), NULL, 3), _exit(0);
+  if (!child) {
+    launch(KERNEL("early child"), NULL, 3);
+    _exit(0);
+  }
   reap(child);
-  void *k = K("parent");
+  void *k = KERNEL("parent");
   for (int i = 0; i < 20; i++) {
     launch(k, NULL, 5);
-    if (!(child = fork())) exit(hipLaunchKernel(k, GRID, BLOCK, NULL, 0, NULL) != 3);
+    child = fork();
+    if (!child) {
+      exit(hipLaunchKernel(k, GRID, BLOCK, NULL, 0, NULL) != 3);
+    }
     reap(child);
-    if (!(child = vfork())) execlp("true", "true", NULL), _exit(1);
+    child = vfork();
+    if (!child) {
+      execlp("true", "true", NULL);
+      _exit(1);
+    }
     reap(child);
   }
 }
 
 static void execs(void) {
-  launch(K("before exec"), NULL, 7);
+  launch(KERNEL("before exec"), NULL, 7);
   CHECK(execl("/nonexistent", "job", NULL) == -1);
-  launch(K("before exec"), NULL, 1);
+  launch(KERNEL("before exec"), NULL, 1);
   execle("/proc/self/exe", "job", "steady", NULL, environ);
   abort();
 }
 
-static void late(void) { launch(K("in an exit handler"), HIP_PER_THREAD, 2); }
+static void late(void) {
+  launch(KERNEL("in an exit handler"), HIP_PER_THREAD, 2);
+}
 
 static void exits_busy(void) {
   OK(hipInit(0));
@@ -187,26 +225,34 @@ static void exits_busy(void) {
   exit(7);
 }
 
-static void leave(int signal) { _exit(signal); }
+static void leave(int signal) {
+  _exit(signal);
+}
 
 // The job takes its signals itself: one that it blocks stays pending, and a handler may leave at once.
 static void signals(void) {
   steady();
   sigset_t set;
-  sigemptyset(&set), sigaddset(&set, SIGUSR1), sigprocmask(SIG_BLOCK, &set, NULL);
+  sigemptyset(&set);
+  sigaddset(&set, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &set, NULL);
   kill(getpid(), SIGUSR1);
   usleep(20000);
   CHECK(sigwaitinfo(&set, NULL) == SIGUSR1);
   signal(SIGTERM, leave);
   pause_for_test();
-  for (;;) pause();
+  for (;;) {
+    pause();
+  }
 }
 
 // The job closes the probe's socket and gets its number for a file.
 static void closes(void) {
   steady();
   pause_for_test();
-  for (int fd = 3; fd < 64; fd++) close(fd);
+  for (int fd = 3; fd < 64; fd++) {
+    close(fd);
+  }
   FILE *file = tmpfile();
   steady();
   usleep(250000);
@@ -229,22 +275,41 @@ static void twice_flushed(void) {
   steady();
 }
 
-static void flood(void) { launch(test_kernel("flood", 0), NULL, 300000); }
+// The probe reports a mask along with the totals, so the mask shows that the launches before it were reported.
+static void mask_last(void) {
+  void *s;
+  steady();
+  OK(hipExtStreamCreateWithCUMask(&s, 1, (uint32_t[]){1}));
+  pause_for_test();
+}
+
+static void flood(void) {
+  launch(test_kernel("flood", 0), NULL, 300000);
+}
 
 static void paced_flood(void) {
   void *k = test_kernel("flood", 0);
-  for (int i = 0; i < 300; i++) launch(k, NULL, 1000), OK(hipDeviceSynchronize());
+  for (int i = 0; i < 300; i++) {
+    launch(k, NULL, 1000);
+    OK(hipDeviceSynchronize());
+  }
 }
 
 // A step of 200 kernels of varying length, once a second until the input ends.
 static void training(void) {
   void *kernels[200];
   char name[32];
-  for (int i = 0; i < 200; i++) sprintf(name, "kernel %d", i), kernels[i] = K(name);
+  for (int i = 0; i < 200; i++) {
+    sprintf(name, "kernel %d", i);
+    kernels[i] = KERNEL(name);
+  }
   puts("paused");
   fflush(stdout);
   do {
-    for (int i = 0; i < 200; i++) OK(hipLaunchKernel(kernels[i], GRID, BLOCK, (void *[]){&(int64_t){20 * US + rand() % (40 * US)}}, 0, NULL));
+    for (int i = 0; i < 200; i++) {
+      int64_t ns = 20 * US + rand() % (40 * US);
+      OK(hipLaunchKernel(kernels[i], GRID, BLOCK, (void *[]){&ns}, 0, NULL));
+    }
   } while (!poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 1000));
 }
 
@@ -252,7 +317,10 @@ static void names(void) {
   char name[40000] = "";
   launch(test_kernel(memset(name, 'x', sizeof name - 1), 0), NULL, 1);
   launch(test_kernel("bad \xff byte", 0), NULL, 1);
-  for (int i = 0; i < 10000; i++) sprintf(name, "kernel %d", i), launch(test_kernel(name, 0), NULL, 1);
+  for (int i = 0; i < 10000; i++) {
+    sprintf(name, "kernel %d", i);
+    launch(test_kernel(name, 0), NULL, 1);
+  }
 }
 
 // Sets its own device list before HIP starts, and another when that is too late.
@@ -266,31 +334,46 @@ static void environment(void) {
 
 static void masks(void) {
   void *s;
-  OK(hipSetDevice(1) || hipExtStreamCreateWithCUMask(&s, 2, (uint32_t[]){0xff, 0x80000001}));
-  launch(K("masked"), s, 1);
+  OK(hipSetDevice(1));
+  OK(hipExtStreamCreateWithCUMask(&s, 2, (uint32_t[]){0xff, 0x80000001}));
+  launch(KERNEL("masked"), s, 1);
   CHECK(hipExtStreamCreateWithCUMask(&s, 0, NULL) == 1);
 }
 
 static void engines(void) {
-  void *k = K("conv"), *a = standin_plan(-5, k), *restored = standin_plan(0, k), *broken = standin_plan(9, NULL);
-  for (int i = 0; i < 30; i++) OK(hipdnnBackendExecute(NULL, a, NULL));
+  void *k = KERNEL("conv"), *a = standin_plan(-5, k), *restored = standin_plan(0, k), *broken = standin_plan(9, NULL);
+  for (int i = 0; i < 30; i++) {
+    OK(hipdnnBackendExecute(NULL, a, NULL));
+  }
   OK(hipdnnBackendDestroyDescriptor(a));
   CHECK(standin_plan(6, k) == a);
-  OK(hipSetDevice(1) || hipdnnBackendExecute(NULL, a, NULL) || hipdnnBackendExecute(NULL, restored, NULL));
+  OK(hipSetDevice(1));
+  OK(hipdnnBackendExecute(NULL, a, NULL));
+  OK(hipdnnBackendExecute(NULL, restored, NULL));
   CHECK(hipdnnBackendExecute(NULL, broken, NULL) == 2);
   launch(k, NULL, 1);
 }
 
-#define S(name) {#name, name}
+#define SCENARIO(name) {#name, name}
+
 static const struct {
   const char *name;
   void (*run)(void);
-} scenarios[] = {S(every_call), S(steady), S(mixed), S(timeline), S(failures), S(capture), S(reuse), S(threads), S(forks), S(execs),
-                 S(exits_busy), S(signals), S(closes), S(twice), S(flood), S(paced_flood),
-                 S(twice_flushed), S(training), S(names), S(environment), S(masks), S(engines)};
+} scenarios[] = {
+    SCENARIO(every_call),  SCENARIO(steady),      SCENARIO(lazy),          SCENARIO(mixed),     SCENARIO(timeline),
+    SCENARIO(failures),    SCENARIO(capture),     SCENARIO(reuse),         SCENARIO(threads),   SCENARIO(forks),
+    SCENARIO(execs),       SCENARIO(exits_busy),  SCENARIO(signals),       SCENARIO(closes),    SCENARIO(twice),
+    SCENARIO(flood),       SCENARIO(paced_flood), SCENARIO(twice_flushed), SCENARIO(training),  SCENARIO(names),
+    SCENARIO(environment), SCENARIO(masks),       SCENARIO(engines),       SCENARIO(mask_last),
+};
 
 int main(int argc, char **argv) {
-  for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++)
-    if (!strcmp(argv[1], scenarios[i].name)) return scenarios[i].run(), hipDeviceSynchronize(), 0;
+  for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
+    if (!strcmp(argv[1], scenarios[i].name)) {
+      scenarios[i].run();
+      hipDeviceSynchronize();
+      return 0;
+    }
+  }
   return 2;
 }

@@ -20,6 +20,9 @@ int main(int argc, char **argv) {
   CHECK(run && !dlerror());
   OK(run(FIND(hip, test_kernel)("by dlsym", 1000), 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
   OK(FIND(hip, hipGetProcAddress)("hipModuleLaunchKernel", &found, 600, 0, NULL));
-  OK((run = found)(FIND(hip, test_kernel)("by hipGetProcAddress", 1000), 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
-  OK(FIND(hip, hipDeviceSynchronize)() || dlclose(hip) || dlclose(plugin));
+  run = found;
+  OK(run(FIND(hip, test_kernel)("by hipGetProcAddress", 1000), 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+  OK(FIND(hip, hipDeviceSynchronize)());
+  OK(dlclose(hip));
+  OK(dlclose(plugin));
 }

@@ -6,11 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: failed: %s\n", __LINE__, #condition), abort()))
+#define CHECK(condition) \
+  ((condition) ? (void)0 : (fprintf(stderr, "line %d: failed: %s\n", __LINE__, #condition), abort()))
 #define OK(call) CHECK((call) == CL_SUCCESS)
 // With a beta of 1 it takes milliseconds, which stand out from the scheduler's noise.
-#define KERNEL(name) \
-  "kernel void " name "(global float *d, float beta) { for (int i = beta == 1 ? 200 : 1; i--;) d[get_global_id(0)] *= beta; }\n"
+#define KERNEL(name)  \
+  "kernel void " name \
+  "(global float *d, float beta) { for (int i = beta == 1 ? 200 : 1; i--;) d[get_global_id(0)] *= beta; }\n"
 
 enum { ITEMS = 1 << 16, GROUP = 10 };
 
@@ -19,16 +21,20 @@ static cl_mem buffer;
 
 static void enqueue(cl_command_queue queue, const char *name, float beta, cl_event *event) {
   cl_kernel kernel = clCreateKernel(program, name, NULL);
-  OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer) || clSetKernelArg(kernel, 1, sizeof beta, &beta));
+  OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+  OK(clSetKernelArg(kernel, 1, sizeof beta, &beta));
   OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, &(size_t){256}, 0, NULL, event));
-  CHECK(clEnqueueNDRangeKernel(queue, kernel, 0, NULL, &(size_t){ITEMS}, NULL, 0, NULL, NULL) == CL_INVALID_WORK_DIMENSION);
+  CHECK(clEnqueueNDRangeKernel(queue, kernel, 0, NULL, &(size_t){ITEMS}, NULL, 0, NULL, NULL) ==
+        CL_INVALID_WORK_DIMENSION);
   OK(clReleaseKernel(kernel));
 }
 
 static void print(const char *name, cl_event event) {
   cl_ulong at[4];
   OK(clWaitForEvents(1, &event));
-  for (int i = 0; i < 4; i++) OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + i, sizeof *at, &at[i], NULL));
+  for (int i = 0; i < 4; i++) {
+    OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + i, sizeof *at, &at[i], NULL));
+  }
   printf("%s,%lu,%lu,%lu,%lu\n", name, at[1] - at[0], at[2] - at[1], at[3] - at[2], at[3] - at[0]);
   OK(clReleaseEvent(event));
 }
@@ -36,7 +42,8 @@ static void print(const char *name, cl_event event) {
 int main(void) {
   cl_platform_id platform;
   cl_device_id device;
-  OK(clGetPlatformIDs(1, &platform, NULL) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+  OK(clGetPlatformIDs(1, &platform, NULL));
+  OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
   const char *source = KERNEL("single") KERNEL("each") KERNEL("grouped") KERNEL("plain");
   program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
@@ -48,18 +55,28 @@ int main(void) {
   cl_event events[GROUP];
   enqueue(queue, "single", 2, events);
   print("single", events[0]);
-  for (int i = 0; i < GROUP; i++) enqueue(queue, "each", 1, &events[i]);
-  for (int i = 0; i < GROUP; i++) print("each", events[i]);
-  for (int i = 0; i < GROUP; i++) enqueue(queue, "grouped", 1, i == GROUP - 1 ? events : NULL);
+  for (int i = 0; i < GROUP; i++) {
+    enqueue(queue, "each", 1, &events[i]);
+  }
+  for (int i = 0; i < GROUP; i++) {
+    print("each", events[i]);
+  }
+  for (int i = 0; i < GROUP; i++) {
+    enqueue(queue, "grouped", 1, i == GROUP - 1 ? events : NULL);
+  }
   print("grouped", events[0]);
 
   // Queues without profiling, made in both ways.
-  cl_command_queue plain[] = {clCreateCommandQueue(context, device, 0, NULL), clCreateCommandQueueWithProperties(context, device, NULL, NULL)};
+  cl_command_queue plain[] = {clCreateCommandQueue(context, device, 0, NULL),
+                              clCreateCommandQueueWithProperties(context, device, NULL, NULL)};
   for (int i = 0; i < 2; i++) {
     enqueue(plain[i], "plain", 2, NULL);
-    OK(clFinish(plain[i]) || clReleaseCommandQueue(plain[i]));
+    OK(clFinish(plain[i]));
+    OK(clReleaseCommandQueue(plain[i]));
   }
   static float result[ITEMS];
   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof result, result, 0, NULL, NULL));
-  for (int i = 0; i < ITEMS; i++) CHECK(result[i] == 24);
+  for (int i = 0; i < ITEMS; i++) {
+    CHECK(result[i] == 24);
+  }
 }

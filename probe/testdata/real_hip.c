@@ -4,7 +4,8 @@
 
 #include <dlfcn.h>
 
-int hipModuleLoad(void **module, const char *path), hipModuleGetFunction(void **function, void *module, const char *name);
+int hipModuleLoad(void **module, const char *path);
+int hipModuleGetFunction(void **function, void *module, const char *name);
 
 int main(int argc, char **argv) {
   int *queue_node = dlsym(RTLD_DEFAULT, "mock_stream_queue_node");
@@ -18,7 +19,8 @@ int main(int argc, char **argv) {
     *queue_node = -1;
     OK(hipExtStreamCreateWithCUMask(&stream, 1, (uint32_t[]){0xf0 + device}));
     printf("%d\n", *queue_node);
-    OK(hipModuleLoad(&module, argv[1]) || hipModuleGetFunction(&kernel, module, "empty"));
+    OK(hipModuleLoad(&module, argv[1]));
+    OK(hipModuleGetFunction(&kernel, module, "empty"));
     OK(hipModuleLaunchKernel(kernel, 4, 3, 2, 64, 2, 1, 0, stream, args, NULL));
     OK(hipExtModuleLaunchKernel(kernel, 256, 6, 2, 64, 2, 1, 0, stream, args, NULL, NULL, NULL, 0));
     OK(hipGetProcAddress("hipModuleLaunchKernel", (void **)&looked_up, 600, 0, NULL));

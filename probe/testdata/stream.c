@@ -4,7 +4,9 @@
 
 int main(int argc, char **argv) {
   CHECK(argc == 5);
-  int launches = atoi(argv[2]), count = atoi(argv[3]), waited = !strcmp(argv[4], "waited");
+  int launches = atoi(argv[2]);
+  int count = atoi(argv[3]);
+  bool waited = !strcmp(argv[4], "waited");
   void *kernels[count], *stream;
   OK(hipStreamCreate(&stream));
   for (int i = 0; i < count; i++) {
@@ -12,12 +14,16 @@ int main(int argc, char **argv) {
     sprintf(name, "kernel %d", i);
     kernels[i] = test_kernel(name, atoll(argv[1]));
   }
-  int64_t wall = clock_ns(CLOCK_MONOTONIC), cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  int64_t wall = clock_ns(CLOCK_MONOTONIC);
+  int64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   for (int i = 0; i < launches; i++) {
     launch(kernels[i % count], stream, 1);
-    if (waited) OK(hipDeviceSynchronize());
+    if (waited) {
+      OK(hipDeviceSynchronize());
+    }
   }
   OK(hipDeviceSynchronize());
-  wall = clock_ns(CLOCK_MONOTONIC) - wall, cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
+  wall = clock_ns(CLOCK_MONOTONIC) - wall;
+  cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
   printf("%ld %ld %ld\n", wall, cpu, test_busy_ns());
 }

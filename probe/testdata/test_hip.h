@@ -37,5 +37,7 @@ static inline int64_t clock_ns(clockid_t clock) {
 static const dim3 GRID = {4, 3, 2}, BLOCK = {64, 2, 1};
 
 static inline void launch(void *kernel, void *stream, int times) {
-  while (times--) OK(hipLaunchKernel(kernel, GRID, BLOCK, NULL, 0, stream));
+  while (times--) {
+    OK(hipLaunchKernel(kernel, GRID, BLOCK, NULL, 0, stream));
+  }
 }

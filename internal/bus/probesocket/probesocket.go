@@ -37,10 +37,12 @@ func listen(path string) (*net.UnixListener, error) {
 		return nil, err
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
-		if conn, err := net.Dial("unix", path); err == nil {
+		conn, err := net.Dial("unix", path)
+		if err == nil {
 			_ = conn.Close()
 			return nil, errors.New("another collector is listening there")
-		} else if errors.Is(err, syscall.ECONNREFUSED) {
+		}
+		if errors.Is(err, syscall.ECONNREFUSED) {
 			_ = os.Remove(path) // left by one that was killed
 		}
 	}
@@ -73,8 +75,11 @@ func Peer(conn *net.UnixConn) (peer unix.Ucred, err error) {
 		return peer, err
 	}
 	var found *unix.Ucred
-	closed := raw.Control(func(fd uintptr) { found, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if err = errors.Join(closed, err); err != nil {
+	var askErr error
+	controlErr := raw.Control(func(fd uintptr) {
+		found, askErr = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
+	if err := errors.Join(controlErr, askErr); err != nil {
 		return peer, err
 	}
 	if found.Pid == 0 {

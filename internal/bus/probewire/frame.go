@@ -37,11 +37,16 @@ const (
 	frameStatus
 )
 
+const (
+	apiHIP = iota
+	apiOpenCL
+)
+
 const headerSize = 8
 
 var (
 	order = binary.NativeEndian
-	apis  = [...]string{"hip", "opencl"}
+	apis  = [...]string{apiHIP: "hip", apiOpenCL: "opencl"}
 )
 
 // A Frame is one message of a probe.
@@ -86,8 +91,8 @@ func cutShort(err error, inFrame bool) error {
 	return err
 }
 
-// number reads a frame's 64-bit word i, for the frames that are too frequent for decode.
-func number(body []byte, i int) int64 { return int64(order.Uint64(body[8*i:])) }
+// word reads a frame's 64-bit word i, for the frames that are too frequent for decode.
+func word(body []byte, i int) int64 { return int64(order.Uint64(body[8*i:])) }
 
 // decode reads the fixed head of a frame, and returns what follows it.
 func decode[Head any](body []byte) (head Head, tail []byte, err error) {

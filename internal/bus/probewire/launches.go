@@ -10,6 +10,7 @@ const (
 	launchSize = 80
 	maxNS      = 1 << 54 // 200 days
 	maxWallNS  = 1 << 62
+	noSubmit   = -1 // HIP has no submit time
 )
 
 // A batch is an array of launches that is still growing. Only OpenCL has submit times, so each API has its own.
@@ -21,20 +22,25 @@ type batch struct {
 // wireShape is the second part of a launch, as it is on the wire: grid, block, counter and stream.
 type wireShape [48]byte
 
-// By hand, as it runs for every launch.
+// launch decodes by hand, as it runs for every launch.
 func (s *Session) launch(body []byte) error {
 	if len(body) != launchSize {
 		return fmt.Errorf("it has %d bytes, not %d", len(body), launchSize)
 	}
-	start, duration, queued, submit := number(body, 0), number(body, 1), number(body, 2), number(body, 3)
-	if min(start, duration, queued, submit+1) < 0 || max(duration, queued, submit) > maxNS || start > maxWallNS {
-		return fmt.Errorf("start %d, duration %d, queued %d and submitted %d are impossible", start, duration, queued, submit)
+	start, duration, queued, submit := word(body, 0), word(body, 1), word(body, 2), word(body, 3)
+	tooSmall := min(start, duration, queued) < 0 || submit < noSubmit
+	tooLarge := max(duration, queued, submit) > maxNS || start > maxWallNS
+	if tooSmall || tooLarge {
+		return fmt.Errorf("start %d, duration %d, queued %d and submitted %d are impossible",
+			start, duration, queued, submit)
 	}
-	api := 0
-	if submit >= 0 {
-		api = 1
+
+	api := apiOpenCL
+	if submit == noSubmit {
+		api = apiHIP
 	}
-	b, key := &s.open[api], wireShape(body[32:])
+	b := &s.open[api]
+	key := wireShape(body[32:])
 	shape, seen := b.shapes[key]
 	if !seen {
 		described, err := s.shape(key)
@@ -42,14 +48,19 @@ func (s *Session) launch(body []byte) error {
 			return err
 		}
 		if b.shapes == nil {
-			*b = batch{schema.Launches{ProcessID: s.Process, OriginNS: start, WallClock: true}, map[wireShape]int16{}}
+			b.Launches = schema.Launches{ProcessID: s.Process, OriginNS: start, WallClock: true}
+			b.shapes = map[wireShape]int16{}
 		}
 		shape = int16(len(b.Shapes))
-		b.shapes[key], b.Shapes = shape, append(b.Shapes, described)
+		b.shapes[key] = shape
+		b.Shapes = append(b.Shapes, described)
 	}
-	b.Shape, b.StartNS = append(b.Shape, shape), append(b.StartNS, start-b.OriginNS)
-	b.DurationNS, b.QueuedNS = append(b.DurationNS, duration), append(b.QueuedNS, queued)
-	if submit >= 0 {
+
+	b.Shape = append(b.Shape, shape)
+	b.StartNS = append(b.StartNS, start-b.OriginNS)
+	b.DurationNS = append(b.DurationNS, duration)
+	b.QueuedNS = append(b.QueuedNS, queued)
+	if api == apiOpenCL {
 		b.SubmitNS = append(b.SubmitNS, submit)
 	}
 	if len(b.Shape) == schema.MaxLaunches || len(b.Shapes) == schema.MaxShapes {
@@ -71,7 +82,12 @@ func (s *Session) shape(key wireShape) (schema.Shape, error) {
 		return schema.Shape{}, fmt.Errorf("counter %d is unknown", w.Counter)
 	}
 	c := s.counters[w.Counter]
-	shape := schema.Shape{Kernel: c.kernel, NodeID: s.devices[c.device].NodeID, Stream: new(w.Stream), EngineID: c.engine}
+	shape := schema.Shape{
+		Kernel:   c.kernel,
+		NodeID:   s.devices[c.device].NodeID,
+		Stream:   new(w.Stream),
+		EngineID: c.engine,
+	}
 	if w.Grid[0] > 0 {
 		shape.Grid = w.Grid[:]
 	}

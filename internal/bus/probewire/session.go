@@ -21,10 +21,14 @@ type Records struct {
 
 // Add appends more records.
 func (r *Records) Add(more Records) {
-	r.Kernels, r.Runtimes = append(r.Kernels, more.Kernels...), append(r.Runtimes, more.Runtimes...)
-	r.Devices, r.Masks = append(r.Devices, more.Devices...), append(r.Masks, more.Masks...)
-	r.Launches, r.Totals = append(r.Launches, more.Launches...), append(r.Totals, more.Totals...)
-	r.Engines, r.Sessions = append(r.Engines, more.Engines...), append(r.Sessions, more.Sessions...)
+	r.Kernels = append(r.Kernels, more.Kernels...)
+	r.Runtimes = append(r.Runtimes, more.Runtimes...)
+	r.Devices = append(r.Devices, more.Devices...)
+	r.Masks = append(r.Masks, more.Masks...)
+	r.Launches = append(r.Launches, more.Launches...)
+	r.Totals = append(r.Totals, more.Totals...)
+	r.Engines = append(r.Engines, more.Engines...)
+	r.Sessions = append(r.Sessions, more.Sessions...)
 }
 
 // A Session is the state of one connection. Its memory is bounded by the limits of the wire.
@@ -41,15 +45,15 @@ type Session struct {
 	sync     uint32 // the number that the probe waits to see acknowledged
 	launches uint64 // how many were taken
 
-	devices  map[uint32]schema.Device
-	counters []counter
-	buckets  int
-	dirty    [maxCounters / schema.TotalsPerPart]bool
-	engines  map[engineOnDevice]engineCount
-	masks    uint32
-	open     [len(apis)]batch
-	ready    Records
-	names    int // bytes of ready.Kernels
+	devices   map[uint32]schema.Device
+	counters  []counter
+	buckets   int                                      // of all histograms
+	dirty     [maxCounters / schema.TotalsPerPart]bool // the parts of the totals that have changed
+	engines   map[engineOnDevice]engineCount
+	masks     uint32 // how many have come
+	open      [len(apis)]batch
+	ready     Records
+	nameBytes int // of ready.Kernels
 }
 
 // Apply takes in a frame. After an error the session is still whole, but the connection is of no more use.
@@ -93,10 +97,14 @@ func (s *Session) hello(body []byte) error {
 		return err
 	}
 	if hello.Version != version {
-		return fmt.Errorf("the probe speaks version %d and this collector %d: build the probe with this gpuledger", hello.Version, version)
+		return fmt.Errorf("the probe speaks version %d and this collector %d: build the probe with this gpuledger",
+			hello.Version, version)
 	}
-	s.greeted, s.status = true, schema.ProbeSession{Session: hello.Session, All: hello.All != 0}
-	s.devices, s.engines = map[uint32]schema.Device{}, map[engineOnDevice]engineCount{}
+
+	s.greeted = true
+	s.status = schema.ProbeSession{Session: hello.Session, All: hello.All != 0}
+	s.devices = map[uint32]schema.Device{}
+	s.engines = map[engineOnDevice]engineCount{}
 	return nil
 }
 
@@ -113,9 +121,13 @@ func (s *Session) setStatus(body []byte) error {
 	if min(w.LostTimings, w.DroppedLaunches, w.DroppedMasks) < 0 {
 		return errors.New("a count is negative")
 	}
+
 	before := s.status
-	s.status.LostTimings, s.status.DroppedLaunches, s.status.DroppedMasks = w.LostTimings, w.DroppedLaunches, w.DroppedMasks
-	s.status.Finished, s.sync = w.Sync != 0, w.Sync
+	s.status.LostTimings = w.LostTimings
+	s.status.DroppedLaunches = w.DroppedLaunches
+	s.status.DroppedMasks = w.DroppedMasks
+	s.status.Finished = w.Sync != 0
+	s.sync = w.Sync
 	s.changed = s.changed || !s.complete || s.status != before
 	s.complete = true
 	return nil
@@ -126,12 +138,17 @@ func (s *Session) Ending() bool { return s.sync != 0 }
 
 // Full tells whether so much is ready that Take should not wait.
 func (s *Session) Full() bool {
-	return len(s.ready.Launches) > 0 || s.names > 256<<10
+	return len(s.ready.Launches) > 0 || s.nameBytes > 256<<10
 }
 
 // Size is roughly the memory that the session holds, in bytes.
 func (s *Session) Size() int {
-	size := 160*len(s.counters) + 8*s.buckets + s.names + 1024*len(s.devices) + 64*len(s.engines) + 256*len(s.ready.Masks)
+	size := s.nameBytes
+	size += 160 * len(s.counters)
+	size += bucketSize * s.buckets
+	size += 1024 * len(s.devices)
+	size += 64 * len(s.engines)
+	size += 256 * len(s.ready.Masks)
 	for i := range s.open {
 		size += 40*len(s.open[i].Shape) + 320*len(s.open[i].Shapes)
 	}
@@ -141,7 +158,8 @@ func (s *Session) Size() int {
 // Take returns what is ready: names, observations and full arrays of launches.
 func (s *Session) Take() Records {
 	records := s.ready
-	s.ready, s.names = Records{}, 0
+	s.ready = Records{}
+	s.nameBytes = 0
 	for _, launches := range records.Launches {
 		s.launches += uint64(len(launches.Shape))
 	}
@@ -154,18 +172,21 @@ func (s *Session) TakeAll() Records {
 		s.closeBatch(api)
 	}
 	if s.complete {
-		s.ready.Totals, s.ready.Engines = s.takeTotals(), s.takeEngines()
+		s.ready.Totals = s.takeTotals()
+		s.ready.Engines = s.takeEngines()
 	}
 	if s.changed {
 		s.status.ProcessID = s.Process
-		s.ready.Sessions, s.changed = []schema.ProbeSession{s.status}, false
+		s.ready.Sessions = []schema.ProbeSession{s.status}
+		s.changed = false
 	}
 	return s.Take()
 }
 
 // Acknowledgement tells the probe that all that was taken is saved.
 func (s *Session) Acknowledgement() []byte {
-	ack := order.AppendUint64(order.AppendUint64(nil, s.launches), uint64(s.sync))
+	ack := order.AppendUint64(nil, s.launches)
+	ack = order.AppendUint64(ack, uint64(s.sync))
 	s.sync = 0
 	return ack
 }

@@ -25,11 +25,14 @@ func frame(kind uint32, parts ...any) []byte {
 	var body []byte
 	for _, part := range parts {
 		var err error
-		if body, err = binary.Append(body, order, part); err != nil {
+		body, err = binary.Append(body, order, part)
+		if err != nil {
 			panic(err)
 		}
 	}
-	return append(order.AppendUint32(order.AppendUint32(nil, uint32(len(body))), kind), body...)
+	header := order.AppendUint32(nil, uint32(len(body)))
+	header = order.AppendUint32(header, kind)
+	return append(header, body...)
 }
 
 func launchFrame(start, duration, submit int64, shape wireShapeFields) []byte {
@@ -51,14 +54,16 @@ var (
 )
 
 func feed(s *Session, input []byte) error {
-	for reader := bufio.NewReader(bytes.NewReader(input)); ; {
+	reader := bufio.NewReader(bytes.NewReader(input))
+	for {
 		f, err := ReadFrame(reader)
 		if err == nil {
 			err = s.Apply(f)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -81,7 +86,9 @@ func TestTotalsWaitForTheEndOfTheFirstReport(t *testing.T) {
 	if err := feed(s, status); err != nil || !s.Ending() {
 		t.Fatal(err, s.Ending())
 	}
-	if got := s.TakeAll(); len(got.Engines) != 1 || !got.Sessions[0].Finished || !slices.Equal(got.Totals[0].Totals[0].Buckets, []int16{140, 150}) {
+	got := s.TakeAll()
+	sorted := slices.Equal(got.Totals[0].Totals[0].Buckets, []int16{140, 150})
+	if len(got.Engines) != 1 || !got.Sessions[0].Finished || !sorted {
 		t.Errorf("records: %+v", got)
 	}
 	if ack := s.Acknowledgement(); order.Uint64(ack) != 1 || order.Uint64(ack[8:]) != 4 {
@@ -106,7 +113,9 @@ func TestTheFullestRecordsFitAMessage(t *testing.T) {
 		for i := range buckets {
 			buckets[i] = wireBucket{int32(i), float32(1+id*i) * math.Pi}
 		}
-		input = append(input, frame(frameCounter, wireCounter{ID: uint32(id + 1)}, []byte("k")), frame(frameTotal, wireTotal{int64(id), 9, 9, 9}, buckets))
+		input = append(input,
+			frame(frameCounter, wireCounter{ID: uint32(id + 1)}, []byte("k")),
+			frame(frameTotal, wireTotal{int64(id), 9, 9, 9}, buckets))
 	}
 	got := fed(t, append(input, status)...).TakeAll()
 	if len(got.Launches) != 3 {
@@ -201,7 +210,9 @@ func FuzzSession(f *testing.F) {
 		}
 		for _, l := range got.Launches {
 			n := len(l.Shape)
-			if len(l.StartNS) != n || len(l.DurationNS) != n || len(l.QueuedNS) != n || l.SubmitNS != nil && len(l.SubmitNS) != n || int(slices.Max(l.Shape)) >= len(l.Shapes) {
+			timesMatch := len(l.StartNS) == n && len(l.DurationNS) == n && len(l.QueuedNS) == n
+			submitsMatch := l.SubmitNS == nil || len(l.SubmitNS) == n
+			if !timesMatch || !submitsMatch || int(slices.Max(l.Shape)) >= len(l.Shapes) {
 				t.Errorf("ragged launches: %+v", l)
 			}
 		}

@@ -44,7 +44,7 @@ func (s *Session) counter(body []byte) error {
 	}
 	s.counters = append(s.counters, c)
 	s.ready.Kernels = append(s.ready.Kernels, kernel)
-	s.names += len(name)
+	s.nameBytes += len(name)
 	return nil
 }
 
@@ -61,7 +61,7 @@ func (s *Session) total(body []byte) error {
 	if size := len(body) - totalSize; size < 0 || size%bucketSize != 0 || size > maxBuckets*bucketSize {
 		return fmt.Errorf("%d bytes are not a total with up to %d buckets", len(body), maxBuckets)
 	}
-	id, calls, timed, totalNS := number(body, 0), number(body, 1), number(body, 2), number(body, 3)
+	id, calls, timed, totalNS := word(body, 0), word(body, 1), word(body, 2), word(body, 3)
 	switch {
 	case id < 0 || id >= int64(len(s.counters)):
 		return fmt.Errorf("counter %d is unknown", id)
@@ -69,7 +69,9 @@ func (s *Session) total(body []byte) error {
 		return fmt.Errorf("%d of %d calls cannot have been timed at %d ns", timed, calls, totalNS)
 	}
 	for pair := range slices.Chunk(body[totalSize:], bucketSize) {
-		if bucket, weight := bucketOf(pair); bucket > maxBucket || !(weight >= 1e-15 && weight <= maxCount) {
+		bucket, weight := bucketOf(pair)
+		possibleWeight := weight >= 1e-15 && weight <= maxCount // false for NaN
+		if bucket > maxBucket || !possibleWeight {
 			return fmt.Errorf("bucket %d with weight %g is impossible", int32(bucket), weight)
 		}
 	}
@@ -83,8 +85,11 @@ func (s *Session) total(body []byte) error {
 		c.histogram = make([]byte, len(histogram))
 	}
 	copy(c.histogram, histogram)
-	c.calls, c.timed, c.totalNS = calls, timed, totalNS
-	s.buckets, s.dirty[id/schema.TotalsPerPart] = buckets, true
+	c.calls = calls
+	c.timed = timed
+	c.totalNS = totalNS
+	s.buckets = buckets
+	s.dirty[id/schema.TotalsPerPart] = true
 	return nil
 }
 
@@ -93,17 +98,25 @@ func bucketOf(pair []byte) (bucket uint32, weight float32) {
 }
 
 func (s *Session) describe(c counter) schema.KernelTotal {
-	total := schema.KernelTotal{Kernel: c.kernel, NodeID: s.devices[c.device].NodeID, EngineID: c.engine, Calls: c.calls, Timed: c.timed}
+	total := schema.KernelTotal{
+		Kernel:   c.kernel,
+		NodeID:   s.devices[c.device].NodeID,
+		EngineID: c.engine,
+		Calls:    c.calls,
+		Timed:    c.timed,
+	}
 	if c.timed > 0 {
 		total.TotalNS = new(c.totalNS)
 	}
 	n := len(c.histogram) / bucketSize
 	pairs := slices.AppendSeq(make([][]byte, 0, n), slices.Chunk(c.histogram, bucketSize))
 	slices.SortFunc(pairs, func(a, b []byte) int { return cmp.Compare(order.Uint32(a), order.Uint32(b)) })
-	total.Buckets, total.Weights = make([]int16, n), make([]float32, n)
+	total.Buckets = make([]int16, n)
+	total.Weights = make([]float32, n)
 	for i, pair := range pairs {
 		bucket, weight := bucketOf(pair)
-		total.Buckets[i], total.Weights[i] = int16(bucket), weight
+		total.Buckets[i] = int16(bucket)
+		total.Weights[i] = weight
 	}
 	return total
 }
@@ -114,7 +127,12 @@ func (s *Session) takeTotals() (parts []schema.KernelTotals) {
 			continue
 		}
 		s.dirty[part] = false
-		record := schema.KernelTotals{ProcessID: s.Process, Session: s.status.Session, Part: int32(part), Totals: make([]schema.KernelTotal, 0, len(counters))}
+		record := schema.KernelTotals{
+			ProcessID: s.Process,
+			Session:   s.status.Session,
+			Part:      int32(part),
+			Totals:    make([]schema.KernelTotal, 0, len(counters)),
+		}
 		for _, c := range counters {
 			if c.calls > 0 { // 0 if every launch of it failed
 				record.Totals = append(record.Totals, s.describe(c))
@@ -129,7 +147,10 @@ type wireEngine struct{ Engine, Device, Executions int64 }
 
 type engineOnDevice struct{ engine, device int64 }
 
-type engineCount struct{ executions, taken int64 }
+type engineCount struct {
+	executions int64
+	taken      int64 // the executions as they were last taken
+}
 
 func (s *Session) engine(body []byte) error {
 	w, _, err := decode[wireEngine](body)
@@ -144,7 +165,8 @@ func (s *Session) engine(body []byte) error {
 	case !seen && len(s.engines) >= maxEngines*(maxDevices/2+1):
 		return errors.New("there are too many engines")
 	}
-	s.engines[key] = engineCount{w.Executions, count.taken}
+	count.executions = w.Executions
+	s.engines[key] = count
 	return nil
 }
 
@@ -152,12 +174,23 @@ func (s *Session) engine(body []byte) error {
 func (s *Session) takeEngines() (uses []schema.EngineUse) {
 	sums := map[schema.EngineUse]engineCount{}
 	for key, count := range s.engines {
-		use := schema.EngineUse{ProcessID: s.Process, Session: s.status.Session, EngineID: key.engine, NodeID: s.nodeOrNone(uint32(key.device))}
-		sums[use] = engineCount{sums[use].executions + count.executions, sums[use].taken + count.taken}
-		s.engines[key] = engineCount{count.executions, count.executions}
+		use := schema.EngineUse{
+			ProcessID: s.Process,
+			Session:   s.status.Session,
+			EngineID:  key.engine,
+			NodeID:    s.nodeOrNone(uint32(key.device)),
+		}
+		sum := sums[use]
+		sum.executions += count.executions
+		sum.taken += count.taken
+		sums[use] = sum
+
+		count.taken = count.executions
+		s.engines[key] = count
 	}
 	for use, sum := range sums {
-		if use.Executions = sum.executions; sum.executions != sum.taken {
+		if sum.executions != sum.taken {
+			use.Executions = sum.executions
 			uses = append(uses, use)
 		}
 	}

@@ -39,7 +39,8 @@ func Compile(t testing.TB, name string, args ...string) string {
 	t.Helper()
 	dir := filepath.Join(testenv.Repository(t), "probe", "testdata")
 	strict := strings.Fields("-O2 -Wall -Wextra -Werror -Wno-unused-parameter -pthread")
-	headers := []string{filepath.Join(dir, "test_hip.h"), filepath.Join(dir, "../src/libraries/functions.h")}
+	headers, _ := filepath.Glob(filepath.Join(dir, "*.h"))
+	headers = append(headers, filepath.Join(dir, "../src/libraries/functions.h"))
 	return CompileFile(t, filepath.Join(dir, name+".c"), append(strict, args...), headers...)
 }
 

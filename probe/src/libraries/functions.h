@@ -23,6 +23,7 @@ struct hip_host_params {
   size_t shared;
   void *stream;
 };
+
 struct hip_module_params {
   void *function;
   dim3 grid, block;

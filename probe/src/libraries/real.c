@@ -13,6 +13,7 @@ struct function {
   const char *name;
   void **real;
 };
+
 #define FUNCTION_ROW(library, result, name, ...) {library, TEXT(name), (void **)&real.name},
 static const struct function functions[] = {WRAPPED(FUNCTION_ROW) CALLED(FUNCTION_ROW)};
 

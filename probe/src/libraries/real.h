@@ -7,6 +7,7 @@
 
 // Each is NULL until its library is bound, and where a release lacks it.
 #define DECLARE_POINTER(library, result, name, ...) result (*name)(__VA_ARGS__);
+
 struct real {
   WRAPPED(DECLARE_POINTER)
   CALLED(DECLARE_POINTER)

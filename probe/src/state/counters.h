@@ -25,6 +25,7 @@ struct counter {
     uint64_t calls_before;
     uint32_t chosen;
   } window;
+
   _Atomic int64_t mean_ns;  // 0 until a launch was timed
 
   // Only the reporter uses these.

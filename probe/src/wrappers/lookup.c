@@ -11,6 +11,7 @@ struct wrapped {
   void **real;
   void *wrapper;
 };
+
 #define WRAPPED_ROW(library, result, name, ...) {library, TEXT(name), (void **)&real.name, (void *)name},
 static const struct wrapped all_wrapped[] = {WRAPPED(WRAPPED_ROW)};
 
