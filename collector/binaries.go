@@ -8,7 +8,8 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-const maxModules = 128 // of one look at a process
+// maxModules is the most code-object files that one reading of a process's mappings reports.
+const maxModules = 128
 
 func newBinarySource(c *collector) source {
 	return binarySource{c, codeobject.NewWatcher()}
@@ -25,32 +26,44 @@ func (b binarySource) scan(s *scan) error {
 		if len(t.mapped) == 0 || !t.OpenedKFD || t.UID == nil {
 			continue
 		}
-		var libraries, modules []string
-		for _, mapping := range t.mapped {
-			switch {
-			case mapping.Deleted:
-				libraries = append(libraries, mapping.Path+codeobject.Deleted)
-			case process.IsModule([]byte(mapping.Path)):
-				modules = append(modules, mapping.Path)
-			default:
-				libraries = append(libraries, mapping.Path)
-			}
-		}
-		// rocBLAS can load hundreds of modules, which must not crowd out the libraries.
-		paths := slices.Concat(libraries, modules[:min(len(modules), maxModules)])
-		b.watcher.See(codeobject.Mapped{ID: t.ProcessID, Dir: b.proc.Path(t.PID, ""), UID: *t.UID, Env: t.Env, Paths: paths})
+		b.watcher.See(codeobject.Mapped{
+			ID:    t.ProcessID,
+			Dir:   b.proc.Path(t.PID, ""),
+			UID:   *t.UID,
+			Env:   t.Env,
+			Paths: pathsToRead(t.mapped),
+		})
 	}
 	if s.fresh {
 		b.watcher.Resend()
 	}
-	patience := s.patience
+
+	timeout := s.timeout
 	if !s.last {
-		patience /= 20 // a later scan picks up what takes longer
+		timeout /= 20 // a later scan picks up what takes longer
 	}
-	records, err := b.watcher.Changed(patience, func(id schema.ProcessID) bool {
-		t := b.processes.byPID[id.PID]
-		return t != nil && t.ProcessID == id
-	})
+	records, err := b.watcher.Changed(timeout, b.isRunning)
 	emit(b.collector, schema.Facts, records...)
 	return err
+}
+
+func (b binarySource) isRunning(id schema.ProcessID) bool {
+	t := b.processes.byPID[id.PID]
+	return t != nil && t.ProcessID == id
+}
+
+func pathsToRead(mapped []process.Mapping) []string {
+	var libraries, modules []string
+	for _, mapping := range mapped {
+		switch {
+		case mapping.Deleted:
+			libraries = append(libraries, mapping.Path+codeobject.Deleted)
+		case process.IsModule([]byte(mapping.Path)):
+			modules = append(modules, mapping.Path)
+		default:
+			libraries = append(libraries, mapping.Path)
+		}
+	}
+	// rocBLAS can load hundreds of modules, which must not crowd out the libraries.
+	return slices.Concat(libraries, modules[:min(len(modules), maxModules)])
 }

@@ -30,7 +30,7 @@ type collector struct {
 	topology  *topologySource
 	processes *processSource
 	wakeUp    chan struct{}
-	chores    chan func() // work for the scanning goroutine, between scans
+	tasks     chan func() // work for the scanning goroutine, between scans
 }
 
 // Run collects until ctx ends. It needs no broker to start: what cannot be sent waits in the spool.
@@ -40,6 +40,7 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 		return err
 	}
 	defer c.spool.Close()
+
 	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))
 	var sender sync.WaitGroup
 	sender.Go(func() { c.spool.Send(sending, conn, c.Logger) })
@@ -53,6 +54,7 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 			_ = closer.Close() // nothing is left to report it to
 		}
 	}
+
 	if c.Once {
 		return errors.Join(c.run.lost, c.drain(ctx, 30*time.Second))
 	}
@@ -69,15 +71,22 @@ func open(conn *nats.Conn, config Config) (*collector, error) {
 	if config.JobVariable != "" {
 		config.AllowEnv = append(schema.AllowList{config.JobVariable}, config.AllowEnv...)
 	}
+
 	origin := schema.Subject{Cluster: config.Cluster, Host: config.Host}.Origin()
 	spool, err := bus.OpenSpool(filepath.Join(config.SpoolDir, origin), config.SpoolBytes)
 	if err != nil {
 		return nil, err
 	}
-	c := &collector{Config: config, kfd: kfd.FS(config.Root), proc: process.FS(config.Root), conn: conn, spool: spool, wakeUp: make(chan struct{}, 1)}
-	c.chores = make(chan func())
-	c.metrics = newMetrics(config.Metrics, spool, config.Interval)
-	return c, nil
+	return &collector{
+		Config:  config,
+		kfd:     kfd.FS(config.Root),
+		proc:    process.FS(config.Root),
+		conn:    conn,
+		spool:   spool,
+		metrics: newMetrics(config.Metrics, spool, config.Interval),
+		wakeUp:  make(chan struct{}, 1),
+		tasks:   make(chan func()),
+	}, nil
 }
 
 func (c *collector) drain(ctx context.Context, limit time.Duration) error {

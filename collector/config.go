@@ -30,7 +30,7 @@ type Config struct {
 	GresConf      string            // under Root; Slurm's usual places
 	KubeletSocket string            // under Root; the kubelet's usual pod-resources socket
 	Probes        *net.UnixListener // a stream socket that probes connect to, closed by Run; nil for none
-	Interval      time.Duration     // between scans; 1 s. All slower rhythms are multiples of it
+	Interval      time.Duration     // between scans; 1 s. All longer periods are multiples of it
 	Once          bool              // scan once, and return when the broker has the records
 	Version       string            // reported in heartbeats
 	Logger        *slog.Logger
@@ -63,13 +63,16 @@ func (c Config) check() error {
 	if c.SpoolDir == "" || c.SpoolBytes < 0 || c.Interval < 0 {
 		return errors.New("a collector needs a spool directory, and a positive spool size and interval")
 	}
-	name := schema.Subject{Lane: schema.Facts, Cluster: c.Cluster, Host: c.Host, Kind: "spool"}
-	if _, err := schema.ParseSubject(name.String()); err != nil || len(name.String()) > 255 {
+
+	subject := schema.Subject{Lane: schema.Facts, Cluster: c.Cluster, Host: c.Host, Kind: "spool"}.String()
+	if _, err := schema.ParseSubject(subject); err != nil || len(subject) > 255 {
 		return fmt.Errorf("cluster %.60q and host %.60q must be UTF-8, and under 220 bytes together", c.Cluster, c.Host)
 	}
+
 	for _, pattern := range c.AllowEnv {
 		if !variablePattern.MatchString(pattern) {
-			return fmt.Errorf("cannot collect %.60q: name a variable by letters, digits and _, with * for anything", pattern)
+			return fmt.Errorf("cannot collect %.60q: name a variable by letters, digits and _, with * for anything",
+				pattern)
 		}
 	}
 	if c.JobVariable != "" && (!variablePattern.MatchString(c.JobVariable) || strings.Contains(c.JobVariable, "*")) {

@@ -35,23 +35,33 @@ func (c *collector) read(f facts, topology *kfd.Snapshot, isClient bool, depth d
 	if err != nil {
 		return f, err
 	}
+
 	// The environment is read again only after an exec, since a process can overwrite what /proc shows
 	// of it. A GPU process keeps the one that it ran under, unless the next program opens the driver too.
-	isNew := f.image == nil || *f.image != stat.Image && !stat.Exiting && (isClient || !f.OpenedKFD)
-	if isNew && f.image != nil {
-		f.ROCmRelease, depth = nil, mappings
+	hasExeced := f.image != nil && *f.image != stat.Image && !stat.Exiting && (isClient || !f.OpenedKFD)
+	isNew := f.image == nil || hasExeced
+	if hasExeced {
+		f.ROCmRelease = nil
+		depth = mappings
 	}
+
 	if f.Command == nil {
 		f.ParentPID = &stat.Parent
 	}
-	// A topology that lacks some of its GPUs, as when a node could not be read, gives way to the next.
-	if f.topology != topology && (f.topology == nil || isClient && f.Accessible == nil) {
-		f.topology, f.Used = topology, nil
+	f.ProcessID = stat.ProcessID
+	f.Command = &stat.Command
+	f.OpenedKFD = f.OpenedKFD || isClient
+
+	// A topology that lacks some of the process's GPUs, as when a node could not be read, is replaced by the next.
+	lacksGPUs := isClient && f.Accessible == nil
+	if f.topology != topology && (f.topology == nil || lacksGPUs) {
+		f.topology = topology
+		f.Used = nil
 	}
-	f.ProcessID, f.Command, f.OpenedKFD = stat.ProcessID, &stat.Command, f.OpenedKFD || isClient
 	if f.topology != nil {
 		f.TopologyHash = &f.topology.Topology.Hash
 	}
+
 	if isNew || depth >= memory {
 		c.readOwner(&f)
 	}
@@ -62,7 +72,8 @@ func (c *collector) read(f facts, topology *kfd.Snapshot, isClient bool, depth d
 		c.readGPUs(&f, depth)
 	}
 	if depth == mappings {
-		if f.mappings, _ = c.proc.Mappings(f.PID); f.ROCmRelease == nil { // readEnvironment reports a refusal
+		f.mappings, _ = c.proc.Mappings(f.PID) // readEnvironment reports a refusal
+		if f.ROCmRelease == nil {
 			f.ROCmRelease = process.ROCmRelease(f.mappings)
 		}
 	}
@@ -77,6 +88,7 @@ func (c *collector) readOwner(f *facts) {
 	if uid != nil && (f.UID == nil || *f.UID != *uid) {
 		f.UID, f.User = uid, c.proc.UserName(*uid)
 	}
+
 	// An exiting process is moved out of its cgroups, so a place once known is kept.
 	cgroups := c.proc.Cgroups(f.PID)
 	if place, found := slurm.Locate(cgroups); found {
@@ -89,12 +101,19 @@ func (c *collector) readOwner(f *facts) {
 
 func (c *collector) readEnvironment(f *facts, before process.Stat) {
 	env, cut, err := c.proc.Environment(f.PID, c.AllowEnv)
-	if f.unreadable = nil; errors.Is(err, fs.ErrPermission) {
+	f.unreadable = nil
+	if errors.Is(err, fs.ErrPermission) {
 		f.unreadable = fmt.Errorf("%w: the collector needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", err)
 	}
-	// An exiting process shows an empty environment, which must not pass for one with nothing set.
-	if after, gone := c.proc.Stat(f.PID); err == nil && gone == nil && !after.Exiting && after.ProcessID == f.ProcessID {
-		f.Env, f.EnvCut, f.image = env, cut, &before.Image
+	if err != nil {
+		return
+	}
+
+	// An exiting process shows an empty environment, which must not be taken for one with nothing set.
+	after, err := c.proc.Stat(f.PID)
+	if err == nil && !after.Exiting && after.ProcessID == f.ProcessID {
+		f.Env, f.EnvCut = env, cut
+		f.image = &before.Image
 	}
 }
 
@@ -105,27 +124,37 @@ func (c *collector) readGPUs(f *facts, depth depth) {
 	}
 	var used []int32
 	f.queues, used = c.kfd.Queues(f.PID, f.queues)
+
 	if depth >= memory || f.Accessible == nil {
 		accessible := c.kfd.Accessible(f.PID)
 		for _, id := range accessible {
-			if !slices.Contains(f.usedIDs, id) {
-				if bytes := c.kfd.VRAM(f.PID, id); bytes != nil && *bytes > 0 {
-					used = append(used, id)
-				}
+			if !slices.Contains(f.usedIDs, id) && c.holdsVRAM(f.PID, id) {
+				used = append(used, id)
 			}
 		}
-		if nodes := nodesOf(f.topology, accessible); accessible != nil && nodes != nil && len(nodes) >= len(f.Accessible) {
+		nodes := nodesOf(f.topology, accessible)
+		if accessible != nil && nodes != nil && len(nodes) >= len(f.Accessible) {
 			f.Accessible = nodes
 		}
 	}
-	if used = union(used, f.usedIDs); f.Used == nil || len(used) > len(f.usedIDs) {
-		f.usedIDs, f.Used = used, nodesOf(f.topology, used)
+
+	used = union(used, f.usedIDs)
+	if f.Used == nil || len(used) > len(f.usedIDs) {
+		f.usedIDs = used
+		f.Used = nodesOf(f.topology, used)
 	}
+}
+
+func (c *collector) holdsVRAM(pid, gpuID int32) bool {
+	bytes := c.kfd.VRAM(pid, gpuID)
+	return bytes != nil && *bytes > 0
 }
 
 // nodesOf turns gpu_ids into KFD nodes. It is nil, unknown, if the topology lacks one of them.
 func nodesOf(topology *kfd.Snapshot, ids []int32) []int32 {
-	nodes := topology.NodesWhere(func(a *schema.Agent) bool { return a.GPUID != nil && slices.Contains(ids, int32(*a.GPUID)) })
+	nodes := topology.NodesWhere(func(a *schema.Agent) bool {
+		return a.GPUID != nil && slices.Contains(ids, int32(*a.GPUID))
+	})
 	if len(nodes) < len(ids) {
 		return nil
 	}

@@ -27,7 +27,7 @@ func partial(err error) error {
 	return codedError{err, codePartial}
 }
 
-// codeOf takes an error that is not marked for the gravest kind.
+// codeOf returns an error's code. One that has none gets the gravest.
 func codeOf(err error) string {
 	var coded codedError
 	if errors.As(err, &coded) {

@@ -13,33 +13,22 @@ const maxJobID = 200
 
 // attribute sets a process's job. What the kernel says comes before what its environment claims.
 func (p *processSource) attribute(t *tracked, siblings slurmJobs) {
-	variable := func(name string) *string {
-		if value := t.Env[name]; value != "" {
-			return &value
-		}
-		return nil
-	}
 	if t.containerID != "" {
-		t.Container = new(cmp.Or(p.kube.containers[t.containerID], orEmpty(t.Container), t.containerID[:12]))
+		t.Container = new(cmp.Or(p.kube.containers[t.containerID], orEmpty(t.Container), t.shortContainerID()))
 	}
-	switch job, inSlurm := p.slurm.jobOf(t, siblings); {
+
+	job, inSlurm := p.slurm.jobOf(t, siblings)
+	switch {
 	case inSlurm:
-		t.Job, t.Step, t.Task = job, cmp.Or(t.slurm.Step, variable("SLURM_STEP_ID")), t.slurm.Task
-		if claimed, _ := claimedJob(t); claimed != "" && claimed != job.JobID {
-			break // it has another job's variables, as from a tmux session that outlived that job
-		}
-		t.JobName, t.Account, t.Partition = variable("SLURM_JOB_NAME"), variable("SLURM_JOB_ACCOUNT"), variable("SLURM_JOB_PARTITION")
-		if t.UID != nil && *t.UID != 0 {
-			t.User = cmp.Or(t.User, variable("SLURM_JOB_USER")) // for users that only a directory service knows
-		}
+		t.setSlurmJob(job)
 	case t.podUID != "":
 		p.kube.attribute(t)
-	case variable(p.JobVariable) != nil:
+	case t.variable(p.JobVariable) != nil:
 		scheduler, _, _ := strings.Cut(strings.ToLower(p.JobVariable), "_")
 		id := t.Env[p.JobVariable]
 		t.Job = schema.Job{Scheduler: cmp.Or(scheduler, "site"), JobID: id[:min(len(id), maxJobID)]}
 	case t.containerID != "":
-		t.Job = schema.Job{Scheduler: "container", JobID: t.containerID[:12]}
+		t.Job = schema.Job{Scheduler: "container", JobID: t.shortContainerID()}
 	default:
 		user := "unknown"
 		if t.UID != nil {
@@ -48,6 +37,33 @@ func (p *processSource) attribute(t *tracked, siblings slurmJobs) {
 		t.Job = schema.Job{Scheduler: "user", JobID: user + "@" + p.Host}
 	}
 }
+
+func (t *tracked) setSlurmJob(job schema.Job) {
+	t.Job = job
+	t.Step = cmp.Or(t.slurm.Step, t.variable("SLURM_STEP_ID"))
+	t.Task = t.slurm.Task
+	if claimed, _ := claimedJob(t); claimed != "" && claimed != job.JobID {
+		return // it has another job's variables, as from a tmux session that outlived that job
+	}
+
+	t.JobName = t.variable("SLURM_JOB_NAME")
+	t.Account = t.variable("SLURM_JOB_ACCOUNT")
+	t.Partition = t.variable("SLURM_JOB_PARTITION")
+	if t.UID != nil && *t.UID != 0 {
+		t.User = cmp.Or(t.User, t.variable("SLURM_JOB_USER")) // for users that only a directory service knows
+	}
+}
+
+// variable returns nil if the process has the variable unset or empty.
+func (t *tracked) variable(name string) *string {
+	if value := t.Env[name]; value != "" {
+		return &value
+	}
+	return nil
+}
+
+// shortContainerID is the id as docker ps shows it.
+func (t *tracked) shortContainerID() string { return t.containerID[:12] }
 
 func orEmpty(text *string) string {
 	if text == nil {

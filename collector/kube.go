@@ -13,7 +13,8 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// The kubelet is asked at every scan for a while after the pods or their containers change, and otherwise at this period.
+// After the pods or their containers change, the kubelet is asked at each of this many scans.
+// Otherwise it is asked once in as many.
 const askKubeletScans = 10
 
 // kubeSource knows the node's pods, and finds the first process of each container of those with GPUs.
@@ -33,35 +34,47 @@ type pods struct {
 }
 
 func (k *kubeSource) scan(s *scan) error {
-	before, leaders, topology := k.pods, k.processes.leaders(), k.topology.current
-	now, err := k.gate.Do(2*s.patience, func() (pods, error) {
-		now := before
-		if now.names, now.leaders = kube.Names(k.Root), nil; len(now.names) == 0 {
-			return pods{}, nil
-		}
-		// A container can start minutes after its pod, when its image has been pulled.
-		if now.containers = kube.ContainerNames(k.Root); !maps.Equal(now.names, before.names) || !maps.Equal(now.containers, before.containers) {
-			now.changedAt = s.number
-		}
-		if topology == nil || s.number-now.changedAt >= askKubeletScans && !s.every(askKubeletScans) {
-			return now, nil
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), s.patience)
-		defer cancel()
-		now.grants, now.problem = k.askKubelet(ctx, topology)
-		for uid, dir := range kube.PodDirs(k.Root) {
-			if len(now.grants[now.names[uid]]) > 0 {
-				now.leaders = append(now.leaders, k.proc.Leaders(dir, leaders)...)
-			}
-		}
-		return now, nil
-	})
+	// The gate may outlast this scan, so it gets copies.
+	before := k.pods
+	leaders := k.processes.leaders()
+	topology := k.topology.current
+	now, err := k.gate.Do(2*s.timeout, func() (pods, error) { return k.readPods(s, before, leaders, topology), nil })
 	if err != nil {
 		return err
 	}
+
 	k.pods = now
-	k.processes.lead(now.leaders)
+	k.processes.watchLeaders(now.leaders)
 	return now.problem
+}
+
+func (k *kubeSource) readPods(s *scan, before pods, leaders map[int32]bool, topology *kfd.Snapshot) pods {
+	now := before
+	now.leaders = nil
+	now.names = kube.Names(k.Root)
+	if len(now.names) == 0 {
+		return pods{}
+	}
+
+	// A container can start minutes after its pod, when its image has been pulled.
+	now.containers = kube.ContainerNames(k.Root)
+	if !maps.Equal(now.names, before.names) || !maps.Equal(now.containers, before.containers) {
+		now.changedAt = s.number
+	}
+	isDue := s.number-now.changedAt < askKubeletScans || s.every(askKubeletScans)
+	if topology == nil || !isDue {
+		return now
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
+	defer cancel()
+	now.grants, now.problem = k.askKubelet(ctx, topology)
+	for uid, dir := range kube.PodDirs(k.Root) {
+		if len(now.grants[now.names[uid]]) > 0 {
+			now.leaders = append(now.leaders, k.proc.Leaders(dir, leaders)...)
+		}
+	}
+	return now
 }
 
 // askKubelet leaves out a pod that has a device it cannot place: half a grant would raise false alarms.
@@ -87,17 +100,29 @@ func (k *kubeSource) askKubelet(ctx context.Context, topology *kfd.Snapshot) (ma
 // partition; its amdgpu_xcp_N for the other partitions; and the DRA driver's gpu-CARD-RENDER. The devices
 // that the DRA driver partitions on demand (gpu-0-cpx-nps4) or passes to a virtual machine name no render node.
 func (k *kubeSource) nodesOfDevice(topology *kfd.Snapshot, id string) []int32 {
-	var card, minor uint32
-	if _, err := fmt.Sscanf(id, "gpu-%d-%d", &card, &minor); err != nil && strings.HasPrefix(id, "amdgpu_xcp") {
-		for _, separator := range []string{"_", "."} {
-			if found, ok := k.kfd.RenderMinor("devices/platform/amdgpu_xcp" + separator + strings.TrimLeft(id[len("amdgpu_xcp"):], "_.")); ok {
-				minor = found
-			}
+	minor := k.renderMinorOf(id)
+	return topology.NodesWhere(func(a *schema.Agent) bool {
+		hasMinor := minor != 0 && a.DRMRenderMinor != nil && *a.DRMRenderMinor == minor
+		return hasMinor || strings.EqualFold(kfd.Address(a), id)
+	})
+}
+
+// renderMinorOf returns 0 for a device whose id names no render node.
+func (k *kubeSource) renderMinorOf(id string) (minor uint32) {
+	suffix, isPartition := strings.CutPrefix(id, "amdgpu_xcp")
+	if !isPartition {
+		var card uint32
+		_, _ = fmt.Sscanf(id, "gpu-%d-%d", &card, &minor) // leaves it 0 for any other id
+		return minor
+	}
+
+	number := strings.TrimLeft(suffix, "_.")
+	for _, separator := range []string{"_", "."} {
+		if found, ok := k.kfd.RenderMinor("devices/platform/amdgpu_xcp" + separator + number); ok {
+			minor = found
 		}
 	}
-	return topology.NodesWhere(func(a *schema.Agent) bool {
-		return strings.EqualFold(kfd.Address(a), id) || minor != 0 && a.DRMRenderMinor != nil && *a.DRMRenderMinor == minor
-	})
+	return minor
 }
 
 // attribute keeps what it knew of a pod that the kubelet has already forgotten.

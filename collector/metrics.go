@@ -22,6 +22,7 @@ func newMetrics(registry prometheus.Registerer, spool *bus.Spool, interval time.
 	options := func(name, help string) prometheus.GaugeOpts {
 		return prometheus.GaugeOpts{Name: "gpuledger_collector_" + name, Help: help}
 	}
+
 	factory.NewGaugeFunc(options("spool_bytes", "What waits on disk for the broker."), func() float64 {
 		bytes, _ := spool.State()
 		return float64(bytes)
@@ -31,9 +32,13 @@ func newMetrics(registry prometheus.Registerer, spool *bus.Spool, interval time.
 		drops.ConstLabels = prometheus.Labels{"lane": string(lane)}
 		factory.NewCounterFunc(prometheus.CounterOpts(drops), func() float64 {
 			_, dropped := spool.State()
-			return float64(map[schema.Lane]int64{schema.Facts: dropped.Facts, schema.Detail: dropped.Detail}[lane])
+			if lane == schema.Facts {
+				return float64(dropped.Facts)
+			}
+			return float64(dropped.Detail)
 		})
 	}
+
 	scanned := new(atomic.Pointer[time.Time])
 	factory.NewGaugeFunc(options("up", "1 while scans end on time."), func() float64 {
 		if last := scanned.Load(); last != nil && time.Since(*last) < max(longestPause, 2*interval) {
@@ -41,10 +46,12 @@ func newMetrics(registry prometheus.Registerer, spool *bus.Spool, interval time.
 		}
 		return 0
 	})
+
+	failing := options("source_failing", "1 while a source cannot be read.")
 	return metrics{
 		scans:   factory.NewCounter(prometheus.CounterOpts(options("scans_total", "Scans made."))),
 		scanned: scanned,
-		failing: factory.NewGaugeVec(options("source_failing", "1 while a source cannot be read."), []string{"source"}),
+		failing: factory.NewGaugeVec(failing, []string{"source"}),
 	}
 }
 

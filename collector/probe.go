@@ -2,7 +2,6 @@ package collector
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -14,16 +13,19 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// Totals and unfinished arrays of launches go out twice while a sender is young, and then at a period, all in scans.
-// They are most of an ingester's work, which the period divides.
+// A sender's totals and unfinished arrays of launches go out at these two ages, and then at a period, all in scans.
+// They are most of an ingester's work, so a longer period means less of it.
 const (
 	firstTotalsScans  = 10
 	secondTotalsScans = 60
 	totalsScans       = 300
 )
 
-// For how long, and for how many kernels, it is remembered that a name has gone out.
-const namesScans, mostNames = 3600, 1 << 15
+// Which kernels' names have gone out is forgotten at this period, and when there are more than this many.
+const (
+	namesScans = 3600
+	maxNames   = 1 << 15
+)
 
 // partsAtOnce bounds the memory that a round of totals takes.
 const partsAtOnce = 8
@@ -41,15 +43,22 @@ type probeSource struct {
 	named   map[int64]bool // the kernels whose names have gone out: a job's ranks all have the same
 
 	refusals   prometheus.Counter
-	complaints rate.Sometimes
+	refusalLog rate.Sometimes
 }
 
 func newProbeSource(c *collector) source {
-	p := &probeSource{collector: c, wakes: rate.NewLimiter(10, 20), senders: map[*sender]bool{}, named: map[int64]bool{}}
-	p.complaints.Interval = time.Minute
+	p := &probeSource{
+		collector:  c,
+		wakes:      rate.NewLimiter(10, 20),
+		senders:    map[*sender]bool{},
+		named:      map[int64]bool{},
+		refusalLog: rate.Sometimes{Interval: time.Minute},
+	}
 	p.refusals = promauto.With(c.Metrics).NewCounter(prometheus.CounterOpts{
-		Name: "gpuledger_collector_refused_probes_total", Help: "Connections closed for bad input or for passing a limit.",
+		Name: "gpuledger_collector_refused_probes_total",
+		Help: "Connections closed for bad input or for passing a limit.",
 	})
+
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	if c.Probes != nil {
 		p.readers.Go(p.accept)
@@ -65,20 +74,24 @@ func (p *probeSource) scan(s *scan) error {
 		}
 		p.readers.Wait()
 	}
-	if s.fresh || s.every(namesScans) || len(p.named) > mostNames {
+	if s.fresh || s.every(namesScans) || len(p.named) > maxNames {
 		clear(p.named)
 	}
+
 	var records probewire.Records
 	for sender := range p.senders {
 		sender.age++
 		p.identify(sender)
-		records.Add(sender.take(s.last || s.every(totalsScans) || sender.age == firstTotalsScans || sender.age == secondTotalsScans))
+		isEarlyRound := sender.age == firstTotalsScans || sender.age == secondTotalsScans
+		totalsAreDue := s.last || s.every(totalsScans) || isEarlyRound
+		records.Add(sender.take(totalsAreDue))
 		if len(records.Totals) >= partsAtOnce {
 			p.publish(records, s.last)
 			records = probewire.Records{}
 		}
 	}
 	p.publish(records, s.last)
+
 	for sender := range p.senders {
 		// A probe sends its whole state again when it reconnects.
 		if s.fresh && sender.age > 1 {
@@ -99,13 +112,15 @@ func (p *probeSource) identify(s *sender) {
 		return
 	default:
 	}
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case s.process == nil || s.process.EndedNS != nil:
 		s.hangUp()
 	case s.process.Command != nil:
-		s.session.Process, s.session.Allow = s.process.ProcessID, p.AllowEnv
+		s.session.Process = s.process.ProcessID
+		s.session.Allow = p.AllowEnv
 		if topology := p.topology.current; topology != nil {
 			s.session.Agents = topology.Agents
 		}
@@ -119,32 +134,53 @@ func (p *probeSource) publish(r probewire.Records, final bool) {
 	if final {
 		totals = schema.Facts
 	}
-	emit(p.collector, schema.Facts, slices.DeleteFunc(r.Kernels, func(kernel schema.Kernel) (wasSent bool) {
-		key := kernel.Key()
-		wasSent, p.named[key] = p.named[key], true
-		return wasSent
-	})...)
+
+	emit(p.collector, schema.Facts, p.newKernels(r.Kernels)...)
 	emit(p.collector, schema.Facts, r.Runtimes...)
 	emit(p.collector, schema.Facts, r.Devices...)
 	emit(p.collector, schema.Facts, r.Masks...)
-	for rest := r.Launches; len(rest) > 0; { // short arrays share a message
-		n, launches := 1, len(rest[0].Shape)
-		for ; n < len(rest) && launches+len(rest[n].Shape) <= schema.MaxLaunches/2; n++ {
-			launches += len(rest[n].Shape)
-		}
-		emit(p.collector, schema.Detail, rest[:n]...)
-		rest = rest[n:]
-	}
+	p.publishLaunches(r.Launches)
 	emit(p.collector, totals, r.Totals...)
 	emit(p.collector, totals, r.Engines...)
 	emit(p.collector, schema.Facts, r.Sessions...)
 }
 
-// between runs work on the scanning goroutine, between two scans. It returns false if the collector stops first.
-func (p *probeSource) between(work func()) bool {
+// newKernels returns the kernels whose names have not gone out yet, and notes that they now do.
+func (p *probeSource) newKernels(kernels []schema.Kernel) (unsent []schema.Kernel) {
+	for _, kernel := range kernels {
+		key := kernel.Key()
+		if !p.named[key] {
+			p.named[key] = true
+			unsent = append(unsent, kernel)
+		}
+	}
+	return unsent
+}
+
+// publishLaunches lets short arrays share a message.
+func (p *probeSource) publishLaunches(arrays []schema.Launches) {
+	for len(arrays) > 0 {
+		count := 1
+		launches := len(arrays[0].Shape)
+		for count < len(arrays) && launches+len(arrays[count].Shape) <= schema.MaxLaunches/2 {
+			launches += len(arrays[count].Shape)
+			count++
+		}
+		emit(p.collector, schema.Detail, arrays[:count]...)
+		arrays = arrays[count:]
+	}
+}
+
+// betweenScans runs work on the scanning goroutine. It returns false if the collector stops first.
+func (p *probeSource) betweenScans(work func()) bool {
 	done := make(chan struct{})
+	task := func() {
+		work()
+		close(done)
+	}
+
 	select {
-	case p.chores <- func() { work(); close(done) }:
+	case p.tasks <- task:
 		<-done
 		return true
 	case <-p.ctx.Done():

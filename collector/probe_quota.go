@@ -9,13 +9,17 @@ import (
 
 // What the probes of one user, and of all users, may take. Each is well above a busy node's use.
 const (
-	userConnections, allConnections = 256, 1024
-	userMemory, allMemory           = 128 << 20, 256 << 20
+	userConnections = 256
+	allConnections  = 1024
+	userMemory      = 128 << 20
+	allMemory       = 256 << 20
 
-	bytesASecond = 128 << 20 // 1.5 million launches
-	// What is stored for good: names, observations and final totals.
-	factsASecond, factsBurst = 256 << 10, 64 << 20
-	messageBytes             = 4096 // what a message takes in the spool at the least
+	bytesPerSecond = 128 << 20 // 1.5 million launches
+
+	// The bytes that are stored for good: names, observations and final totals.
+	factsPerSecond = 256 << 10
+	factsBurst     = 64 << 20
+	messageBytes   = 4096 // the least that a message takes in the spool
 )
 
 // A quota is shared by the connections of one user, so that reconnecting gains nothing.
@@ -41,11 +45,16 @@ func (qs *quotas) admit(uid uint32) (*quota, error) {
 	}
 	q := qs.users[uid]
 	if q == nil {
-		q = &quota{uid: uid, bytes: rate.NewLimiter(bytesASecond, bytesASecond/8), facts: rate.NewLimiter(factsASecond, factsBurst)}
+		q = &quota{
+			uid:   uid,
+			bytes: rate.NewLimiter(bytesPerSecond, bytesPerSecond/8),
+			facts: rate.NewLimiter(factsPerSecond, factsBurst),
+		}
 	}
 	if q.connections >= userConnections || qs.all.connections >= allConnections {
 		return nil, fmt.Errorf("the limit is %d connections for a user and %d in all", userConnections, allConnections)
 	}
+
 	qs.users[uid] = q
 	q.connections++
 	qs.all.connections++

@@ -30,9 +30,9 @@ type sender struct {
 	mu      sync.Mutex
 	session probewire.Session
 
-	// For the scanning goroutine.
+	// Only the scanning goroutine uses these.
 	process *tracked
-	age     int64
+	age     int64 // in scans
 }
 
 func (s *sender) take(all bool) probewire.Records {
@@ -75,25 +75,50 @@ func (p *probeSource) serve(conn *net.UnixConn, pid int32, q *quota) {
 	if err == nil {
 		err = s.session.Apply(hello)
 	}
-	if err == nil && q.facts.WaitN(ctx, messageBytes) == nil && p.between(func() { s.process, p.senders[s] = p.processes.watch(pid), true }) {
+	if err == nil && p.register(ctx, s, pid) {
 		if p.awaitIdentity(ctx, s) {
 			err = p.read(ctx, s, reader)
 		}
-		if !p.between(func() { p.publish(s.take(true), true); delete(p.senders, s) }) {
-			return // the last scan does that, and closes the connection
+		if !p.unregister(s) {
+			return // the last scan publishes what is left, and closes the connection
 		}
 		s.acknowledge()
 	}
+
 	_ = conn.Close()
-	var broken *net.OpError
-	if err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.As(err, &broken) {
+	if err != nil && ctx.Err() == nil && !isDisconnection(err) {
 		p.refuse(pid, q.uid, err)
 	}
 }
 
+// register adds a sender to the scans. It returns false if the collector stops first.
+func (p *probeSource) register(ctx context.Context, s *sender, pid int32) bool {
+	if s.quota.facts.WaitN(ctx, messageBytes) != nil {
+		return false
+	}
+	return p.betweenScans(func() {
+		s.process = p.processes.watch(pid)
+		p.senders[s] = true
+	})
+}
+
+// unregister publishes all that a sender still holds. It returns false if the collector stops first.
+func (p *probeSource) unregister(s *sender) bool {
+	return p.betweenScans(func() {
+		p.publish(s.take(true), true)
+		delete(p.senders, s)
+	})
+}
+
+func isDisconnection(err error) bool {
+	_, isBroken := errors.AsType[*net.OpError](err)
+	return isBroken || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
 // awaitIdentity asks for scans until one has read the process, which may be about to exit.
 func (p *probeSource) awaitIdentity(ctx context.Context, s *sender) bool {
-	for asked := false; ; {
+	asked := false
+	for {
 		if !asked && p.wakes.Allow() {
 			asked = true
 			p.wake()
@@ -110,20 +135,26 @@ func (p *probeSource) awaitIdentity(ctx context.Context, s *sender) bool {
 
 // read takes in frames no faster than the user's quota allows. A probe that is held up drops launches, and counts them.
 func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader) error {
-	var held, unpaid int
+	held := 0      // the memory that the quota has been charged for
+	uncharged := 0 // the bytes read since the last charge
 	defer func() { _ = p.quotas.hold(s.quota, -held) }()
 	for {
 		frame, err := probewire.ReadFrame(reader)
 		if err != nil {
 			return err
 		}
+
 		s.mu.Lock()
 		err = s.session.Apply(frame)
 		ending, full, size := s.session.Ending(), s.session.Full(), s.session.Size()
 		s.mu.Unlock()
-		if unpaid += frame.Size(); err == nil && unpaid >= readBuffer {
-			err = errors.Join(p.quotas.hold(s.quota, size-held), s.quota.bytes.WaitN(ctx, unpaid))
-			held, unpaid = size, 0
+
+		uncharged += frame.Size()
+		if err == nil && uncharged >= readBuffer {
+			memoryErr := p.quotas.hold(s.quota, size-held)
+			err = errors.Join(memoryErr, s.quota.bytes.WaitN(ctx, uncharged))
+			held = size
+			uncharged = 0
 		}
 		if err == nil && frame.Lasting() {
 			err = s.quota.facts.WaitN(ctx, frame.Size())
@@ -134,10 +165,14 @@ func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader)
 		if err != nil {
 			return err
 		}
-		if (ending || full) && !p.between(func() { p.publish(s.take(ending), ending) }) {
-			return nil
+
+		if ending || full {
+			published := p.betweenScans(func() { p.publish(s.take(ending), ending) })
+			if !published {
+				return nil
+			}
 		}
-		// So that `status --wait` finds a job's kernels as soon as the job has ended.
+		// The exit waits for the broker, so that `status --wait` finds a job's kernels as soon as the job has ended.
 		if ending && p.conn.IsConnected() {
 			_ = p.drain(ctx, brokerWait) // they are safe in the spool
 		}

@@ -18,6 +18,7 @@ func (p *probeSource) accept() {
 			}
 			continue // out of descriptors, for the moment
 		}
+
 		peer, err := probesocket.Peer(conn)
 		var q *quota
 		if err == nil {
@@ -28,6 +29,7 @@ func (p *probeSource) accept() {
 			p.refuse(peer.Pid, peer.Uid, err)
 			continue
 		}
+
 		p.readers.Go(func() {
 			defer p.quotas.leave(q)
 			p.serve(conn, peer.Pid, q)
@@ -37,5 +39,5 @@ func (p *probeSource) accept() {
 
 func (p *probeSource) refuse(pid int32, uid uint32, reason error) {
 	p.refusals.Inc()
-	p.complaints.Do(func() { p.Logger.Warn("refused a probe", "pid", pid, "uid", uid, "error", reason) })
+	p.refusalLog.Do(func() { p.Logger.Warn("refused a probe", "pid", pid, "uid", uid, "error", reason) })
 }

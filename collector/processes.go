@@ -18,6 +18,9 @@ import (
 // maxProcesses is far above what a GPU node runs, and bounds the collector's memory.
 const maxProcesses = 4096
 
+// clockTick is the unit of a process's start time in /proc.
+const clockTick = 10 * time.Millisecond
+
 // processSource follows every process that has the driver open or that another source asks for.
 type processSource struct {
 	*collector
@@ -61,7 +64,7 @@ func (p *processSource) leaders() map[int32]bool {
 	return leaders
 }
 
-func (p *processSource) lead(pids []int32) {
+func (p *processSource) watchLeaders(pids []int32) {
 	for _, pid := range pids {
 		if t := p.watch(pid); t != nil {
 			t.isLeader = true
@@ -85,7 +88,7 @@ func (p *processSource) scan(s *scan) error {
 
 // list watches each of the driver's clients. If they cannot be listed, the last list stands.
 func (p *processSource) list(s *scan) error {
-	clients, err := p.listing.Do(s.patience, p.kfd.Clients)
+	clients, err := p.listing.Do(s.timeout, p.kfd.Clients)
 	if err == nil {
 		p.clients = clients
 	}
@@ -108,16 +111,16 @@ func (p *processSource) list(s *scan) error {
 
 // updateAll rereads the processes that are due. It reports whether any may have changed, and the last that failed.
 func (p *processSource) updateAll(s *scan) (changed bool, problem error) {
-	patience := s.patience
+	timeout := s.timeout
 	p.live = p.live[:0]
 	for _, pid := range slices.Sorted(maps.Keys(p.byPID)) {
 		t := p.byPID[pid]
 		wasHung := errors.Is(t.problem, gate.ErrHung)
-		if p.update(s, t, patience) {
+		if p.update(s, t, timeout) {
 			changed = true
 		}
 		if errors.Is(t.problem, gate.ErrHung) && !wasHung {
-			patience = s.patience / 20 // many hang together, as when a file server does
+			timeout = s.timeout / 20 // many hang together, as when a file server does
 		}
 
 		if t.problem != nil {
@@ -134,28 +137,43 @@ func (p *processSource) updateAll(s *scan) (changed bool, problem error) {
 }
 
 // update rereads a process if that is due, and reports whether anything may have changed.
-func (p *processSource) update(s *scan, t *tracked, patience time.Duration) bool {
+func (p *processSource) update(s *scan, t *tracked, timeout time.Duration) bool {
 	_, isClient := slices.BinarySearch(p.clients, t.PID)
-	t.mapped, t.touched = nil, false
+	t.mapped = nil
+	t.touched = false
+
 	depth := t.schedule.due(s, t.PID, isClient)
-	if depth == none && !errors.Is(t.problem, gate.ErrHung) && (isClient || exists(p.proc.Path(t.PID, ""))) {
+	isDue := depth != none || errors.Is(t.problem, gate.ErrHung)
+	if !isDue && (isClient || exists(p.proc.Path(t.PID, ""))) {
 		t.seenAt = s.uptime
 		return false
 	}
-	known, topology := t.facts, p.topology.current
-	read, err := t.gate.Do(patience, func() (facts, error) { return p.read(known, topology, isClient, depth) })
-	switch t.problem = err; {
-	case errors.Is(err, process.ErrGone):
+
+	// The gate may outlast this scan, so it gets copies.
+	known := t.facts
+	topology := p.topology.current
+	read, err := t.gate.Do(timeout, func() (facts, error) { return p.read(known, topology, isClient, depth) })
+	if errors.Is(err, process.ErrGone) {
 		delete(p.byPID, t.PID)
-		t.EndedNS, t.problem, t.touched = new(int64(t.seenAt)), nil, true
+		t.EndedNS = new(int64(t.seenAt))
+		t.problem = nil
+		t.touched = true
 		return true
-	case err != nil:
+	}
+	if err != nil {
+		t.problem = err
 		return false
 	}
+
 	if known.Command == nil {
-		t.schedule.born(s, s.uptime-time.Duration(read.StartTicks)*10*time.Millisecond, p.Interval)
+		startedAt := time.Duration(read.StartTicks) * clockTick
+		t.schedule.start(s, s.uptime-startedAt, p.Interval)
 	}
-	t.facts, t.mapped, t.seenAt, t.problem, t.touched = read, read.mappings, s.uptime, read.unreadable, true
+	t.facts = read
+	t.seenAt = s.uptime
+	t.problem = read.unreadable
+	t.touched = true
+	t.mapped = read.mappings
 	t.mappings = nil
 	return true
 }
@@ -174,7 +192,8 @@ func (p *processSource) sendChanges(s *scan) {
 		}
 		p.attribute(t, siblings)
 		if s.fresh || t.sent == nil || !reflect.DeepEqual(*t.sent, t.Process) {
-			changes, t.sent = append(changes, t.Process), new(t.Process)
+			changes = append(changes, t.Process)
+			t.sent = new(t.Process)
 		}
 	}
 	emit(p.collector, schema.Facts, changes...)

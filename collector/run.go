@@ -14,48 +14,65 @@ const (
 	heartbeatScans = int64(schema.HeartbeatEvery / time.Second)
 	// After a longer pause between scans, as in a suspend, processes may have come and gone unseen.
 	longestPause = time.Minute
-	retryScans   = 10
+	// After a fact was dropped, a new run is tried at this period.
+	retryScans = 10
 )
 
-// A run is a stretch in which every change is reported. Its heartbeats vouch for that, so
+// A run is a stretch in which every change is reported. Its heartbeats confirm that, so
 // when a fact is lost they stop, and a new run sends the whole state as soon as there is room.
 type run struct {
-	batch    schema.Batch // of the current scan, less its Seq
-	since    time.Duration
-	beatAt   time.Duration // the uptime at the last heartbeat
-	sent     map[schema.Lane]int64
-	vouched  int64 // the spool's count of dropped facts; any more end the run
-	lost     error // why a message was last dropped
-	spooling outage.Log
+	batch       schema.Batch  // of the current scan, less its Seq
+	since       time.Duration // the uptime at its first scan
+	heartbeatAt time.Duration // the uptime at the last heartbeat
+	sent        map[schema.Lane]int64
+	knownDrops  int64 // the spool's count of dropped facts at the start; any more end the run
+	lost        error // why a message was last dropped
+	spooling    outage.Log
 }
 
 // stamp sets the clocks of the scan's messages, and starts a run if one is due.
 func (c *collector) stamp(s *scan, boot uuid.UUID) {
 	r := &c.run
 	_, dropped := c.spool.State()
-	s.fresh = s.number == 0 || boot != r.batch.BootID || s.uptime-r.batch.Uptime > max(longestPause, 2*c.Interval) ||
-		dropped.Facts > r.vouched && c.spool.HasRoomForFacts() && (s.number%retryScans == 0 || s.last)
+
+	hasRebooted := boot != r.batch.BootID
+	hasStalled := s.uptime-r.batch.Uptime > max(longestPause, 2*c.Interval)
+	isRetryDue := s.number%retryScans == 0 || s.last
+	canResume := dropped.Facts > r.knownDrops && isRetryDue && c.spool.HasRoomForFacts()
+	s.fresh = s.number == 0 || hasRebooted || hasStalled || canResume
+
 	if s.fresh {
-		*r = run{since: s.uptime, sent: map[schema.Lane]int64{}, vouched: dropped.Facts, spooling: r.spooling}
-		r.batch.RunID, r.spooling.Logger, r.spooling.Activity = uuid.Must(uuid.NewV7()), c.Logger, "spool"
+		*r = run{since: s.uptime, sent: map[schema.Lane]int64{}, knownDrops: dropped.Facts, spooling: r.spooling}
+		r.batch.RunID = uuid.Must(uuid.NewV7())
+		r.spooling.Logger = c.Logger
+		r.spooling.Activity = "spool"
 	}
-	r.batch.BootID, r.batch.Uptime, r.batch.Wall = boot, s.uptime, s.wall
+	r.batch.BootID = boot
+	r.batch.Uptime = s.uptime
+	r.batch.Wall = s.wall
 }
 
-// beat sends a heartbeat if one is due and the run is unbroken.
-func (c *collector) beat(s *scan) {
+// sendHeartbeat sends one if it is due and the run is unbroken.
+func (c *collector) sendHeartbeat(s *scan) {
 	r := &c.run
 	waiting, dropped := c.spool.State()
-	// With slow or rare scans the clock comes first, or the host would pass for silent.
-	due := s.every(heartbeatScans) || s.last || s.uptime-r.beatAt > 2*schema.HeartbeatEvery
-	if !due || dropped.Facts > r.vouched {
+	// With slow or rare scans a heartbeat is also due by the clock, or the host would look silent.
+	isLate := s.uptime-r.heartbeatAt > 2*schema.HeartbeatEvery
+	isDue := s.every(heartbeatScans) || s.last || isLate
+	if !isDue || dropped.Facts > r.knownDrops {
 		return
 	}
-	if emit(c, schema.Facts, schema.Heartbeat{
-		SinceNS: int64(min(r.since, s.uptime)), Version: c.Version, SpoolBytes: waiting,
-		Tally: &dropped.Tally, DroppedFacts: dropped.Facts, DroppedDetail: dropped.Detail,
-	}) {
-		r.beatAt = s.uptime
+
+	heartbeat := schema.Heartbeat{
+		SinceNS:       int64(min(r.since, s.uptime)),
+		Version:       c.Version,
+		SpoolBytes:    waiting,
+		Tally:         &dropped.Tally,
+		DroppedFacts:  dropped.Facts,
+		DroppedDetail: dropped.Detail,
+	}
+	if emit(c, schema.Facts, heartbeat) {
+		r.heartbeatAt = s.uptime
 		r.spooling.Note(nil)
 	}
 }
@@ -66,15 +83,17 @@ func emit[T schema.Record](c *collector, lane schema.Lane, records ...T) (kept b
 	if len(records) == 0 {
 		return true
 	}
+
 	batch := c.run.batch
 	batch.Seq = c.run.sent[lane] + 1
 	messages, lost := schema.Encode(batch, records, bus.MessageLimit(c.conn))
 	if lost != nil {
 		c.spool.Drop(lane)
 		if lane == schema.Facts {
-			c.run.vouched++ // it would not fit a new run either, and the heartbeats would never resume
+			c.run.knownDrops++ // it would not fit a new run either, and the heartbeats would never resume
 		}
 	}
+
 	subject := schema.Subject{Lane: lane, Cluster: c.Cluster, Host: c.Host, Kind: records[0].Kind()}
 	for _, message := range messages {
 		c.run.sent[lane]++

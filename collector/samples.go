@@ -38,8 +38,10 @@ type sample struct {
 	uptime    time.Duration
 	cards     []kfd.Load
 	nodes     map[int32]*int64
-	processes map[processOnNode][2]*int64 // VRAM and evicted time
+	processes map[processOnNode]processMemory
 }
+
+type processMemory struct{ vramBytes, evictedMS *int64 }
 
 type processOnNode struct {
 	schema.ProcessID
@@ -56,8 +58,10 @@ func (m *sampleSource) scan(s *scan) error {
 	}
 	if m.hardware == nil || m.hardware.Topology.Hash != topology.Topology.Hash || s.fresh {
 		m.flush(s)
-		m.hardware, m.problem = topology, nil
+		m.hardware = topology
+		m.problem = nil
 	}
+
 	if s.every(sampleScans) && len(topology.Agents) > 0 {
 		m.problem = m.take(s)
 	}
@@ -74,34 +78,51 @@ func (m *sampleSource) take(s *scan) error {
 			wanted = append(wanted, processOnNode{t.ProcessID, node})
 		}
 	}
+
 	hardware := m.hardware
-	taken, problem := m.gate.Now(s.patience, func() (sample, error) { return m.readMemory(hardware, wanted), nil })
-	loads, err := m.readCards(s.patience)
-	taken.uptime, taken.cards = s.uptime, loads
-	for i, dir := range hardware.CardDirs {
-		if card, load := hardware.Topology.Cards[i], loads[i]; load.Correctable != nil {
-			counts := schema.ErrorCounts{Domain: card.Domain, LocationID: card.LocationID, Correctable: *load.Correctable, Uncorrectable: *load.Uncorrectable}
-			if sent, known := m.errors[dir]; !known || sent != counts {
-				m.errors[dir] = counts
-				emit(m.collector, schema.Facts, counts)
-			}
+	taken, memoryErr := m.gate.Now(s.timeout, func() (sample, error) { return m.readMemory(hardware, wanted), nil })
+	loads, cardErr := m.readCards(s.timeout)
+	taken.uptime = s.uptime
+	taken.cards = loads
+
+	m.sendErrorCounts(loads)
+	m.window = append(m.window, taken)
+	return errors.Join(memoryErr, cardErr)
+}
+
+// sendErrorCounts sends the counters of each card on which they have changed.
+func (m *sampleSource) sendErrorCounts(loads []kfd.Load) {
+	for i, dir := range m.hardware.CardDirs {
+		card, load := m.hardware.Topology.Cards[i], loads[i]
+		if load.Correctable == nil {
+			continue
+		}
+		counts := schema.ErrorCounts{
+			Domain:        card.Domain,
+			LocationID:    card.LocationID,
+			Correctable:   *load.Correctable,
+			Uncorrectable: *load.Uncorrectable,
+		}
+		if sent, known := m.errors[dir]; !known || sent != counts {
+			m.errors[dir] = counts
+			emit(m.collector, schema.Facts, counts)
 		}
 	}
-	m.window = append(m.window, taken)
-	return errors.Join(problem, err)
 }
 
 // readCards reads all cards at once. A hive resets as one, and their waits must not add up.
-func (m *sampleSource) readCards(patience time.Duration) ([]kfd.Load, error) {
+func (m *sampleSource) readCards(timeout time.Duration) ([]kfd.Load, error) {
 	dirs := m.hardware.CardDirs
-	loads, problems := make([]kfd.Load, len(dirs)), make([]error, len(dirs))
+	loads := make([]kfd.Load, len(dirs))
+	problems := make([]error, len(dirs))
 	var readers sync.WaitGroup
 	for i, dir := range dirs {
 		cardGate := cmp.Or(m.cardGates[dir], new(gate.Gate[kfd.Load]))
 		m.cardGates[dir] = cardGate
 		readers.Go(func() {
 			var err error
-			if loads[i], err = cardGate.Now(patience, func() (kfd.Load, error) { return kfd.ReadLoad(dir), nil }); err != nil {
+			loads[i], err = cardGate.Now(timeout, func() (kfd.Load, error) { return kfd.ReadLoad(dir), nil })
+			if err != nil {
 				problems[i] = fmt.Errorf("%s: %w", dir, err)
 			}
 		})
@@ -111,24 +132,28 @@ func (m *sampleSource) readCards(patience time.Duration) ([]kfd.Load, error) {
 }
 
 func (m *sampleSource) readMemory(hardware *kfd.Snapshot, wanted []processOnNode) sample {
-	taken := sample{nodes: map[int32]*int64{}, processes: map[processOnNode][2]*int64{}}
-	ids := map[int32]int32{}
-	for _, node := range hardware.NodesWhere(func(a *schema.Agent) bool {
+	taken := sample{nodes: map[int32]*int64{}, processes: map[processOnNode]processMemory{}}
+
+	gpuIDs := map[int32]int32{} // by node
+	nodes := hardware.NodesWhere(func(a *schema.Agent) bool {
 		if a.GPUID != nil {
-			ids[a.NodeID] = int32(*a.GPUID)
+			gpuIDs[a.NodeID] = int32(*a.GPUID)
 		}
 		return true
-	}) {
+	})
+	for _, node := range nodes {
 		bytes := m.kfd.NodeVRAM(node)
-		if bytes == nil && len(taken.nodes) == 0 {
-			break // this driver tells it of no node
-		} else if bytes != nil {
+		if bytes != nil {
 			taken.nodes[node] = bytes
+		} else if len(taken.nodes) == 0 {
+			break // a driver that has no figure for the first node has none for the others
 		}
 	}
+
 	for _, w := range wanted {
-		if bytes := m.kfd.VRAM(w.PID, ids[w.node]); bytes != nil {
-			taken.processes[w] = [2]*int64{bytes, m.kfd.EvictedMS(w.PID, ids[w.node])}
+		id := gpuIDs[w.node]
+		if bytes := m.kfd.VRAM(w.PID, id); bytes != nil {
+			taken.processes[w] = processMemory{vramBytes: bytes, evictedMS: m.kfd.EvictedMS(w.PID, id)}
 		}
 	}
 	return taken
@@ -138,40 +163,75 @@ func (m *sampleSource) readMemory(hardware *kfd.Snapshot, wanted []processOnNode
 func (m *sampleSource) flush(s *scan) {
 	window := m.window
 	m.window = nil
-	// After a reboot or a very long pause the window cannot be placed on this scan's clock.
-	if len(window) == 0 || s.uptime < window[0].uptime || (s.uptime-window[0].uptime).Milliseconds() > math.MaxInt32 {
+	if len(window) == 0 {
 		return
 	}
-	record := schema.Samples{TopologyHash: &m.hardware.Topology.Hash}
-	for i, card := range m.hardware.Topology.Cards {
-		record.Cards = append(record.Cards, schema.CardSeries{
-			Domain: card.Domain, LocationID: card.LocationID,
+	// After a reboot or a very long pause the window cannot be placed on this scan's clock.
+	age := s.uptime - window[0].uptime
+	if age < 0 || age.Milliseconds() > math.MaxInt32 {
+		return
+	}
+
+	record := schema.Samples{
+		TopologyHash: &m.hardware.Topology.Hash,
+		Cards:        cardSeries(window, m.hardware.Topology.Cards),
+		Nodes:        nodeSeries(window),
+		Processes:    processSeries(window),
+	}
+	for _, taken := range window {
+		record.AgoMS = append(record.AgoMS, int32((s.uptime - taken.uptime).Milliseconds()))
+	}
+	emit(m.collector, schema.Detail, record)
+}
+
+func cardSeries(window []sample, cards []schema.Card) (all []schema.CardSeries) {
+	for i, card := range cards {
+		all = append(all, schema.CardSeries{
+			Domain:      card.Domain,
+			LocationID:  card.LocationID,
 			BusyPercent: series[int16](window, 1, func(t sample) *int64 { return t.cards[i].BusyPercent }),
 			VRAMBytes:   series[int64](window, 1, func(t sample) *int64 { return t.cards[i].VRAMBytes }),
 			PowerWatts:  series[int16](window, 1e6, func(t sample) *int64 { return t.cards[i].Microwatts }),
 		})
 	}
-	done := map[processOnNode]bool{}
+	return all
+}
+
+func nodeSeries(window []sample) (all []schema.NodeSeries) {
+	seen := map[int32]bool{}
 	for _, taken := range window {
-		record.AgoMS = append(record.AgoMS, int32((s.uptime - taken.uptime).Milliseconds()))
 		for node := range taken.nodes {
-			if key := (processOnNode{node: node}); !done[key] {
-				done[key] = true
-				record.Nodes = append(record.Nodes, schema.NodeSeries{NodeID: node, VRAMBytes: series[int64](window, 1, func(t sample) *int64 { return t.nodes[node] })})
+			if seen[node] {
+				continue
 			}
-		}
-		for key := range taken.processes {
-			if !done[key] {
-				done[key] = true
-				record.Processes = append(record.Processes, schema.ProcessSeries{
-					PID: key.PID, StartTicks: key.StartTicks, NodeID: key.node,
-					VRAMBytes: series[int64](window, 1, func(t sample) *int64 { return t.processes[key][0] }),
-					EvictedMS: series[int64](window, 1, func(t sample) *int64 { return t.processes[key][1] }),
-				})
-			}
+			seen[node] = true
+			all = append(all, schema.NodeSeries{
+				NodeID:    node,
+				VRAMBytes: series[int64](window, 1, func(t sample) *int64 { return t.nodes[node] }),
+			})
 		}
 	}
-	emit(m.collector, schema.Detail, record)
+	return all
+}
+
+func processSeries(window []sample) (all []schema.ProcessSeries) {
+	seen := map[processOnNode]bool{}
+	for _, taken := range window {
+		for key := range taken.processes {
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+			all = append(all, schema.ProcessSeries{
+				PID:        key.PID,
+				StartTicks: key.StartTicks,
+				NodeID:     key.node,
+				VRAMBytes:  series[int64](window, 1, func(t sample) *int64 { return t.processes[key].vramBytes }),
+				EvictedMS:  series[int64](window, 1, func(t sample) *int64 { return t.processes[key].evictedMS }),
+			})
+		}
+	}
+	return all
 }
 
 // series picks one figure from each sample, in the given unit, with -1 where it is unknown.
@@ -179,10 +239,13 @@ func series[T int16 | int64](window []sample, unit int64, figure func(sample) *i
 	values := make([]T, len(window))
 	for i, taken := range window {
 		values[i] = -1
-		if value := figure(taken); value != nil && *value >= 0 {
-			if scaled := (*value + unit/2) / unit; int64(T(scaled)) == scaled {
-				values[i] = T(scaled)
-			}
+		value := figure(taken)
+		if value == nil || *value < 0 {
+			continue
+		}
+		rounded := (*value + unit/2) / unit
+		if int64(T(rounded)) == rounded { // one that does not fit stays unknown
+			values[i] = T(rounded)
 		}
 	}
 	return values

@@ -22,26 +22,33 @@ const (
 // A schedule rereads a process in full when its age doubles, since libraries load and
 // GPUs are chosen early. Settled processes take turns, spread out by their pids.
 type schedule struct {
-	bornAt   int64 // the scan at which it started, or opened the driver
-	isRead   bool
-	isClient bool
+	startScan int64 // the scan at which it started, or opened the driver
+	isRead    bool
+	isClient  bool
 }
 
-func (c *schedule) born(s *scan, age, interval time.Duration) {
-	c.bornAt, c.isRead = s.number-int64(max(age, 0)/interval), true
-	if !s.fresh {
-		c.bornAt = s.number // it has only just become of interest
+// start is called after the first reading. A process that was there before the run began keeps its age.
+// Any other counts as new, since it has only now begun to be watched.
+func (c *schedule) start(s *scan, age, interval time.Duration) {
+	c.isRead = true
+	c.startScan = s.number
+	if s.fresh {
+		c.startScan -= int64(max(age, 0) / interval)
 	}
 }
 
 func (c *schedule) due(s *scan, pid int32, isClient bool) depth {
 	changed := c.isClient != isClient
-	if c.isClient = isClient; changed && isClient {
-		c.bornAt = s.number
+	c.isClient = isClient
+	if changed && isClient {
+		c.startScan = s.number
 	}
-	age, turn := s.number-c.bornAt, s.number+int64(pid)*7
+
+	age := s.number - c.startScan
+	hasDoubled := age < mappingScans && age&(age-1) == 0 // zero or a power of two
+	turn := s.number + int64(pid)*7
 	switch {
-	case !c.isRead || changed || s.fresh || age < mappingScans && age&(age-1) == 0 || turn%mappingScans == 0:
+	case !c.isRead || changed || s.fresh || hasDoubled || turn%mappingScans == 0:
 		return mappings
 	case turn%memoryScans == 0:
 		return memory

@@ -33,30 +33,44 @@ type jobCgroup struct {
 }
 
 func (j *slurmSource) scan(s *scan) error {
-	before, leaders, members := j.tree, j.processes.leaders(), map[string]int{}
+	// The gate may outlast this scan, so it gets copies.
+	before := j.tree
+	leaders := j.processes.leaders()
+	members := map[string]int{} // the processes in each job directory
 	for _, t := range j.processes.byPID {
 		members[t.slurm.Dir]++
 	}
-	tree, err := j.gate.Do(s.patience, func() (slurmTree, error) {
-		dirs, inUse := slurm.JobDirs(j.Root)
-		tree := slurmTree{inUse: inUse, jobs: make(map[string]jobCgroup, len(dirs))}
-		for i, dir := range dirs {
-			job := jobCgroup{slurm.Steps(dir), members[filepath.Base(dir)], before.jobs[dir].changedAt}
-			if job != before.jobs[dir] {
-				job.changedAt = s.number
-			}
-			tree.jobs[dir] = job
-			if s.number-job.changedAt < queueScans || job.processes == 0 || (s.number+int64(i))%walkJobScans == 0 {
-				tree.leaders = append(tree.leaders, j.proc.Leaders(dir, leaders)...)
-			}
-		}
-		return tree, nil
-	})
-	if err == nil {
-		j.tree = tree
-		j.processes.lead(tree.leaders)
+
+	tree, err := j.gate.Do(s.timeout, func() (slurmTree, error) { return j.readTree(s, before, leaders, members), nil })
+	if err != nil {
+		return err
 	}
-	return err
+	j.tree = tree
+	j.processes.watchLeaders(tree.leaders)
+	return nil
+}
+
+func (j *slurmSource) readTree(s *scan, before slurmTree, leaders map[int32]bool, members map[string]int) slurmTree {
+	dirs, inUse := slurm.JobDirs(j.Root)
+	tree := slurmTree{inUse: inUse, jobs: make(map[string]jobCgroup, len(dirs))}
+	for i, dir := range dirs {
+		job := jobCgroup{
+			steps:     slurm.Steps(dir),
+			processes: members[filepath.Base(dir)],
+			changedAt: before.jobs[dir].changedAt,
+		}
+		if job != before.jobs[dir] {
+			job.changedAt = s.number
+		}
+		tree.jobs[dir] = job
+
+		hasJustChanged := s.number-job.changedAt < queueScans
+		hasTurn := (s.number+int64(i))%walkJobScans == 0
+		if hasJustChanged || job.processes == 0 || hasTurn {
+			tree.leaders = append(tree.leaders, j.proc.Leaders(dir, leaders)...)
+		}
+	}
+	return tree
 }
 
 // slurmJobs is what the processes in each job directory know between them. One that was
@@ -72,25 +86,32 @@ type slurmJob struct {
 func (j *slurmSource) identify(oldestFirst []*tracked) slurmJobs {
 	jobs := slurmJobs{}
 	for _, t := range oldestFirst {
-		if t.slurm.Dir == "" || t.isSettled() {
+		if t.slurm.Dir == "" || t.isEndedSlurmProcess() {
 			continue
 		}
 		job := jobs[t.slurm.Dir]
-		claimed, attempt := claimedJob(t)
+
+		// What was learnt earlier is kept, since the process that it came from may be gone.
 		if t.Scheduler == "slurm" && t.JobID != t.slurm.Dir {
-			job.id, job.attempt = cmp.Or(job.id, t.JobID), max(job.attempt, t.Attempt) // the process that told may be gone
+			job.id = cmp.Or(job.id, t.JobID)
+			job.attempt = max(job.attempt, t.Attempt)
 		}
-		if job.id = cmp.Or(t.slurm.JobID, job.id, claimed); claimed == job.id {
-			job.attempt, job.uid = max(job.attempt, attempt), cmp.Or(job.uid, t.UID)
+
+		claimed, attempt := claimedJob(t)
+		job.id = cmp.Or(t.slurm.JobID, job.id, claimed)
+		if claimed == job.id {
+			job.attempt = max(job.attempt, attempt)
+			job.uid = cmp.Or(job.uid, t.UID)
 		}
 		jobs[t.slurm.Dir] = job
 	}
 	return jobs
 }
 
-// isSettled holds for a Slurm process that has ended. Its directory may by now be that of the next attempt.
-func (t *tracked) isSettled() bool { return t.EndedNS != nil && t.Scheduler == "slurm" }
+// A Slurm process that has ended keeps its job, since its directory may by now be that of the next attempt.
+func (t *tracked) isEndedSlurmProcess() bool { return t.EndedNS != nil && t.Scheduler == "slurm" }
 
+// changes reports whether the process's siblings know of another job or attempt than it has.
 func (jobs slurmJobs) changes(t *tracked) bool {
 	job, inSlurm := jobs[t.slurm.Dir]
 	return inSlurm && (cmp.Or(job.id, t.slurm.Dir) != t.JobID || job.attempt != t.Attempt)
@@ -109,16 +130,20 @@ func claimedJob(t *tracked) (id string, attempt int32) {
 // jobOf believes the environment of a process outside Slurm's cgroups only where Slurm keeps
 // none, or where the same user's job of that id is on the host, as when a job starts a container.
 func (j *slurmSource) jobOf(t *tracked, jobs slurmJobs) (schema.Job, bool) {
-	if t.isSettled() {
+	if t.isEndedSlurmProcess() {
 		return t.Job, true
 	}
 	if job, found := jobs[t.slurm.Dir]; found {
 		return schema.Job{Scheduler: "slurm", JobID: cmp.Or(job.id, t.slurm.Dir), Attempt: job.attempt}, true
 	}
+
 	id, attempt := claimedJob(t)
 	believed := !j.tree.inUse || t.Scheduler == "slurm"
 	for _, job := range jobs {
-		believed = believed || job.id == id && job.uid != nil && t.UID != nil && *job.uid == *t.UID
+		isSameUser := job.uid != nil && t.UID != nil && *job.uid == *t.UID
+		if job.id == id && isSameUser {
+			believed = true
+		}
 	}
 	return schema.Job{Scheduler: "slurm", JobID: id, Attempt: attempt}, believed && id != ""
 }

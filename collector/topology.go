@@ -29,8 +29,9 @@ type topologySource struct {
 
 func (t *topologySource) scan(s *scan) error {
 	known := t.current
-	reread := known == nil || s.every(rereadTopologyScans) || known.Problem != nil && s.every(retryTopologyScans)
-	read, err := t.gate.Do(5*s.patience, func() (*kfd.Snapshot, error) {
+	isRetryDue := known != nil && known.Problem != nil && s.every(retryTopologyScans)
+	reread := known == nil || s.every(rereadTopologyScans) || isRetryDue
+	read, err := t.gate.Do(5*s.timeout, func() (*kfd.Snapshot, error) {
 		if !reread && t.kfd.Generation() == known.Generation {
 			return known, nil
 		}
@@ -42,6 +43,7 @@ func (t *topologySource) scan(s *scan) error {
 	if err != nil {
 		return err // the last good reading stands
 	}
+
 	t.current = read
 	if read.Topology.Hash != t.sent {
 		t.sent = read.Topology.Hash
@@ -56,10 +58,14 @@ func (t *topologySource) read(known *kfd.Snapshot) (*kfd.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if snapshot.Topology.GresMinors, err = t.gresMinors(); err != nil {
+
+	snapshot.Topology.GresMinors, err = t.gresMinors()
+	if err != nil {
 		// An empty list maps no index, where nil would mean the default order.
-		snapshot.Topology.GresMinors, snapshot.Problem = []int32{}, errors.Join(snapshot.Problem, err)
+		snapshot.Topology.GresMinors = []int32{}
+		snapshot.Problem = errors.Join(snapshot.Problem, err)
 	}
+
 	snapshot.Topology.Seal(snapshot.Agents)
 	if known != nil && known.Topology.Hash == snapshot.Topology.Hash {
 		snapshot.Agents = known.Agents // each process holds on to the reading that it was first seen under
@@ -69,29 +75,39 @@ func (t *topologySource) read(known *kfd.Snapshot) (*kfd.Snapshot, error) {
 
 // gresMinors gives the render node behind each of Slurm's GPU indexes.
 func (t *topologySource) gresMinors() (minors []int32, err error) {
-	paths := []string{"/etc/slurm/gres.conf", "/run/slurm/conf/gres.conf", "/etc/slurm-llnl/gres.conf"}
-	if t.GresConf != "" {
-		paths = []string{t.GresConf}
-	}
-	var gpus [][]string
-	for _, path := range paths {
-		if gpus, err = slurm.GresFiles(t.Root, path, t.Host); !errors.Is(err, fs.ErrNotExist) || t.GresConf != "" {
-			break
-		}
-		err = nil
-	}
+	gpus, err := t.gresFiles()
 	for _, files := range gpus {
-		minor := int32(-1)
-		for _, file := range files {
-			if target, err := os.Readlink(filepath.Join(t.Root, file)); err == nil {
-				file = target // as under /dev/dri/by-path
-			}
-			if ofCard, found := t.kfd.RenderMinor("class/drm/" + filepath.Base(file) + "/device"); found {
-				minor = int32(ofCard)
-			}
-			_, _ = fmt.Sscanf(filepath.Base(file), "renderD%d", &minor) // leaves it alone for any other name
-		}
-		minors = append(minors, minor)
+		minors = append(minors, t.renderMinor(files))
 	}
 	return minors, err
+}
+
+// gresFiles returns the device files of each GPU. Only a gres.conf that the settings name must exist.
+func (t *topologySource) gresFiles() ([][]string, error) {
+	if t.GresConf != "" {
+		return slurm.GresFiles(t.Root, t.GresConf, t.Host)
+	}
+	for _, path := range []string{"/etc/slurm/gres.conf", "/run/slurm/conf/gres.conf", "/etc/slurm-llnl/gres.conf"} {
+		gpus, err := slurm.GresFiles(t.Root, path, t.Host)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return gpus, err
+		}
+	}
+	return nil, nil
+}
+
+// renderMinor returns -1 if none of a GPU's device files leads to a render node.
+func (t *topologySource) renderMinor(files []string) int32 {
+	minor := int32(-1)
+	for _, file := range files {
+		if target, err := os.Readlink(filepath.Join(t.Root, file)); err == nil {
+			file = target // as under /dev/dri/by-path
+		}
+		name := filepath.Base(file)
+		if ofCard, found := t.kfd.RenderMinor("class/drm/" + name + "/device"); found {
+			minor = int32(ofCard)
+		}
+		_, _ = fmt.Sscanf(name, "renderD%d", &minor) // leaves it alone for any other name
+	}
+	return minor
 }

@@ -29,16 +29,19 @@ func (s *Session) unpack(binary string, m *marker) (Code, error) {
 	if err != nil {
 		return code, err
 	}
-	units, total := map[int][]string{}, 0
+
+	units := map[int][]string{}
+	total := 0
 	for _, c := range candidates {
 		found, err := s.parsed(c.path, m.kernelName, func(file *io.SectionReader) (result parsed) {
 			result.entries, result.err = parseArchive(file, m.kernelName)
 			return result
 		})
-		if absent(err) {
+		if isAbsent(err) {
 			continue
 		}
-		if total += len(found.entries); err == nil && total > maxEntries {
+		total += len(found.entries)
+		if err == nil && total > maxEntries {
 			err = fmt.Errorf("more than %d code objects", maxEntries)
 		}
 		if err != nil {
@@ -50,6 +53,7 @@ func (s *Session) unpack(binary string, m *marker) (Code, error) {
 			}
 		}
 	}
+
 	for _, unit := range slices.Sorted(maps.Keys(units)) {
 		slices.Sort(units[unit])
 		targets := slices.Compact(units[unit])
@@ -66,10 +70,13 @@ func (s *Session) unpack(binary string, m *marker) (Code, error) {
 // candidates follows kpack's loader: ROCM_KPACK_PATH alone, or else ROCM_KPACK_PATH_PREFIX and the marker's paths.
 func (s *Session) candidates(binary string, m *marker) ([]candidate, error) {
 	split := func(list string) []string { return strings.FieldsFunc(list, func(r rune) bool { return r == ':' }) }
-	named, patterns := split(s.process.Env["ROCM_KPACK_PATH"]), []string(nil)
+	named := split(s.process.Env["ROCM_KPACK_PATH"])
+	var patterns []string
 	if len(named) == 0 {
-		named, patterns = split(s.process.Env["ROCM_KPACK_PATH_PREFIX"]), m.searchPaths
+		named = split(s.process.Env["ROCM_KPACK_PATH_PREFIX"])
+		patterns = m.searchPaths
 	}
+
 	var found []candidate
 	for _, name := range named {
 		if !path.IsAbs(name) {
@@ -79,13 +86,14 @@ func (s *Session) candidates(binary string, m *marker) ([]candidate, error) {
 	}
 	for _, pattern := range patterns {
 		if !path.IsAbs(pattern) {
-			pattern = path.Dir(binary) + "/" + pattern // uncleaned: ".." after a link is the kernel's to resolve
+			pattern = path.Dir(binary) + "/" + pattern // not cleaned, since ".." may follow a link
 		}
 		matches, err := s.expand(pattern)
 		if err != nil {
 			return nil, fmt.Errorf("archives %s: %w", pattern, err)
 		}
-		if found = append(found, matches...); len(found) > maxArchives {
+		found = append(found, matches...)
+		if len(found) > maxArchives {
 			break
 		}
 	}
@@ -104,7 +112,7 @@ func (s *Session) expand(pattern string) ([]candidate, error) {
 	dir, prefix := path.Split(before)
 	suffix, _, _ := strings.Cut(after, "/")
 	names, err := s.root.list(dir)
-	if err != nil && !absent(err) {
+	if err != nil && !isAbsent(err) {
 		return nil, err
 	}
 	var found []candidate
@@ -112,7 +120,7 @@ func (s *Session) expand(pattern string) ([]candidate, error) {
 		rest, starts := strings.CutPrefix(name, prefix)
 		target, ends := strings.CutSuffix(rest, suffix)
 		if starts && ends && strings.HasPrefix(target, "gfx") {
-			found = append(found, candidate{before + target + after, processorOf(target)})
+			found = append(found, candidate{path: before + target + after, processor: processorOf(target)})
 		}
 	}
 	return found, nil
@@ -123,7 +131,7 @@ func processorOf(target string) string {
 	return processor
 }
 
-// absent tells the errors after which the loader, too, passes on to the next archive.
-func absent(err error) bool {
-	return errors.Is(err, errNotRegular) || missing(err)
+// isAbsent reports whether the loader, too, would go on to the next archive after this error.
+func isAbsent(err error) bool {
+	return errors.Is(err, errNotRegular) || isMissing(err)
 }

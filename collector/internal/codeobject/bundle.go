@@ -82,7 +82,8 @@ func parseBundles(section *io.SectionReader) (Code, error) {
 			return code, fmt.Errorf("bundle at %d: %w", at, err)
 		}
 		units++
-		at += (max(int64(length), 1) + bundleAlignment - 1) &^ (bundleAlignment - 1)
+		pages := (int64(length) + bundleAlignment - 1) / bundleAlignment
+		at += max(pages, 1) * bundleAlignment // a compressed bundle may state no length
 	}
 	if len(code.Groups) == 0 {
 		return Code{}, nil
@@ -101,11 +102,13 @@ func readEntries(r io.Reader) (targets []string, length uint64, err error) {
 	if bundleFormat(head) != Bundle || count > maxTargets {
 		return nil, 0, fmt.Errorf("not a list of up to %d entries", maxTargets)
 	}
+
 	for range count {
 		if _, err := io.ReadFull(r, buffer[:24]); err != nil {
 			return nil, 0, err
 		}
-		offset, size := binary.LittleEndian.Uint64(buffer[:]), binary.LittleEndian.Uint64(buffer[8:])
+		offset := binary.LittleEndian.Uint64(buffer[:])
+		size := binary.LittleEndian.Uint64(buffer[8:])
 		idLength := binary.LittleEndian.Uint64(buffer[16:])
 		if idLength > maxEntryID || size > math.MaxUint64-offset {
 			return nil, 0, errors.New("an entry is too long")

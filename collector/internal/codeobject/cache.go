@@ -5,7 +5,7 @@ import "sync"
 // A generation holds about this many bytes, and two are kept.
 const generationBytes = 2 << 20
 
-// parsed is what one file said. A malformed file is remembered too, so that it costs once.
+// parsed is the content of one file. A malformed file is remembered too, so that it is read only once.
 type parsed struct {
 	code    Code
 	entries []entry
@@ -37,9 +37,24 @@ func (c *cache) get(key cacheKey) (parsed, bool) {
 }
 
 func (c *cache) put(key cacheKey, p parsed) {
-	size := 320 + len(key.kernelName) + 48*len(p.entries)
+	size := len(key.kernelName) + p.estimateBytes()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.young == nil || c.bytes+size > generationBytes {
+		c.old = c.young
+		c.young = map[cacheKey]parsed{}
+		c.bytes = 0
+	}
+	c.young[key] = p
+	c.bytes += size
+}
+
+func (p parsed) estimateBytes() int {
+	const fileBytes, targetBytes = 320, 48
+	size := fileBytes + targetBytes*len(p.entries)
 	for _, group := range p.code.Groups {
-		size += 48 * len(group.Targets)
+		size += targetBytes * len(group.Targets)
 	}
 	if m := p.code.marker; m != nil {
 		size += len(m.kernelName)
@@ -47,11 +62,5 @@ func (c *cache) put(key cacheKey, p parsed) {
 			size += len(path)
 		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.young == nil || c.bytes+size > generationBytes {
-		c.young, c.old, c.bytes = map[cacheKey]parsed{}, c.young, 0
-	}
-	c.young[key] = p
-	c.bytes += size
+	return size
 }

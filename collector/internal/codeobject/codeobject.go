@@ -72,11 +72,14 @@ func (c *Code) add(targets []string) error {
 // parse goes by a file's magic, since a .co or .hsaco file can be either a bundle or an ELF.
 func parse(file *io.SectionReader) (Code, error) {
 	var magic [len(plainMagic)]byte
-	if _, err := file.ReadAt(magic[:], 0); errors.Is(err, io.EOF) {
+	_, err := file.ReadAt(magic[:], 0)
+	if errors.Is(err, io.EOF) {
 		return Code{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Code{}, err
 	}
+
 	switch {
 	case bytes.HasPrefix(magic[:], []byte("\x7fELF")):
 		return parseELF(file)
@@ -86,7 +89,7 @@ func parse(file *io.SectionReader) (Code, error) {
 	return Code{}, nil
 }
 
-// within returns a part of a file, given as the file itself states it.
+// within returns a part of a file. The offset and the size come from the file itself, and so are checked.
 func within(file *io.SectionReader, offset, size uint64) (*io.SectionReader, error) {
 	if whole := uint64(file.Size()); offset > whole || size > whole-offset {
 		return nil, fmt.Errorf("%d bytes at %d lie outside its %d bytes", size, offset, whole)

@@ -41,9 +41,11 @@ func (u *unpacker) readEntries(bundle *io.SectionReader) (targets []string, leng
 	case 1:
 		payload = from(bundle, 20)
 	case 2:
-		payload, length = from(bundle, 24), uint64(binary.LittleEndian.Uint32(header[8:]))
+		payload = from(bundle, 24)
+		length = uint64(binary.LittleEndian.Uint32(header[8:]))
 	case 3:
-		payload, length = from(bundle, 32), binary.LittleEndian.Uint64(header[8:])
+		payload = from(bundle, 32)
+		length = binary.LittleEndian.Uint64(header[8:])
 	default:
 		return nil, 0, fmt.Errorf("unknown version %d of compressed bundles", version)
 	}

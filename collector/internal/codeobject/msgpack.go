@@ -46,7 +46,8 @@ func (d document) texts(limit int) ([]string, error) {
 	}
 	texts := make([]string, max(n, 0))
 	for i := range texts {
-		if texts[i], err = d.text(); err != nil {
+		texts[i], err = d.text()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -56,21 +57,30 @@ func (d document) texts(limit int) ([]string, error) {
 // fields calls read for each key of a map. read consumes the value.
 func (d document) fields(read func(key string) error) error {
 	n, err := d.decoder.DecodeMapLen()
-	for ; err == nil && n > 0; n-- {
-		var key string
-		if key, err = d.text(); err == nil {
-			err = read(key)
+	if err != nil {
+		return err
+	}
+	for range n {
+		key, err := d.text()
+		if err != nil {
+			return err
+		}
+		if err := read(key); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (d document) skip() error {
 	for values := 1; values > 0; values-- {
 		code, err := d.decoder.PeekCode()
+		if err != nil {
+			return err
+		}
+
 		var n, bytes int
 		switch {
-		case err != nil:
 		case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
 			n, err = d.decoder.DecodeMapLen()
 			values += 2 * n

@@ -37,17 +37,24 @@ func (r *Reader) As(process Process, read func(*Session)) (err error) {
 				err = fmt.Errorf("the reader failed: %v", fault)
 			}
 		}()
-		var fd int
-		if fd, err = unix.Open(process.Root, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err != nil {
-			err = fmt.Errorf("open %s: %w", process.Root, err)
-			return
-		}
-		defer unix.Close(fd)
-		if err = process.User.become(); err == nil {
-			read(&Session{&r.cache, process, root(fd)})
-		}
+		err = r.readOnThisThread(process, read)
 	})
 	return err
+}
+
+// readOnThisThread changes the calling thread's credentials for good.
+func (r *Reader) readOnThisThread(process Process, read func(*Session)) error {
+	fd, err := unix.Open(process.Root, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("open %s: %w", process.Root, err)
+	}
+	defer unix.Close(fd)
+
+	if err := process.User.become(); err != nil {
+		return err
+	}
+	read(&Session{cache: &r.cache, process: process, root: root(fd)})
+	return nil
 }
 
 // Code returns the GPU code of the file at an absolute path. With an error, it is what was read until then.
@@ -73,13 +80,14 @@ func (s *Session) parsed(path, kernelName string, parse func(*io.SectionReader) 
 		return parsed{}, err
 	}
 	defer file.Close()
-	key := cacheKey{id, kernelName}
+
+	key := cacheKey{file: id, kernelName: kernelName}
 	found, cached := s.cache.get(key)
 	if !cached {
 		// Headers lie far apart, and read-ahead would fetch the code between them.
 		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_RANDOM)
 		found = parse(io.NewSectionReader(file, 0, id.size))
-		if readFailed := new(*fs.PathError); !errors.As(found.err, readFailed) {
+		if _, readFailed := errors.AsType[*fs.PathError](found.err); !readFailed {
 			s.cache.put(key, found)
 		}
 	}

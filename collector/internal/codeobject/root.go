@@ -25,7 +25,8 @@ func (r root) resolve(path string, flags uint64) (int, error) {
 		if errors.Is(err, unix.ENOSYS) {
 			return -1, errors.New("the kernel lacks openat2, which came with Linux 5.6")
 		}
-		if tries == 8 || !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
+		mayPass := errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR)
+		if !mayPass || tries == 8 {
 			return fd, err
 		}
 	}
@@ -46,6 +47,7 @@ func (r root) open(path string) (*os.File, identity, error) {
 		return nil, identity{}, err
 	}
 	defer unix.Close(pinned)
+
 	var stat unix.Stat_t
 	if err := unix.Fstat(pinned, &stat); err != nil {
 		return nil, identity{}, err
@@ -53,7 +55,8 @@ func (r root) open(path string) (*os.File, identity, error) {
 	if stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Size == 0 { // procfs calls its files regular and empty
 		return nil, identity{}, errNotRegular
 	}
-	// O_NONBLOCK: do not wait for the holder of a lease.
+
+	// With O_NONBLOCK it does not wait for the holder of a lease.
 	fd, err := unix.Open("/proc/self/fd/"+strconv.Itoa(pinned), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, identity{}, err
@@ -63,7 +66,9 @@ func (r root) open(path string) (*os.File, identity, error) {
 		unix.Close(fd)
 		return nil, identity{}, err
 	}
-	return os.NewFile(uintptr(fd), path), identity{stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim}, nil
+
+	id := identity{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim, changed: stat.Ctim}
+	return os.NewFile(uintptr(fd), path), id, nil
 }
 
 func (r root) list(path string) ([]string, error) {
@@ -83,6 +88,6 @@ func (r root) list(path string) ([]string, error) {
 	return names, err
 }
 
-func missing(err error) bool {
+func isMissing(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)
 }

@@ -38,11 +38,14 @@ func (u User) become() error {
 	_ = unix.Setfsuid(u.UID)
 	gid, _ := unix.SetfsgidRetGid(-1)
 	uid, _ := unix.SetfsuidRetUid(-1)
+
 	// A collector that a user runs on their own jobs may not set its groups, and has that user's.
-	own := u.UID == unix.Geteuid()
-	if uid != u.UID || !own && (gid != u.GID || groupsErr != nil) {
+	isOwnUser := u.UID == unix.Geteuid()
+	hasGroups := isOwnUser || (gid == u.GID && groupsErr == nil)
+	if uid != u.UID || !hasGroups {
 		return fmt.Errorf("read as user %d: the collector needs CAP_SETUID and CAP_SETGID", u.UID)
 	}
+
 	var none [2]unix.CapUserData
 	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
 		return fmt.Errorf("drop capabilities to read as user %d: %w", u.UID, err)

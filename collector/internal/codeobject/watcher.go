@@ -42,7 +42,7 @@ type Watcher struct {
 // Deleted ends the path of a file that has been deleted, as in /proc.
 const Deleted = " (deleted)"
 
-// Mapped is one look at a process's memory map.
+// Mapped is one reading of a process's memory map.
 type Mapped struct {
 	ID    schema.ProcessID
 	Dir   string // /proc/PID
@@ -78,11 +78,13 @@ func (w *Watcher) See(now Mapped) {
 		p = &watched{seen: map[uint64]bool{}, record: schema.Binaries{ProcessID: now.ID, Binaries: []schema.Binary{}}}
 		w.processes[now.ID] = p
 	}
+
 	paths := now.Paths
 	now.Paths = p.Paths
 	p.Mapped = now
 	for _, file := range paths {
-		if hash := maphash.String(w.seed, strings.TrimSuffix(file, Deleted)); !p.seen[hash] && len(p.seen) < maxFiles {
+		hash := maphash.String(w.seed, strings.TrimSuffix(file, Deleted))
+		if !p.seen[hash] && len(p.seen) < maxFiles {
 			p.seen[hash] = true
 			p.Paths = append(p.Paths, strings.Clone(file))
 		}
@@ -121,7 +123,8 @@ func (w *Watcher) Changed(wait time.Duration, alive func(schema.ProcessID) bool)
 			record := p.record
 			record.Binaries = slices.Clone(record.Binaries)
 			slices.SortStableFunc(record.Binaries, func(a, b schema.Binary) int { return cmp.Compare(a.Path, b.Path) })
-			records, p.changed = append(records, record), false
+			records = append(records, record)
+			p.changed = false
 		}
 		if !alive(id) {
 			delete(w.processes, id)

@@ -15,24 +15,37 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// start gives a worker to each user who has files to be read and has none. Each channel closes when its worker is done.
+// start gives a worker to each user who has files to be read and has none.
+// Each channel closes when its worker is done.
 func (w *Watcher) start() (started []chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, p := range w.processes {
-		if uid := p.UID; len(p.Paths) > 0 && !w.workers[uid] && len(w.workers) < maxWorkers {
-			w.workers[uid] = true
-			done := make(chan struct{})
-			started = append(started, done)
-			go func() {
-				defer close(done)
-				for p, due := w.next(uid); p != nil; p, due = w.next(uid) {
-					w.finish(p, due, w.read(p, due))
-				}
-			}()
+		uid := p.UID
+		if len(p.Paths) == 0 || w.workers[uid] || len(w.workers) >= maxWorkers {
+			continue
 		}
+		w.workers[uid] = true
+		done := make(chan struct{})
+		started = append(started, done)
+		go func() {
+			defer close(done)
+			w.work(uid)
+		}()
 	}
 	return started
+}
+
+// work reads a user's files until none is left.
+func (w *Watcher) work(uid uint32) {
+	for {
+		p, due := w.next(uid)
+		if p == nil {
+			return
+		}
+		err := w.read(p, due)
+		w.noteFailure(p, due, err)
+	}
 }
 
 // next takes the unread files of one of a user's processes, or retires the user's worker.
@@ -40,7 +53,8 @@ func (w *Watcher) next(uid uint32) (*watched, Mapped) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, p := range w.processes {
-		if due := p.Mapped; p.UID == uid && len(p.Paths) > 0 {
+		if p.UID == uid && len(p.Paths) > 0 {
+			due := p.Mapped
 			p.Paths = nil
 			return p, due
 		}
@@ -73,17 +87,19 @@ func (w *Watcher) read(p *watched, due Mapped) error {
 			}
 			code, err := s.Code(path)
 			// Just-in-time compilers load libraries and delete them all the time.
-			if !missing(err) || mapped == program {
+			if !isMissing(err) || mapped == program {
 				w.add(p, binaries(path, mapped == program, code, err))
 			}
+
 			now := threadTime()
-			_ = w.budget.WaitN(context.Background(), int(min(now-spent, cpuBurst.Microseconds()))) // cannot fail within the burst
+			cost := min(now-spent, cpuBurst.Microseconds())
+			_ = w.budget.WaitN(context.Background(), int(cost)) // cannot fail within the burst
 			spent = now
 		}
 	})
 }
 
-func (w *Watcher) finish(p *watched, due Mapped, err error) {
+func (w *Watcher) noteFailure(p *watched, due Mapped, err error) {
 	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) { // it has ended
 		return
 	}
@@ -105,10 +121,11 @@ func (w *Watcher) add(p *watched, found []schema.Binary) {
 	if p.bytes > maxListBytes {
 		found = binaries("...", false, Code{}, errors.New("it maps more files than are listed"))
 	}
-	p.record.Binaries, p.changed = append(p.record.Binaries, found...), true
+	p.record.Binaries = append(p.record.Binaries, found...)
+	p.changed = true
 }
 
-// binaries puts one file on record. Of a file that cannot be read to the end, no target is certain.
+// binaries turns one file into its entries of a record. One that cannot be read to the end gets no targets.
 func binaries(path string, isProgram bool, code Code, err error) []schema.Binary {
 	file := schema.Binary{Path: path, IsProgram: isProgram}
 	if code.Format != "" {
@@ -124,7 +141,8 @@ func binaries(path string, isProgram bool, code Code, err error) []schema.Binary
 	}
 	var found []schema.Binary
 	for _, group := range code.Groups {
-		file.Targets, file.Units = group.Targets, new(int32(group.Units))
+		file.Targets = group.Targets
+		file.Units = new(int32(group.Units))
 		found = append(found, file)
 	}
 	return found
@@ -137,19 +155,24 @@ func readUser(status string) (User, error) {
 		return User{}, err
 	}
 	defer file.Close()
+
 	ids := map[string][]int{}
 	lines := bufio.NewScanner(file)
 	for lines.Scan() {
-		if key, list, _ := strings.Cut(lines.Text(), ":"); key == "Uid" || key == "Gid" || key == "Groups" {
-			for field := range strings.FieldsSeq(list) {
-				id, err := strconv.Atoi(field)
-				if err != nil {
-					return User{}, fmt.Errorf("%s in its status: %w", key, err)
-				}
-				ids[key] = append(ids[key], id)
+		key, list, _ := strings.Cut(lines.Text(), ":")
+		if key != "Uid" && key != "Gid" && key != "Groups" {
+			continue
+		}
+		for field := range strings.FieldsSeq(list) {
+			id, err := strconv.Atoi(field)
+			if err != nil {
+				return User{}, fmt.Errorf("%s in its status: %w", key, err)
 			}
+			ids[key] = append(ids[key], id)
 		}
 	}
+
+	// The four ids are the real, the effective, the saved and the file system's.
 	if lines.Err() != nil || len(ids["Uid"]) != 4 || len(ids["Gid"]) != 4 {
 		return User{}, errors.Join(errors.New("its status names no user"), lines.Err())
 	}

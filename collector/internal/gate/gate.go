@@ -23,17 +23,17 @@ type result[T any] struct {
 }
 
 // Now is Do for a reading that holds only at its instant: the result of one that hung is thrown away.
-func (g *Gate[T]) Now(patience time.Duration, read func() (T, error)) (T, error) {
+func (g *Gate[T]) Now(timeout time.Duration, read func() (T, error)) (T, error) {
 	if len(g.pending) > 0 {
 		g.pending = nil
 	}
-	return g.Do(patience, read)
+	return g.Do(timeout, read)
 }
 
-// Do runs read and waits for it, at most for patience. After ErrHung, later calls
+// Do runs read and waits for it, at most until the timeout. After ErrHung, later calls
 // start nothing and do not wait: they return ErrHung until that read's result is there.
 // Since read may outlive the call, it must not touch the caller's state.
-func (g *Gate[T]) Do(patience time.Duration, read func() (T, error)) (value T, err error) {
+func (g *Gate[T]) Do(timeout time.Duration, read func() (T, error)) (value T, err error) {
 	if g.pending == nil {
 		done := make(chan result[T], 1)
 		g.pending = done
@@ -50,7 +50,8 @@ func (g *Gate[T]) Do(patience time.Duration, read func() (T, error)) (value T, e
 	} else if len(g.pending) == 0 {
 		return value, ErrHung
 	}
-	timer := time.NewTimer(patience)
+
+	timer := time.NewTimer(timeout)
 	defer timer.Stop()
 	select {
 	case r := <-g.pending:

@@ -19,9 +19,11 @@ func (root FS) agents() (agents []schema.Agent, problem error) {
 	nodes, err := sysfile.Numbered(root.path(topologyDir+"/nodes"), "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errNoDriver
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
+
 	cpuinfo, _ := sysfile.Read(root.path("proc/cpuinfo")) // without it a CPU has no name
 	ofType := map[string]int32{}
 	var skipped []int32
@@ -29,10 +31,13 @@ func (root FS) agents() (agents []schema.Agent, problem error) {
 		dir := root.path(topologyDir+"/nodes/%d", node)
 		agent, err := readProperties[schema.Agent](dir)
 		if err != nil {
-			skipped, problem = append(skipped, node), err
+			skipped = append(skipped, node)
+			problem = err
 			continue
 		}
-		agent.NodeID, agent.LogicalNodeID = node, int32(len(agents))
+
+		agent.NodeID = node
+		agent.LogicalNodeID = int32(len(agents))
 		agent.ModelName = sysfile.Text(dir + "/name")
 		if id := sysfile.Number(dir + "/gpu_id"); id != nil {
 			agent.GPUID = new(uint32(*id))
@@ -46,6 +51,7 @@ func (root FS) agents() (agents []schema.Agent, problem error) {
 		ofType[agent.Type]++
 		agents = append(agents, agent)
 	}
+
 	if errors.Is(problem, fs.ErrPermission) {
 		problem = fmt.Errorf("%w: is the collector in a device cgroup that hides GPUs?", problem)
 	}
@@ -68,26 +74,48 @@ func derive(a *schema.Agent, cpuinfo string) {
 	a.NumShaderBanks = divide(a.ArrayCount, a.SIMDArraysPerEngine)
 	a.CUCount = divide(a.SIMDCount, a.SIMDPerCU)
 	a.CUPerEngine = divide(a.CUCount, a.NumShaderBanks)
-	a.WorkgroupMaxSize, a.WorkgroupMaxDim, a.GridMaxSize, a.GridMaxDim = new(uint32), []uint32{0, 0, 0}, new(uint32), []uint32{0, 0, 0}
+
+	// Only a GPU has these limits.
+	a.WorkgroupMaxSize = new(uint32)
+	a.WorkgroupMaxDim = []uint32{0, 0, 0}
+	a.GridMaxSize = new(uint32)
+	a.GridMaxDim = []uint32{0, 0, 0}
+
 	switch {
 	case isSet(a.CPUCoresCount):
-		a.Type, a.VendorName, a.CUCount, a.GPUID = "CPU", new("CPU"), a.CPUCoresCount, new(orZero(a.GPUID))
-		a.Name, a.FamilyID = describeCPU(cpuinfo, a.CPUCoreIDBase)
-		a.ProductName = a.Name
+		deriveCPU(a, cpuinfo)
 	case isSet(a.SIMDCount):
-		a.Type, a.VendorName = "GPU", new("AMD")
-		a.WorkgroupMaxSize, a.WorkgroupMaxDim = new(uint32(1024)), []uint32{1024, 1024, 1024}
-		a.GridMaxSize, a.GridMaxDim = new(uint32(math.MaxUint32)), []uint32{math.MaxInt32, 65535, 65535}
-		if v := orZero(a.GFXTargetVersion); v > 0 {
-			a.Name = new(fmt.Sprintf("gfx%d%d%x", v/10000%100, v/100%100, v%100))
-		}
-		for _, version := range []*uint32{a.FWVersion, a.SDMAFWVersion} {
-			if version != nil {
-				*version &= 1<<10 - 1 // the microcode's bits
-			}
-		}
+		deriveGPU(a)
 	default:
 		a.Type = "NONE"
+	}
+}
+
+func deriveCPU(a *schema.Agent, cpuinfo string) {
+	a.Type = "CPU"
+	a.VendorName = new("CPU")
+	a.CUCount = a.CPUCoresCount
+	a.GPUID = new(orZero(a.GPUID))
+	a.Name, a.FamilyID = describeCPU(cpuinfo, a.CPUCoreIDBase)
+	a.ProductName = a.Name
+}
+
+func deriveGPU(a *schema.Agent) {
+	a.Type = "GPU"
+	a.VendorName = new("AMD")
+	a.WorkgroupMaxSize = new(uint32(1024))
+	a.WorkgroupMaxDim = []uint32{1024, 1024, 1024}
+	a.GridMaxSize = new(uint32(math.MaxUint32))
+	a.GridMaxDim = []uint32{math.MaxInt32, 65535, 65535}
+
+	if version := orZero(a.GFXTargetVersion); version > 0 {
+		major, minor, stepping := version/10000%100, version/100%100, version%100
+		a.Name = new(fmt.Sprintf("gfx%d%d%x", major, minor, stepping))
+	}
+	for _, version := range []*uint32{a.FWVersion, a.SDMAFWVersion} {
+		if version != nil {
+			*version &= 1<<10 - 1 // the microcode's bits
+		}
 	}
 }
 
@@ -105,7 +133,9 @@ func divide(dividend, divisor *uint32) *uint32 {
 // describeCPU finds the entry of /proc/cpuinfo with the given APIC id.
 func describeCPU(cpuinfo string, apicID *uint32) (name *string, family *uint32) {
 	for entry := range strings.SplitSeq(cpuinfo, "\n\n") {
-		value := func(key string) string { return strings.TrimSpace(strings.TrimPrefix(sysfile.Field(entry, key), ":")) }
+		value := func(key string) string {
+			return strings.TrimSpace(strings.TrimPrefix(sysfile.Field(entry, key), ":"))
+		}
 		if apicID != nil && value("apicid") == fmt.Sprint(*apicID) {
 			if number, err := strconv.ParseUint(value("cpu family"), 10, 32); err == nil {
 				family = new(uint32(number))

@@ -15,41 +15,62 @@ import (
 func (root FS) addCards(s *Snapshot) {
 	dirs := root.gpusOnBus()
 	for i := range s.Agents {
-		if agent := &s.Agents[i]; isSet(agent.SIMDCount) && agent.LocationID != nil {
-			for _, dir := range []string{root.path("sys/bus/pci/devices/%s", cardOf(agent)), root.path("sys/class/drm/renderD%d/device", orZero(agent.DRMRenderMinor))} {
-				if _, err := os.Stat(dir); err == nil && dirs[cardOf(agent)] == "" {
-					dirs[cardOf(agent)] = dir
-				}
+		agent := &s.Agents[i]
+		if isSet(agent.SIMDCount) && agent.LocationID != nil && dirs[cardOf(agent)] == "" {
+			if dir, found := root.cardDir(agent); found {
+				dirs[cardOf(agent)] = dir
 			}
 		}
 	}
+
 	for _, slot := range slices.Sorted(maps.Keys(dirs)) {
 		var domain, bus, device uint32
 		if _, err := fmt.Sscanf(slot, "%x:%x:%x.0", &domain, &bus, &device); err != nil {
 			continue // another function of the card
 		}
 		card := readCard(dirs[slot])
-		card.Domain, card.LocationID = domain, bus<<8|device<<3
-		s.Topology.Cards, s.CardDirs = append(s.Topology.Cards, card), append(s.CardDirs, dirs[slot])
+		card.Domain = domain
+		card.LocationID = bus<<8 | device<<3
+		s.Topology.Cards = append(s.Topology.Cards, card)
+		s.CardDirs = append(s.CardDirs, dirs[slot])
+
 		for i := range s.Agents {
-			if agent := &s.Agents[i]; agent.Type == "GPU" && agent.LocationID != nil && cardOf(agent) == slot {
+			agent := &s.Agents[i]
+			if agent.Type == "GPU" && agent.LocationID != nil && cardOf(agent) == slot {
 				agent.ProductName = card.ProductName
 			}
 		}
 	}
 }
 
+// cardDir finds a GPU node's card by its PCI address, or else by its render node.
+func (root FS) cardDir(agent *schema.Agent) (dir string, found bool) {
+	for _, dir := range []string{
+		root.path("sys/bus/pci/devices/%s", cardOf(agent)),
+		root.path("sys/class/drm/renderD%d/device", orZero(agent.DRMRenderMinor)),
+	} {
+		if _, err := os.Stat(dir); err == nil {
+			return dir, true
+		}
+	}
+	return "", false
+}
+
+// cardOf is the PCI address of a GPU node's card.
 func cardOf(agent *schema.Agent) string { return address(orZero(agent.Domain), *agent.LocationID&^7) }
 
 // gpusOnBus maps the addresses of AMD's display and accelerator devices to their directories.
 func (root FS) gpusOnBus() map[string]string {
+	const displayClass, acceleratorClass = 0x03, 0x12
 	dirs := map[string]string{}
 	for _, pattern := range []string{"sys/class/drm/*/device", "sys/bus/pci/devices/*"} {
 		for _, dir := range sysfile.Glob(string(root), pattern) {
 			event, _ := sysfile.Read(dir + "/uevent")
 			var class int
 			_, _ = fmt.Sscanf(sysfile.Field(event, "PCI_CLASS="), "%x", &class)
-			if strings.HasPrefix(sysfile.Field(event, "PCI_ID="), "1002:") && (class>>16 == 0x03 || class>>16 == 0x12) {
+			isAMD := strings.HasPrefix(sysfile.Field(event, "PCI_ID="), "1002:")
+			isGPU := class>>16 == displayClass || class>>16 == acceleratorClass
+			if isAMD && isGPU {
 				dirs[sysfile.Field(event, "PCI_SLOT_NAME=")] = dir
 			}
 		}
@@ -65,8 +86,10 @@ func readCard(dir string) schema.Card {
 		return nil
 	}
 	card := schema.Card{
-		ProductName: text("product_name"), VBIOSVersion: text("vbios_version"),
-		ComputePartition: text("current_compute_partition"), MemoryPartition: text("current_memory_partition"),
+		ProductName:      text("product_name"),
+		VBIOSVersion:     text("vbios_version"),
+		ComputePartition: text("current_compute_partition"),
+		MemoryPartition:  text("current_memory_partition"),
 	}
 	if id := sysfile.Number(dir + "/device"); id != nil {
 		card.DeviceID = new(uint32(*id))

@@ -33,7 +33,8 @@ func (root FS) Queues(pid int32, before []int32) (known, newGPUs []int32) {
 		if slices.Contains(before, queue) {
 			known = append(known, queue)
 		} else if id := sysfile.Number(root.path(clientDir+"/%d/queues/%d/gpuid", pid, queue)); id != nil {
-			known, newGPUs = append(known, queue), append(newGPUs, int32(*id))
+			known = append(known, queue)
+			newGPUs = append(newGPUs, int32(*id))
 		}
 	}
 	return known, newGPUs

@@ -25,7 +25,8 @@ func ReadLoad(dir string) (load Load) {
 	load.VRAMBytes = sysfile.Number(dir + "/mem_info_vram_used")
 	if monitors, _ := sysfile.Names(dir + "/hwmon"); len(monitors) > 0 {
 		monitor := filepath.Join(dir, "hwmon", monitors[0])
-		if load.Microwatts = sysfile.Number(monitor + "/power1_average"); load.Microwatts == nil {
+		load.Microwatts = sysfile.Number(monitor + "/power1_average")
+		if load.Microwatts == nil {
 			load.Microwatts = sysfile.Number(monitor + "/power1_input") // MI300 has only this one
 		}
 	}
@@ -53,7 +54,7 @@ func errorCounts(dir string) (correctable, uncorrectable *int64) {
 	return correctable, uncorrectable
 }
 
-// NodeVRAM returns the bytes in use on one node. Only AMD's own build of the driver tells.
+// NodeVRAM returns the bytes in use on one node. Only AMD's own build of the driver has this figure.
 func (root FS) NodeVRAM(node int32) *int64 {
 	return sysfile.Number(root.path(topologyDir+"/nodes/%d/mem_banks/0/used_memory", node))
 }

@@ -38,7 +38,7 @@ func (root FS) Generation() string {
 	if errors.Is(err, fs.ErrNotExist) {
 		return ""
 	}
-	id, _ := sysfile.Read(root.path(topologyDir + "/generation_id")) // the list of nodes stands in where there is none
+	id, _ := sysfile.Read(root.path(topologyDir + "/generation_id")) // without one, the list of nodes has to do
 	return fmt.Sprint(id, nodes)
 }
 

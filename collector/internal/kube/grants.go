@@ -18,17 +18,20 @@ func Grants(ctx context.Context, socket string) (map[Name][]string, error) {
 		return nil, err
 	}
 	defer conn.Close()
+
 	answer, err := podresources.NewPodResourcesListerClient(conn).List(ctx, &podresources.ListPodResourcesRequest{})
 	if err != nil {
 		return nil, fmt.Errorf("ask the kubelet at %s: %w", socket, err)
 	}
+
 	grants := map[Name][]string{}
 	for _, pod := range answer.GetPodResources() {
 		ids := []string{}
 		for _, container := range pod.GetContainers() {
 			for _, devices := range container.GetDevices() {
 				// AMD's network operator shares the prefix.
-				if name := devices.GetResourceName(); strings.HasPrefix(name, "amd.com/") && !strings.HasSuffix(name, "nic") {
+				name := devices.GetResourceName()
+				if strings.HasPrefix(name, "amd.com/") && !strings.HasSuffix(name, "nic") {
 					ids = append(ids, devices.GetDeviceIds()...)
 				}
 			}
@@ -40,7 +43,7 @@ func Grants(ctx context.Context, socket string) (map[Name][]string, error) {
 				}
 			}
 		}
-		grants[Name{pod.GetNamespace(), pod.GetName()}] = ids
+		grants[Name{Namespace: pod.GetNamespace(), Pod: pod.GetName()}] = ids
 	}
 	return grants, nil
 }

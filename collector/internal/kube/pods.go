@@ -37,7 +37,7 @@ func Names(root string) map[string]Name {
 	dirs, _ := sysfile.Names(filepath.Join(root, "var/log/pods")) // most hosts have no kubelet
 	for _, dir := range dirs {
 		if parts := strings.Split(dir, "_"); len(parts) == 3 {
-			names[parts[2]] = Name{parts[0], parts[1]}
+			names[parts[2]] = Name{Namespace: parts[0], Pod: parts[1]}
 		}
 	}
 	return names
@@ -59,7 +59,8 @@ func ContainerNames(root string) map[string]string {
 // PodDirs maps pods' UIDs to their cgroups, under v2 or v1 and either driver.
 func PodDirs(root string) map[string]string {
 	dirs := map[string]string{}
-	for _, pattern := range []string{"kubepods*/*pod*", "kubepods*/*/*pod*", "devices/kubepods*/*pod*", "devices/kubepods*/*/*pod*"} {
+	patterns := []string{"kubepods*/*pod*", "kubepods*/*/*pod*", "devices/kubepods*/*pod*", "devices/kubepods*/*/*pod*"}
+	for _, pattern := range patterns {
 		for _, dir := range sysfile.Glob(root, "sys/fs/cgroup/"+pattern) {
 			if uid, _ := Locate([]string{dir}); uid != "" && dirs[uid] == "" {
 				dirs[uid] = dir

@@ -26,7 +26,8 @@ func (root FS) Leaders(dir string, known map[int32]bool) []int32 {
 	visited := 0
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // cgroups vanish in mid-walk
 		if err == nil && entry.IsDir() {
-			if visited++; visited > maxCgroups {
+			visited++
+			if visited > maxCgroups {
 				return fs.SkipAll
 			}
 			if leader := root.leader(path, known); leader.PID != 0 {
@@ -48,9 +49,13 @@ func (root FS) leader(cgroup string, known map[int32]bool) (oldest Stat) {
 		}
 		pids = append(pids, int32(pid))
 	}
+
 	for _, pid := range pids[:min(len(pids), maxCandidates)] {
 		stat, err := root.Stat(pid)
-		if err == nil && !slices.Contains(placeholders, stat.Command) && (oldest.PID == 0 || stat.StartTicks < oldest.StartTicks) {
+		if err != nil || slices.Contains(placeholders, stat.Command) {
+			continue
+		}
+		if oldest.PID == 0 || stat.StartTicks < oldest.StartTicks {
 			oldest = stat
 		}
 	}

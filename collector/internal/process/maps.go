@@ -21,7 +21,7 @@ type Mapping struct {
 
 const maxMappings = 4096
 
-// IsModule tells by its name a file of GPU code alone. hipModuleLoad maps those as data.
+// IsModule reports whether a name is that of a file with only GPU code. hipModuleLoad maps those as data.
 func IsModule(path []byte) bool {
 	return bytes.HasSuffix(path, []byte(".co")) || bytes.HasSuffix(path, []byte(".hsaco"))
 }
@@ -33,13 +33,19 @@ func (root FS) Mappings(pid int32) ([]Mapping, error) {
 		return nil, err
 	}
 	defer file.Close()
-	mappings, seen := []Mapping{}, map[string]bool{}
+
+	mappings := []Mapping{}
+	seen := map[string]bool{}
 	lines := bufio.NewScanner(file)
 	for len(mappings) < maxMappings && lines.Scan() {
-		// Most of the tens of thousands of lines are not code, and are passed over without a copy.
-		if _, rest, _ := bytes.Cut(lines.Bytes(), []byte(" ")); len(rest) < 3 || rest[2] != 'x' && !IsModule(rest) {
+		// Most of the tens of thousands of lines are not code, and are skipped without a copy.
+		_, fromMode, _ := bytes.Cut(lines.Bytes(), []byte(" "))
+		isExecutable := len(fromMode) >= 3 && fromMode[2] == 'x'
+		if !isExecutable && !IsModule(fromMode) {
 			continue
 		}
+
+		// The fields are the addresses, the mode, the offset, the device, the inode and the path.
 		fields := strings.SplitN(lines.Text(), " ", 6)
 		if len(fields) < 6 {
 			continue
@@ -47,7 +53,9 @@ func (root FS) Mappings(pid int32) ([]Mapping, error) {
 		path, deleted := strings.CutSuffix(strings.TrimLeft(fields[5], " "), " (deleted)")
 		if strings.HasPrefix(path, "/") && !seen[path] {
 			inode, _ := strconv.ParseUint(fields[4], 10, 64)
-			seen[path], mappings = true, append(mappings, Mapping{path, deleted, fields[0], fields[3], inode})
+			mapping := Mapping{Path: path, Deleted: deleted, Range: fields[0], Device: fields[3], Inode: inode}
+			mappings = append(mappings, mapping)
+			seen[path] = true
 		}
 	}
 	return mappings, lines.Err()

@@ -49,7 +49,8 @@ func (root FS) Uptime() (time.Duration, error) {
 func (root FS) CheckNamespace() error {
 	const initial = "pid:[4026531836]" // the same on every kernel
 	if link, err := os.Readlink(root.Path(1, "ns/pid")); err == nil && link != initial {
-		return errors.New("/proc is a container's, and lacks the processes that use the GPUs: run the collector in the host's pid namespace")
+		return errors.New("/proc is a container's, and lacks the processes that use the GPUs: " +
+			"run the collector in the host's pid namespace")
 	}
 	return nil
 }
@@ -72,9 +73,11 @@ func (root FS) Stat(pid int32) (Stat, error) {
 	text, err := sysfile.Read(root.Path(pid, "stat"))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) {
 		return Stat{}, ErrGone
-	} else if err != nil {
+	}
+	if err != nil {
 		return Stat{}, err
 	}
+
 	// The command may hold spaces and brackets, so the fields are counted from its end.
 	const state, parent, threads, start, memory, code, stack = 0, 1, 17, 19, 20, 23, 25
 	from, to := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
@@ -82,15 +85,20 @@ func (root FS) Stat(pid int32) (Stat, error) {
 	if from < 0 || to < from || len(fields) <= stack {
 		return Stat{}, fmt.Errorf("%s is not in the kernel's format", root.Path(pid, "stat"))
 	}
+
 	// A zombie with other threads is a live process whose first thread has exited.
 	if strings.Contains("ZX", fields[state]) && (fields[threads] == "0" || fields[threads] == "1") {
 		return Stat{}, ErrGone
 	}
+
 	parentPID, _ := strconv.ParseInt(fields[parent], 10, 32)
 	ticks, err := strconv.ParseInt(fields[start], 10, 64)
 	return Stat{
-		ProcessID: schema.ProcessID{PID: pid, StartTicks: ticks}, Command: strings.Clone(text[from+1 : to]), Parent: int32(parentPID),
-		Exiting: fields[memory] == "0", Image: strings.Join(fields[code:stack+1], " "),
+		ProcessID: schema.ProcessID{PID: pid, StartTicks: ticks},
+		Command:   strings.Clone(text[from+1 : to]),
+		Parent:    int32(parentPID),
+		Exiting:   fields[memory] == "0",
+		Image:     strings.Join(fields[code:stack+1], " "),
 	}, err
 }
 
@@ -111,7 +119,8 @@ func (root FS) Status(pid int32) (uid *uint32, cpus *string) {
 // nil if it has written its title over them, as setproctitle does.
 func (root FS) Environment(pid int32, allowed schema.AllowList) (env map[string]string, cut []string, err error) {
 	text, err := sysfile.Read(root.Path(pid, "environ"))
-	if err != nil || strings.HasSuffix(text, "\x00\x00") || text != "" && !strings.Contains(text, "=") {
+	isOverwritten := strings.HasSuffix(text, "\x00\x00") || (text != "" && !strings.Contains(text, "="))
+	if err != nil || isOverwritten {
 		return nil, nil, err
 	}
 	env, cut = allowed.Filter(strings.SplitSeq(text, "\x00"))

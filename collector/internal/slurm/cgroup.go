@@ -19,10 +19,15 @@ type Place struct {
 	Task  *int32
 }
 
-const jobDir = `job_(\d{1,10})|s[0-9A-Z]{13}`
+// The parts of a process's cgroup path.
+const (
+	jobsDir     = `/(?:slurm[^/]*/uid_\d+|[^/]*slurmstepd\.scope)` // under v1, or v2
+	jobDir      = `job_(\d{1,10})|s[0-9A-Z]{13}`
+	stepAndTask = `(?:/step_(\w{1,16})(?:(?:/user)?/task_(\d{1,9}))?)?`
+)
 
 var (
-	placePattern  = regexp.MustCompile(`/(?:slurm[^/]*/uid_\d+|[^/]*slurmstepd\.scope)/(` + jobDir + `)(?:/step_(\w{1,16})(?:(?:/user)?/task_(\d{1,9}))?)?(?:/|$)`)
+	placePattern  = regexp.MustCompile(jobsDir + `/(` + jobDir + `)` + stepAndTask + `(?:/|$)`)
 	jobDirPattern = regexp.MustCompile(`^(?:` + jobDir + `)$`)
 )
 
@@ -34,7 +39,9 @@ func Locate(cgroups []string) (place Place, found bool) {
 		if match == nil || strings.HasPrefix(path, "/user.slice/") {
 			continue
 		}
-		place.Dir, place.JobID, found = match[1], match[2], true
+
+		found = true
+		place.Dir, place.JobID = match[1], match[2]
 		if match[3] != "" {
 			place.Step = &match[3]
 		}
@@ -47,7 +54,10 @@ func Locate(cgroups []string) (place Place, found bool) {
 
 // Where Slurm keeps its jobs. Under v1 only the devices and cpuset hierarchies tell a step's tasks apart.
 var layouts = []struct{ top, jobs string }{
-	{"system.slice/*slurmstepd.scope", "*"}, {"devices/slurm*", "uid_*/*"}, {"cpuset/slurm*", "uid_*/*"}, {"freezer/slurm*", "uid_*/*"},
+	{"system.slice/*slurmstepd.scope", "*"},
+	{"devices/slurm*", "uid_*/*"},
+	{"cpuset/slurm*", "uid_*/*"},
+	{"freezer/slurm*", "uid_*/*"},
 }
 
 // JobDirs lists the cgroups of the jobs on the host, and whether Slurm keeps cgroups here at all.

@@ -36,7 +36,10 @@ func gresFiles(root, path string, hostNames []string, depth int) (gpus [][]strin
 	if strings.Contains(text, "\x00") {
 		return nil, fmt.Errorf("%s: it is not plain text: save it as UTF-8", path)
 	}
-	for line := range strings.Lines(continuation.ReplaceAllString(comment.ReplaceAllString(text, ""), "")) {
+	text = comment.ReplaceAllString(text, "")
+	text = continuation.ReplaceAllString(text, "")
+
+	for line := range strings.Lines(text) {
 		var more [][]string
 		if words := strings.Fields(line); len(words) == 2 && strings.EqualFold(words[0], "include") {
 			if depth == maxIncludes {
@@ -50,6 +53,7 @@ func gresFiles(root, path string, hostNames []string, depth int) (gpus [][]strin
 			more, err = gresLine(line, hostNames)
 		}
 		if err != nil {
+			// It is not wrapped, or a missing Include would be taken for a missing gres.conf.
 			return nil, fmt.Errorf("%s: %.120q: %s", path, strings.TrimSpace(line), err.Error())
 		}
 		gpus = append(gpus, more...)
@@ -66,7 +70,8 @@ func gresLine(line string, hostNames []string) (gpus [][]string, err error) {
 		}
 		values[key] = strings.Trim(match[2], `"`)
 	}
-	// Passing over a line would shift the indexes of all later GPUs.
+
+	// Skipping a line would shift the indexes of all later GPUs.
 	if strings.TrimSpace(setting.ReplaceAllString(line, "")) != "" {
 		return nil, errors.New("it is not a list of KEY=VALUE")
 	}
@@ -76,12 +81,23 @@ func gresLine(line string, hostNames []string) (gpus [][]string, err error) {
 	if !strings.EqualFold(values["name"], "gpu") {
 		return nil, nil
 	}
+
 	hosts, err := hostlist.Expand(values["nodename"])
-	if err != nil || len(hosts) > 0 && !slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(hostNames, host) }) {
+	if err != nil {
 		return nil, err
 	}
-	if together, err := hostlist.Expand(values["multiplefiles"]); err != nil || len(together) > 0 {
-		return [][]string{together}, err
+	isThisHost := func(host string) bool { return slices.Contains(hostNames, host) }
+	if len(hosts) > 0 && !slices.ContainsFunc(hosts, isThisHost) {
+		return nil, nil
+	}
+
+	// MultipleFiles names the files of one GPU, and File one file of each GPU.
+	ofOneGPU, err := hostlist.Expand(values["multiplefiles"])
+	if err != nil {
+		return nil, err
+	}
+	if len(ofOneGPU) > 0 {
+		return [][]string{ofOneGPU}, nil
 	}
 	files, err := hostlist.Expand(values["file"] + values["files"])
 	for _, file := range files {

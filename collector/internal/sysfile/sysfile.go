@@ -22,8 +22,10 @@ func consume(path string, read func(int, []byte) (int, error), use func([]byte))
 	defer syscall.Close(fd)
 	buffer := buffers.Get().(*[8192]byte)
 	defer buffers.Put(buffer)
+
 	for {
-		switch n, err := read(fd, buffer[:]); {
+		n, err := read(fd, buffer[:])
+		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			return &os.PathError{Op: "read", Path: path, Err: err}
@@ -78,7 +80,8 @@ func Glob(dir, pattern string) (paths []string) {
 	names, _ := Names(dir)
 	slices.Sort(names)
 	for _, name := range names {
-		if matched, _ := filepath.Match(first, name); matched && goesOn {
+		matched, _ := filepath.Match(first, name)
+		if matched && goesOn {
 			paths = append(paths, Glob(dir+"/"+name, rest)...)
 		} else if matched {
 			paths = append(paths, filepath.Join(dir, name))
