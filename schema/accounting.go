@@ -2,8 +2,8 @@ package schema
 
 import "time"
 
-// Accounting is what the scheduler's own books say of one attempt of a job.
-// Attempt is -1 where they do not count requeues.
+// Accounting is the scheduler's own record of one attempt of a job.
+// Attempt is -1 where that does not count requeues.
 type Accounting struct {
 	Job
 	SubmittedAt time.Time  `col:"submitted_at"` // tells jobs with one id apart

@@ -11,7 +11,7 @@ import (
 // name matches anything. A site's list adds to the built-in one.
 type AllowList []string
 
-// Never SLURM_*: it holds tokens.
+// Slurm's variables are named one by one, since SLURM_* would match its tokens.
 var builtIn = strings.Fields(`
 	*_VISIBLE_DEVICES GPU_DEVICE_ORDINAL GPU_ENABLE_WGP_MODE
 	HSA_* ROC_* ROCM_KPACK_* HIP_FORCE_* HIPDNN_* RAY_EXPERIMENTAL_NOSET_*
@@ -41,11 +41,14 @@ func (site AllowList) Filter(entries iter.Seq[string]) (env map[string]string, c
 		if len(env) == maxVariables {
 			return env, append(cut, "*")
 		}
-		// Cloned, so that nothing keeps the rest of the environment in memory.
+
+		// Names and values are cloned, so that nothing keeps the rest of the environment in memory.
+		name = strings.Clone(name)
 		// Escaping can make a value four times as long, so it comes before the cut.
-		name, value = strings.Clone(name), Text(value)
+		value = Text(value)
 		if len(value) > maxValueBytes {
-			value, cut = value[:maxValueBytes], append(cut, name)
+			value = value[:maxValueBytes]
+			cut = append(cut, name)
 		}
 		env[name] = strings.Clone(value)
 	}

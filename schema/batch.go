@@ -31,7 +31,8 @@ func (b Batch) metadata(kind string) arrow.Metadata {
 	keys := []string{"kind", "boot_id", "run_id", "seq", "uptime_ns"}
 	values := []string{kind, b.BootID.String(), b.RunID.String(), fmt.Sprint(b.Seq), fmt.Sprint(int64(b.Uptime))}
 	if !b.Wall.IsZero() {
-		keys, values = append(keys, "wall_ns"), append(values, fmt.Sprint(b.Wall.UnixNano()))
+		keys = append(keys, "wall_ns")
+		values = append(values, fmt.Sprint(b.Wall.UnixNano()))
 	}
 	return arrow.NewMetadata(keys, values)
 }
@@ -41,6 +42,7 @@ func parseBatch(metadata arrow.Metadata, kind string) (Batch, error) {
 	if values["kind"] != kind {
 		return Batch{}, fmt.Errorf("it holds %.40q records, not %s", values["kind"], kind)
 	}
+
 	var faults error
 	id := func(key string) uuid.UUID {
 		id, err := uuid.Parse(values[key])
@@ -56,7 +58,13 @@ func parseBatch(metadata arrow.Metadata, kind string) (Batch, error) {
 		}
 		return n
 	}
-	batch := Batch{BootID: id("boot_id"), RunID: id("run_id"), Seq: number("seq", 1), Uptime: time.Duration(number("uptime_ns", 0))}
+
+	batch := Batch{
+		BootID: id("boot_id"),
+		RunID:  id("run_id"),
+		Seq:    number("seq", 1),
+		Uptime: time.Duration(number("uptime_ns", 0)),
+	}
 	if _, known := values["wall_ns"]; known {
 		batch.Wall = time.Unix(0, number("wall_ns", 0))
 	}

@@ -74,7 +74,8 @@ func arrowType(t reflect.Type) arrow.DataType {
 func arrowFields(t reflect.Type) []arrow.Field {
 	var fields []arrow.Field
 	for _, c := range columnsOf(t) {
-		fields = append(fields, arrow.Field{Name: c.name, Type: arrowType(t.FieldByIndex(c.index).Type), Nullable: true})
+		dataType := arrowType(t.FieldByIndex(c.index).Type)
+		fields = append(fields, arrow.Field{Name: c.name, Type: dataType, Nullable: true})
 	}
 	return fields
 }

@@ -37,6 +37,7 @@ func Decode[T Record](message []byte) (batch Batch, records []T, err error) {
 	if err := Check(message); err != nil {
 		return Batch{}, nil, err
 	}
+
 	// Arrow's reader, checkFrames and decoder all report a bad offset or type by panicking.
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -46,6 +47,7 @@ func Decode[T Record](message []byte) (batch Batch, records []T, err error) {
 			batch, records, err = Batch{}, nil, fmt.Errorf("malformed: %w", err)
 		}
 	}()
+
 	stream := message[:len(message)-crc32.Size]
 	checkFrames(stream)
 	reader, err := ipc.NewReader(bytes.NewReader(stream))
@@ -53,9 +55,11 @@ func Decode[T Record](message []byte) (batch Batch, records []T, err error) {
 		return batch, nil, err
 	}
 	var zero T
-	if batch, err = parseBatch(reader.Schema().Metadata(), zero.Kind()); err != nil {
+	batch, err = parseBatch(reader.Schema().Metadata(), zero.Kind())
+	if err != nil {
 		return batch, nil, err
 	}
+
 	rows, err := reader.Read()
 	if err != nil {
 		return batch, nil, err
@@ -66,6 +70,7 @@ func Decode[T Record](message []byte) (batch Batch, records []T, err error) {
 	return batch, records, nil
 }
 
+// A decoder copies Arrow arrays into records. Its budget is the bytes that it may still allocate.
 type decoder struct{ budget int }
 
 func (d *decoder) spend(bytes int) {
@@ -121,9 +126,12 @@ func (d *decoder) value(v reflect.Value, source arrow.Array, i int) {
 		from, to := list.ValueOffsets(i)
 		d.slice(v, list.ListValues(), int(from), int(to))
 	case reflect.Map:
-		pairs, values := source.(*array.Map), map[string]string{}
-		for from, to := pairs.ValueOffsets(i); from < to; from++ {
-			values[d.text(pairs.Keys(), int(from))] = d.text(pairs.Items(), int(from))
+		pairs := source.(*array.Map)
+		from, to := pairs.ValueOffsets(i)
+		values := map[string]string{}
+		for pair := int(from); pair < int(to); pair++ {
+			key := d.text(pairs.Keys(), pair)
+			values[key] = d.text(pairs.Items(), pair)
 		}
 		v.Set(reflect.ValueOf(values))
 	case reflect.Struct:

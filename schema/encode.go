@@ -40,9 +40,11 @@ func Encode[T Record](batch Batch, records []T, limit int) ([][]byte, error) {
 		case len(message) <= limit:
 			return [][]byte{message}, nil
 		case len(records) == 1:
-			return nil, fmt.Errorf("a %s record needs %d bytes, and a message holds %d", records[0].Kind(), len(message), limit)
+			return nil, fmt.Errorf("a %s record needs %d bytes, and a message holds %d",
+				records[0].Kind(), len(message), limit)
 		}
 	}
+
 	half := len(records) / 2
 	first, firstErr := Encode(batch, records[:half], limit)
 	batch.Seq += int64(len(first))
@@ -59,6 +61,7 @@ func encodeMessage(batch Batch, kind string, records reflect.Value) ([]byte, err
 			appendValue(builder.Field(i), records.Index(row).FieldByIndex(c.index))
 		}
 	}
+
 	var out bytes.Buffer
 	writer := ipc.NewWriter(&out, ipc.WithSchema(layout))
 	if err := errors.Join(writer.Write(builder.NewRecord()), writer.Close()); err != nil {
@@ -68,7 +71,8 @@ func encodeMessage(batch Batch, kind string, records reflect.Value) ([]byte, err
 }
 
 func appendValue(builder array.Builder, v reflect.Value) {
-	if kind := v.Kind(); (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map) && v.IsNil() {
+	canBeNil := v.Kind() == reflect.Pointer || v.Kind() == reflect.Slice || v.Kind() == reflect.Map
+	if canBeNil && v.IsNil() {
 		builder.AppendNull()
 		return
 	}

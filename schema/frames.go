@@ -8,7 +8,27 @@ import (
 
 // Arrow's Go reader allocates whatever a length in its input asks for, and running
 // out of memory cannot be recovered from. This file bounds those lengths first.
-// Slot numbers are the field positions in Arrow's Message.fbs and Schema.fbs.
+
+// The positions of fields in the tables of Arrow's Message.fbs and Schema.fbs.
+const (
+	messageHeaderType = 1
+	messageHeader     = 2
+	messageBodyLength = 3
+	messageMetadata   = 4
+
+	schemaFields   = 1
+	schemaMetadata = 2
+
+	fieldType       = 2
+	fieldDictionary = 4
+	fieldChildren   = 5
+	fieldMetadata   = 6
+
+	batchNodes          = 1
+	batchBuffers        = 2
+	batchCompression    = 3
+	batchVariadicCounts = 4
+)
 
 const (
 	maxHeaderBytes = 64 << 10
@@ -27,19 +47,21 @@ func checkFrames(stream []byte) {
 	const schemaHeader, batchHeader = 1, 3
 	layout, _, stream := nextFrame(stream, schemaHeader)
 	entries := 0
-	checkFields(layout, 1, 2, 0, &entries)
+	checkFields(layout, schemaFields, schemaMetadata, 0, &entries)
 
 	rows, bodyBytes, stream := nextFrame(stream, batchHeader)
-	require(rows.offset(3) == 0 && rows.length(4) == 0, "compressed and variadic buffers are not part of the format")
-	for i := range rows.length(1) {
-		values, nulls := rows.pair(1, i)
+	isPlain := rows.offset(batchCompression) == 0 && rows.length(batchVariadicCounts) == 0
+	require(isPlain, "compressed and variadic buffers are not part of the format")
+	for i := range rows.length(batchNodes) {
+		values, nulls := rows.pair(batchNodes, i)
 		require(nulls <= values && values <= 8*MaxMessageBytes, "an array is too long")
 	}
-	for i := range rows.length(2) {
-		_, size := rows.pair(2, i)
+	for i := range rows.length(batchBuffers) {
+		_, size := rows.pair(batchBuffers, i)
 		require(size <= bodyBytes, "the buffers are larger than the body")
 		bodyBytes -= size
 	}
+
 	require(string(stream) == "\xff\xff\xff\xff\x00\x00\x00\x00", "the end marker is missing")
 }
 
@@ -47,13 +69,17 @@ func nextFrame(stream []byte, headerType byte) (header table, bodyBytes uint64, 
 	require(len(stream) > 8 && string(stream[:4]) == "\xff\xff\xff\xff", "it is not an Arrow IPC stream")
 	size := int(binary.LittleEndian.Uint32(stream[4:]))
 	require(size <= min(maxHeaderBytes, len(stream)-8), "a header is too long")
-	bytes, rest := stream[8:8+size:8+size], stream[8+size:]
+	end := 8 + size
+	bytes, rest := stream[8:end:end], stream[end:]
+
 	message := table{flatbuffers.Table{Bytes: bytes, Pos: flatbuffers.GetUOffsetT(bytes)}}
-	require(message.GetByteSlot(slot(1), 0) == headerType && message.offset(2) != 0, "it is not a schema and one record batch")
-	require(message.length(4) <= maxEntries, "too much metadata")
-	bodyBytes = message.GetUint64Slot(slot(3), 0)
+	hasHeader := message.GetByteSlot(slot(messageHeaderType), 0) == headerType && message.offset(messageHeader) != 0
+	require(hasHeader, "it is not a schema and one record batch")
+	require(message.length(messageMetadata) <= maxEntries, "too much metadata")
+
+	bodyBytes = message.GetUint64Slot(slot(messageBodyLength), 0)
 	require(bodyBytes <= uint64(len(rest)), "a body is cut short")
-	return message.at(message.Pos + message.offset(2)), bodyBytes, rest[bodyBytes:]
+	return message.at(message.Pos + message.offset(messageHeader)), bodyBytes, rest[bodyBytes:]
 }
 
 // checkFields walks a schema or a field, given the slots of its children and its metadata.
@@ -61,10 +87,12 @@ func checkFields(parent table, children, metadata, depth int, entries *int) {
 	const unionType = 14
 	*entries += parent.length(children) + parent.length(metadata)
 	require(*entries <= maxEntries && depth <= maxDepth, "the schema is too large or too deep")
+
 	for i := range parent.length(children) {
 		field := parent.at(parent.Vector(parent.offset(children)) + flatbuffers.UOffsetT(4*i))
-		require(field.GetByteSlot(slot(2), 0) != unionType && field.offset(4) == 0, "unions and dictionaries are not part of the format")
-		checkFields(field, 5, 6, depth+1, entries)
+		isPlain := field.GetByteSlot(slot(fieldType), 0) != unionType && field.offset(fieldDictionary) == 0
+		require(isPlain, "unions and dictionaries are not part of the format")
+		checkFields(field, fieldChildren, fieldMetadata, depth+1, entries)
 	}
 }
 

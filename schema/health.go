@@ -2,7 +2,7 @@ package schema
 
 import "time"
 
-// HeartbeatEvery is how often a collector with nothing new to say still speaks.
+// HeartbeatEvery is how often a collector sends a heartbeat.
 const HeartbeatEvery = 30 * time.Second
 
 // Heartbeat says that a run has reported every change up to this reading.

@@ -56,11 +56,12 @@ func ParseSubject(text string) (Subject, error) {
 	if tokens[1] != version {
 		return Subject{}, fmt.Errorf("format version %q is unknown: upgrade the ingester", tokens[1])
 	}
+
 	for i, token := range tokens {
 		name, _ := url.QueryUnescape(token) // a bad escape fails the comparison below
 		tokens[i] = Text(name)
 	}
-	s := Subject{Lane(tokens[2]), tokens[3], tokens[4], tokens[5]}
+	s := Subject{Lane: Lane(tokens[2]), Cluster: tokens[3], Host: tokens[4], Kind: tokens[5]}
 	if s.String() != text || s.Cluster == "" || s.Host == "" {
 		return Subject{}, fmt.Errorf("subject %q has a name that is empty or wrongly escaped", text)
 	}

@@ -15,7 +15,8 @@ type Topology struct {
 	KernelRelease *string    `col:"kernel_release"`
 	Cards         []Card     `col:"cards"`
 	NUMANodes     []NUMANode `col:"numa_nodes"`
-	GresMinors    []int32    `col:"gres_minors"` // the render minor of each Slurm GRES index, -1 where it has none; nil without a gres.conf
+	// GresMinors is the render minor of each Slurm GRES index, or -1 where it has none. It is nil without a gres.conf.
+	GresMinors []int32 `col:"gres_minors"`
 }
 
 // Kind implements Record.
@@ -23,7 +24,9 @@ func (Topology) Kind() string { return "topology" }
 
 // Seal names the topology and its agents by a hash of their content.
 func (t *Topology) Seal(agents []Agent) {
-	t.Hash, t.AgentCount = "", int32(len(agents))
+	t.Hash = ""
+	t.AgentCount = int32(len(agents))
+
 	content := sha256.New()
 	encoder := json.NewEncoder(content)
 	_ = encoder.Encode(t) // neither these types nor a hash can fail
@@ -31,6 +34,7 @@ func (t *Topology) Seal(agents []Agent) {
 		agent.TopologyHash = ""
 		_ = encoder.Encode(agent)
 	}
+
 	t.Hash = hex.EncodeToString(content.Sum(nil)[:16])
 	for i := range agents {
 		agents[i].TopologyHash = t.Hash
