@@ -44,8 +44,10 @@ func unmapProgram() {
 			_, _ = fmt.Sscanf(line, "%x-%x %s", &start, &end, &mode)
 		} else if private, found := strings.CutPrefix(line, "Anonymous:"); found {
 			// A page that a loader or a debugger has patched exists only in memory, and must stay.
-			if (mode == "r-xp" || mode == "r--p") && strings.TrimSpace(private) == "0 kB" {
-				_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED) // a refusal costs only memory
+			isReadOnly := mode == "r-xp" || mode == "r--p"
+			if isReadOnly && strings.TrimSpace(private) == "0 kB" {
+				// A refusal costs only memory.
+				_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
 			}
 			mode = ""
 		}

@@ -10,37 +10,49 @@ import (
 
 const (
 	remindEvery = 5 * time.Minute
-	// Something that fails and recovers by turns is told of no more often than this.
+	// Something that fails and recovers by turns is logged no more often than this.
 	quietFor = time.Minute
 )
 
-// A Log tells of a failing activity when it starts to fail, every few minutes, and when it recovers.
+// A Log reports a failing activity when it starts to fail, every few minutes, and when it recovers.
 type Log struct {
 	Logger   *slog.Logger
 	Activity string
 
-	failures        int // since the last recovery that was told of
-	since, toldOfAt time.Time
-	told            bool // whether the last line said that it fails
+	failures  int       // since the last recovery that was logged
+	since     time.Time // when it began to fail; zero while it works
+	warnedAt  time.Time
+	hasWarned bool // whether the last line said that it fails
 }
 
 // Note records the outcome of one try.
 func (l *Log) Note(err error) {
 	if err == nil {
-		if l.told {
-			l.Logger.Info("recovered", "activity", l.Activity, "failures", l.failures, "after", time.Since(l.since).Round(time.Second))
-			l.failures, l.told = 0, false
-		}
-		l.since = time.Time{}
+		l.noteSuccess()
 		return
 	}
-	if l.failures++; l.since.IsZero() {
+
+	l.failures++
+	if l.since.IsZero() {
 		l.since = time.Now()
 	}
-	if silence := time.Since(l.toldOfAt); silence > remindEvery || silence > quietFor && !l.told {
-		l.toldOfAt, l.told = time.Now(), true
+
+	silence := time.Since(l.warnedAt)
+	if silence > remindEvery || (silence > quietFor && !l.hasWarned) {
+		l.warnedAt = time.Now()
+		l.hasWarned = true
 		l.Logger.Warn("failing", "activity", l.Activity, "failures", l.failures, "error", err)
 	}
+}
+
+func (l *Log) noteSuccess() {
+	if l.hasWarned {
+		after := time.Since(l.since).Round(time.Second)
+		l.Logger.Info("recovered", "activity", l.Activity, "failures", l.failures, "after", after)
+		l.failures = 0
+		l.hasWarned = false
+	}
+	l.since = time.Time{}
 }
 
 // Retry calls try until it succeeds or ctx ends. The pauses grow to a few seconds,
@@ -51,7 +63,8 @@ func (l *Log) Retry(ctx context.Context, try func() error) error {
 		if err != nil && ctx.Err() != nil {
 			return err
 		}
-		if l.Note(err); err == nil {
+		l.Note(err)
+		if err == nil {
 			return nil
 		}
 		if !Sleep(ctx, pause+rand.N(pause)) {

@@ -15,17 +15,21 @@ import (
 )
 
 func fromFile(path string, known []string) (map[string]string, error) {
-	file := viper.NewWithOptions(viper.WithDecoderRegistry(strictYAML(slices.DeleteFunc(slices.Clone(known), func(name string) bool { return name == "config" }))))
+	keys := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return name == "config" })
+	file := viper.NewWithOptions(viper.WithDecoderRegistry(strictYAML(keys)))
 	file.SetConfigFile(cmp.Or(path, defaultFile))
 	file.SetConfigType("yaml")
-	// The default file may hold secrets and be closed to users, who can still run their jobs under the probe.
+
 	err := file.ReadInConfig()
 	if unreadable, ok := errors.AsType[viper.ConfigParseError](err); ok {
 		err = unreadable.Unwrap()
 	}
-	if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission)) {
+	// The default file may hold secrets and be closed to users, who can still run their jobs under the probe.
+	isSkipped := path == "" && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission))
+	if err != nil && !isSkipped {
 		return nil, fmt.Errorf("read the settings in %s: %w", file.ConfigFileUsed(), err)
 	}
+
 	values := map[string]string{}
 	for _, name := range file.AllKeys() {
 		values[name] = file.GetString(name)
@@ -40,13 +44,17 @@ type strictYAML []string
 func (known strictYAML) Decoder(string) (viper.Decoder, error) { return known, nil }
 
 func (known strictYAML) Decode(text []byte, values map[string]any) error {
-	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var document yaml.Node
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+		err := documents.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
+
 		settings := document.Content[0]
 		if settings.Kind != yaml.MappingNode && settings.Tag != "!!null" {
 			return fmt.Errorf("line %d: write each setting as `name: value`", settings.Line)
@@ -61,14 +69,17 @@ func (known strictYAML) Decode(text []byte, values map[string]any) error {
 
 func (known strictYAML) add(values map[string]any, key string, value *yaml.Node) error {
 	name := flagName(key)
-	switch _, twice := values[name]; {
+	_, twice := values[name]
+	switch {
 	case value.Kind == yaml.MappingNode && len(value.Content) > 0:
-		return fmt.Errorf("settings are not nested: did you mean %s?", Nearest(name+"-"+flagName(value.Content[0].Value), known))
+		joined := name + "-" + flagName(value.Content[0].Value)
+		return fmt.Errorf("settings are not nested: did you mean %s?", Nearest(joined, known))
 	case !slices.Contains(known, name):
 		return fmt.Errorf("%q is not a setting: did you mean %s?", key, Nearest(name, known))
 	case twice:
 		return fmt.Errorf("%s is set twice", name)
 	}
+
 	var items []string
 	var err error
 	if value.Kind == yaml.SequenceNode {

@@ -22,7 +22,9 @@ const (
 
 // otherVariable matches what is no setting: the variables that the probe and tests read,
 // and those that Kubernetes sets in every pod for a Service whose name starts with gpuledger.
-var otherVariable = regexp.MustCompile(`^GPULEDGER_(PROBE_(ALL|BUDGET_PPM|KEEP)=|TEST_|(\w+_)?(SERVICE_(HOST|PORT)|PORT_\d+_|PORT=tcp://))`)
+var otherVariable = regexp.MustCompile(`^GPULEDGER_(` +
+	`PROBE_(ALL|BUDGET_PPM|KEEP)=|TEST_|` +
+	`(\w+_)?(SERVICE_(HOST|PORT)|PORT_\d+_|PORT=tcp://))`)
 
 // Apply gives each flag of cmd that is not on the command line its value from the
 // environment or else the file. A name that no command knows is an error.
@@ -38,13 +40,16 @@ func Apply(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		value, source := variables[flag.Name], variable(flag.Name)
+		value := variables[flag.Name]
+		source := variable(flag.Name)
 		if value == "" {
-			value, source = file[flag.Name], flag.Name+" in "+cmp.Or(path, defaultFile)
+			value = file[flag.Name]
+			source = flag.Name + " in " + cmp.Or(path, defaultFile)
 		}
 		if value != "" && !flag.Changed {
-			if fault := cmd.Flags().Set(flag.Name, asTyped(flag, value)); fault != nil {
+			if fault := cmd.Flags().Set(flag.Name, normalize(flag, value)); fault != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", source, fault))
 			}
 		}
@@ -52,11 +57,13 @@ func Apply(cmd *cobra.Command) error {
 	return err
 }
 
-// asTyped accepts YAML's words for a switch, and spaces after a list's commas.
-func asTyped(flag *pflag.Flag, value string) string {
+var yamlBooleans = map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}
+
+// normalize accepts YAML's words for a switch, and spaces after a list's commas.
+func normalize(flag *pflag.Flag, value string) string {
 	switch flag.Value.Type() {
 	case "bool":
-		return cmp.Or(map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}[strings.ToLower(value)], value)
+		return cmp.Or(yamlBooleans[strings.ToLower(value)], value)
 	case "stringSlice":
 		return strings.ReplaceAll(value, ", ", ",")
 	}
@@ -87,7 +94,8 @@ func fromEnvironment(known []string) (map[string]string, error) {
 		case ours && slices.Contains(known, flagName(key)):
 			values[flagName(key)] = value
 		case ours && !otherVariable.MatchString(entry):
-			return nil, fmt.Errorf("%s is not a setting: did you mean %s?", name, variable(Nearest(flagName(key), known)))
+			nearest := variable(Nearest(flagName(key), known))
+			return nil, fmt.Errorf("%s is not a setting: did you mean %s?", name, nearest)
 		}
 	}
 	return values, nil

@@ -36,15 +36,14 @@ func Read(file io.Reader) (hosts []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+
 	for _, r := range rows {
+		// A single line with commas is surely a list. Other lines of several items may be a title or a table's row.
+		amongWords := len(r.items) > 1 && (len(rows) > 1 || !r.commas)
 		for _, list := range r.items {
-			names, err := Expand(strings.Join(strings.Fields(list), ""))
-			for _, name := range names {
-				if err = check(name, len(r.items) > 1 && (len(rows) > 1 || !r.commas)); err != nil {
-					break
-				}
-			}
-			if hosts = append(hosts, names...); len(hosts) > maxNames {
+			names, err := expandAndCheck(list, amongWords)
+			hosts = append(hosts, names...)
+			if len(hosts) > maxNames {
 				err = fmt.Errorf("the list names more than %d hosts", maxNames)
 			}
 			if err != nil {
@@ -52,24 +51,47 @@ func Read(file io.Reader) (hosts []string, err error) {
 			}
 		}
 	}
-	if width := len(rows[0].items); width > 1 && len(rows) > 1 && !slices.ContainsFunc(rows, func(r row) bool { return len(r.items) != width }) {
-		return nil, fmt.Errorf("it looks like a table of %d columns: keep only the hosts, one name or range a line", width)
+
+	if isTable(rows) {
+		return nil, fmt.Errorf("it looks like a table of %d columns: keep only the hosts, one name or range a line",
+			len(rows[0].items))
 	}
 	slices.Sort(hosts)
 	return slices.Compact(hosts), nil
 }
 
+func expandAndCheck(list string, amongWords bool) ([]string, error) {
+	names, err := Expand(strings.Join(strings.Fields(list), ""))
+	for _, name := range names {
+		if err := check(name, amongWords); err != nil {
+			return nil, err
+		}
+	}
+	return names, err
+}
+
+// isTable reports whether there are several rows, all with the same number of items, and more than one.
+func isTable(rows []row) bool {
+	width := len(rows[0].items)
+	isRagged := slices.ContainsFunc(rows, func(r row) bool { return len(r.items) != width })
+	return width > 1 && len(rows) > 1 && !isRagged
+}
+
 func readRows(file io.Reader) (rows []row, err error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxBytes+1))
 	if len(text) > maxBytes {
 		return nil, fmt.Errorf("it is longer than %d bytes", maxBytes)
 	}
+
 	number := 0
 	for line := range strings.Lines(marks.Replace(string(text))) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
-		if items := item.FindAllString(line, maxNames+1); items != nil && (rows != nil || !heading.MatchString(strings.Trim(line, " \t\n,:"))) {
-			rows = append(rows, row{number, items, strings.Contains(line, ",")})
+		items := item.FindAllString(line, maxNames+1)
+		isHeading := rows == nil && heading.MatchString(strings.Trim(line, " \t\n,:"))
+		if items != nil && !isHeading {
+			rows = append(rows, row{number: number, items: items, commas: strings.Contains(line, ",")})
 		}
 	}
 	if rows == nil && err == nil {
@@ -84,7 +106,8 @@ func check(name string, amongWords bool) error {
 	case !Name.MatchString(name), strings.Trim(name, "0123456789.-") == "":
 		return fmt.Errorf("%.60q is not a host's name: keep only names in the list, and start a comment with #", name)
 	case amongWords && !strings.ContainsAny(name, "0123456789"):
-		return fmt.Errorf("%q could be a word or a host: start a comment with #, or give that host a line of its own", name)
+		return fmt.Errorf("%q could be a word or a host: start a comment with #, or give that host a line of its own",
+			name)
 	}
 	return nil
 }
