@@ -157,6 +157,22 @@ func TestAnswersCannotBeSteeredIntoAnotherHostsSubjects(t *testing.T) {
 	}
 }
 
+func TestAKeyOfAnotherHostIsExplained(t *testing.T) {
+	s := newSite(t)
+	conn := s.connect(node)
+	other := subject(schema.Facts, "lab", "gpu2", "process")
+	// After the flush the connection knows of the refusal, however soon the request below gives up.
+	s.must(conn.Publish(other, []byte("x")))
+	s.must(conn.Flush())
+
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	err := bus.Publish(ctx, conn, other, []byte("x"))
+	if err == nil || !strings.Contains(err.Error(), "issued for another role, --cluster or --host") {
+		t.Errorf("publishing as another host: %v", err)
+	}
+}
+
 func TestAWithdrawnKeyIsShutOutAtReload(t *testing.T) {
 	s := newSite(t)
 	withdrawn, kept := s.connect(node), s.connect("nodes/lab/gpu2")

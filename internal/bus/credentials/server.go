@@ -42,7 +42,8 @@ func IssueServer(dir string, names []string) error {
 		case hostlist.Name.MatchString(name):
 			server.DNSNames = append(server.DNSNames, name)
 		default:
-			return fmt.Errorf("server %.60q is neither a host's name nor an address: leave out any scheme and port", name)
+			return fmt.Errorf("server %.60q is neither a host's name nor an address: "+
+				"leave out any scheme and port", name)
 		}
 	}
 
