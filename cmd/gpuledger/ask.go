@@ -29,12 +29,14 @@ func askCommand(s *shared) *cobra.Command {
 		}
 		return question.Run(ctx, cmd.OutOrStdout(), db, *format, args[1:])
 	})
+
 	answer := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if len(args) == 0 {
 			return ask.List(cmd.OutOrStdout())
 		}
-		switch question, err = ask.Find(args[0]); {
+		question, err = ask.Find(args[0])
+		switch {
 		case err != nil:
 			return err
 		case *showSQL && len(args) > 1:
@@ -45,9 +47,11 @@ func askCommand(s *shared) *cobra.Command {
 		}
 		return answer(cmd, args)
 	}
+
 	help := cmd.HelpFunc()
 	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		if question, err := ask.Find(cmd.Flags().Arg(0)); err != nil || question.Describe(cmd.OutOrStdout()) != nil {
+		question, err := ask.Find(cmd.Flags().Arg(0))
+		if err != nil || question.Describe(cmd.OutOrStdout()) != nil {
 			help(cmd, args)
 		}
 	})

@@ -13,9 +13,10 @@ import (
 
 func brokerCommand(*shared) *cobra.Command {
 	return &cobra.Command{
-		Use:     "broker FILE",
-		Short:   "Run the built-in NATS server, for a site that has none",
-		Long:    "Runs the built-in NATS server with a configuration FILE in nats-server's own format. SIGHUP reads it again.",
+		Use:   "broker FILE",
+		Short: "Run the built-in NATS server, for a site that has none",
+		Long: "Runs the built-in NATS server with a configuration FILE in nats-server's own format. " +
+			"SIGHUP reads it again.",
 		Example: "  SERVER_KEY=/etc/gpuledger/server.key gpuledger broker /etc/gpuledger/nats.conf",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -28,10 +29,12 @@ func brokerCommand(*shared) *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("start NATS: %w", err)
 			}
+
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
 			broker.ConfigureLogger()
 			broker.Start()
+
 			for {
 				select {
 				case <-hangUps:

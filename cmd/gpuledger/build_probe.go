@@ -24,10 +24,15 @@ func buildProbeCommand(*shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			path := append(args, filepath.Dir(self))[0]
-			if info, err := os.Stat(path); err == nil && info.IsDir() || strings.HasSuffix(path, "/") {
+			path := filepath.Dir(self)
+			if len(args) > 0 {
+				path = args[0]
+			}
+			info, err := os.Stat(path)
+			if (err == nil && info.IsDir()) || strings.HasSuffix(path, "/") {
 				path = filepath.Join(path, probe.LibraryName)
 			}
+
 			if err := probe.Build(cmd.Context(), path); err != nil {
 				return err
 			}

@@ -28,19 +28,23 @@ func collectCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "collect",
 		Short: "Report this node's GPUs and GPU processes",
-		Example: "  gpuledger collect --nats-url tls://nats.example.org:4222 --nats-credential /etc/gpuledger/node.nk\n" +
+		Example: "  gpuledger collect --nats-url tls://nats.example.org:4222 " +
+			"--nats-credential /etc/gpuledger/node.nk\n" +
 			"  gpuledger collect --once --root ./capture --host gpu042",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			footprint.Keep(cmd.Context())
 			config := s.collectorConfig(config)
-			conn, err := s.connectNATS(nats.RetryOnFailedConnect(true), nats.CustomInboxPrefix(bus.Inbox(config.Cluster, config.Host)))
+			ownInbox := nats.CustomInboxPrefix(bus.Inbox(config.Cluster, config.Host))
+			conn, err := s.connectNATS(nats.RetryOnFailedConnect(true), ownInbox)
 			if err != nil {
 				return err
 			}
 			defer conn.Close()
-			// A capture has no live processes, and so no probes.
-			if _, err := os.Stat(filepath.Join(config.Root, "proc/self")); !config.Once && (err == nil || socket != "") {
+
+			_, err = os.Stat(filepath.Join(config.Root, "proc/self"))
+			isLive := err == nil // a capture has no live processes, and so no probes
+			if !config.Once && (isLive || socket != "") {
 				config.Probes = listenForProbes(cmp.Or(socket, probesocket.Default))
 			}
 			return endpoint.Watch(cmd.Context(), conn, func(ctx context.Context, metrics prometheus.Registerer) error {
@@ -60,16 +64,23 @@ func collectorFlags(flags *pflag.FlagSet, config *collector.Config) {
 	defaults := collector.Config{}.Defaults()
 	flags.StringVar(&config.Root, "root", defaults.Root, "the `directory` that holds sys/, proc/ and etc/")
 	flags.StringVar(&config.Host, "host", "", "this node's `name` (default: the root's host name)")
-	flags.DurationVar(&config.Interval, "interval", defaults.Interval, "between scans; samples and heartbeats come every 10 and 30 scans")
-	settings.BytesVar(flags, &config.SpoolBytes, "spool-size", defaults.SpoolBytes, "the most that waits on disk for the broker")
-	flags.StringSliceVar((*[]string)(&config.AllowEnv), "allow-env", nil, "`variables` to collect beside the built-in ones; * matches anything")
-	flags.StringVar(&config.JobVariable, "job-variable", "", "the `variable` that holds another scheduler's job id, such as PBS_JOBID")
+	flags.DurationVar(&config.Interval, "interval", defaults.Interval,
+		"between scans; samples and heartbeats come every 10 and 30 scans")
+	settings.BytesVar(flags, &config.SpoolBytes, "spool-size", defaults.SpoolBytes,
+		"the most that waits on disk for the broker")
+	flags.StringSliceVar((*[]string)(&config.AllowEnv), "allow-env", nil,
+		"`variables` to collect beside the built-in ones; * matches anything")
+	flags.StringVar(&config.JobVariable, "job-variable", "",
+		"the `variable` that holds another scheduler's job id, such as PBS_JOBID")
 	flags.StringVar(&config.GresConf, "gres-conf", "", "Slurm's gres.conf `file` (default: its usual places)")
-	flags.StringVar(&config.KubeletSocket, "kubelet-socket", defaults.KubeletSocket, "the kubelet's pod-resources `socket`")
+	flags.StringVar(&config.KubeletSocket, "kubelet-socket", defaults.KubeletSocket,
+		"the kubelet's pod-resources `socket`")
 }
 
 func (s *shared) collectorConfig(config collector.Config) collector.Config {
-	config.Cluster, config.SpoolDir, config.Version = s.cluster, filepath.Join(s.dataDir(), "spool"), version()
+	config.Cluster = s.cluster
+	config.SpoolDir = filepath.Join(s.dataDir(), "spool")
+	config.Version = version()
 	return config.Defaults()
 }
 

@@ -19,35 +19,44 @@ func credentialsCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "credentials DIRECTORY [HOSTS]",
 		Short: "Issue NATS credentials for a list of hosts and for the services",
-		Long: "Puts a key in DIRECTORY for each host that the file HOSTS names, and for the ingester, the importer and status,\n" +
+		Long: "Puts a key in DIRECTORY for each host that the file HOSTS names, " +
+			"and for the ingester, the importer and status,\n" +
 			"and writes the authorization.conf that lets in every key there. HOSTS may be - for standard input.\n" +
 			"Keys that exist are kept. To withdraw one, delete its file and run this again.",
 		Example: "  gpuledger credentials ./credentials hosts.txt --server ledger.example.org\n" +
 			"  echo 'gpu[129-160]' | gpuledger credentials ./credentials -",
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if request.Cluster = s.cluster; len(args) == 2 {
-				if request.Hosts, err = readHosts(args[1], cmd.InOrStdin()); err != nil {
+			request.Cluster = s.cluster
+			if len(args) == 2 {
+				request.Hosts, err = readHosts(args[1], cmd.InOrStdin())
+				if err != nil {
 					return fmt.Errorf("read the hosts in %s: %w", args[1], err)
 				}
 			}
+
+			out := cmd.OutOrStdout()
 			if len(servers) > 0 {
 				if err := credentials.IssueServer(args[0], servers); err != nil {
 					return err
 				}
-				fmt.Fprintf(cmd.OutOrStdout(), "Certificate   new, for %s\n", strings.Join(servers, ", "))
+				fmt.Fprintf(out, "Certificate   new, for %s\n", strings.Join(servers, ", "))
 			}
+
 			made, total, err := credentials.Issue(args[0], request)
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Hosts listed  %d, in cluster %s\nKeys          %d new, %d kept\nNext, give each broker %s and reload it.\n",
-				len(request.Hosts), s.cluster, made, total-made, filepath.Join(args[0], credentials.AuthorizationFile))
+			authorization := filepath.Join(args[0], credentials.AuthorizationFile)
+			fmt.Fprintf(out, "Hosts listed  %d, in cluster %s\n", len(request.Hosts), s.cluster)
+			fmt.Fprintf(out, "Keys          %d new, %d kept\n", made, total-made)
+			fmt.Fprintf(out, "Next, give each broker %s and reload it.\n", authorization)
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&request.Simulator, "simulator", false, "also issue a key for the simulate command")
-	cmd.Flags().StringSliceVar(&servers, "server", nil, "also issue a TLS certificate for these `names` or addresses, and a login for the web page")
+	cmd.Flags().StringSliceVar(&servers, "server", nil,
+		"also issue a TLS certificate for these `names` or addresses, and a login for the web page")
 	return cmd
 }
 

@@ -26,16 +26,17 @@ Ctrl-C stops it.
 
 func demoCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "demo",
-		Short:   "Run the stack with a simulated fleet, until it is stopped",
-		Long:    "Run the stack with a simulated fleet, until it is stopped.\nUnless --data is set it keeps a directory of its own, apart from real data.",
+		Use:   "demo",
+		Short: "Run the stack with a simulated fleet, until it is stopped",
+		Long: "Run the stack with a simulated fleet, until it is stopped.\n" +
+			"Unless --data is set it keeps a directory of its own, apart from real data.",
 		Example: "  gpuledger demo",
 		Args:    cobra.NoArgs,
 	}
 	fleet := s.simulation(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s.data = cmp.Or(s.data, demoDir())
-		return s.runStack(cmd.Context(), cmd.OutOrStdout(), ingest.Config{}, func(ctx context.Context, conn *nats.Conn, ready func() error) error {
+		fleetWithAdvice := func(ctx context.Context, conn *nats.Conn, ready func() error) error {
 			return fleet(ctx, conn, func() error {
 				if err := ready(); err != nil {
 					return err
@@ -43,7 +44,8 @@ func demoCommand(s *shared) *cobra.Command {
 				_, err := fmt.Fprintf(cmd.OutOrStdout(), demoAdvice, s.data)
 				return err
 			})
-		})
+		}
+		return s.runStack(cmd.Context(), cmd.OutOrStdout(), ingest.Config{}, fleetWithAdvice)
 	}
 	return cmd
 }

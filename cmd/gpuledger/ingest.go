@@ -18,12 +18,14 @@ func ingestCommand(s *shared) *cobra.Command {
 	var config ingest.Config
 	var endpoint monitor.Endpoint
 	cmd := &cobra.Command{
-		Use:     "ingest",
-		Short:   "Move records from NATS into Postgres",
-		Example: "  gpuledger ingest --nats-url tls://nats.example.org:4222 --database-url postgres://gpuledger_ingest@db/gpuledger",
-		Args:    cobra.NoArgs,
+		Use:   "ingest",
+		Short: "Move records from NATS into Postgres",
+		Example: "  gpuledger ingest --nats-url tls://nats.example.org:4222 " +
+			"--database-url postgres://gpuledger_ingest@db/gpuledger",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if config.DatabaseURL, err = s.urlFor(local.Ingester); err != nil {
+			config.DatabaseURL, err = s.urlFor(local.Ingester)
+			if err != nil {
 				return err
 			}
 			conn, err := s.connectNATS(nats.RetryOnFailedConnect(true))

@@ -58,7 +58,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	if err := newRoot().ExecuteContext(ctx); err != nil {
-		for line := range strings.Lines(secret.ReplaceAllString(err.Error(), "${1}xxxxx$2")) {
+		redacted := secret.ReplaceAllString(err.Error(), "${1}xxxxx$2")
+		for line := range strings.Lines(redacted) {
 			fmt.Fprintln(os.Stderr, "gpuledger:", terminal.Printable(strings.TrimSpace(line)))
 		}
 		os.Exit(1)
@@ -72,7 +73,8 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "gpuledger",
 		Short: "Which AMD GPUs each job was given, could see and used",
-		Long: "gpuledger records which AMD GPUs a fleet has, and which of them each job was given, could see and used.\n\n" +
+		Long: "gpuledger records which AMD GPUs a fleet has, " +
+			"and which of them each job was given, could see and used.\n\n" +
 			"Every flag is also a variable (--nats-url is GPULEDGER_NATS_URL) and a key of the --config file.",
 		Example:       "  gpuledger demo\n  gpuledger up &\n  gpuledger sql 'SELECT host, model, partitions FROM gpus'",
 		SilenceUsage:  true,
@@ -81,21 +83,15 @@ func newRoot() *cobra.Command {
 			if err := settings.Apply(cmd); err != nil {
 				return err
 			}
-			options := &slog.HandlerOptions{Level: logLevel}
-			handler, known := map[string]slog.Handler{
-				"text": slog.NewTextHandler(os.Stderr, options), "json": slog.NewJSONHandler(os.Stderr, options),
-			}[strings.ToLower(logFormat)]
-			if !known {
-				return errors.New("--log-format must be text or json")
-			}
-			slog.SetDefault(slog.New(handler))
-			return nil
+			return setUpLog(logFormat, logLevel)
 		},
 	}
 	s.addFlags(root.PersistentFlags())
 	root.PersistentFlags().StringVar(&logFormat, "log-format", "text", "text or json")
-	root.PersistentFlags().TextVar(&logLevel, "log-level", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
+	root.PersistentFlags().TextVar(&logLevel, "log-level", slog.LevelInfo,
+		"the least `level` that is logged: debug, info, warn or error")
 	root.SetFlagErrorFunc(settings.ExplainFlag)
+
 	for _, command := range commands {
 		root.AddCommand(command(&s))
 	}
@@ -105,6 +101,19 @@ func newRoot() *cobra.Command {
 		addBuiltInExamples(cmd)
 	}
 	return root
+}
+
+func setUpLog(format string, level slog.Level) error {
+	options := &slog.HandlerOptions{Level: level}
+	switch strings.ToLower(format) {
+	case "text":
+		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, options)))
+	case "json":
+		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, options)))
+	default:
+		return errors.New("--log-format must be text or json")
+	}
+	return nil
 }
 
 func addBuiltInExamples(cmd *cobra.Command) {

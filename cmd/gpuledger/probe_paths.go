@@ -16,11 +16,16 @@ func (s *shared) stackProbeSocket() string { return filepath.Join(s.dataDir(), "
 
 // runningProbeSocket prefers the local stack's socket, unless only the node's collector has one.
 func (s *shared) runningProbeSocket() string {
-	_, noStack := os.Stat(s.stackProbeSocket())
-	if _, noNode := os.Stat(filepath.Dir(probesocket.Default)); noStack != nil && (noNode == nil || s.nats.URL != "") {
+	expectsNodeCollector := exists(filepath.Dir(probesocket.Default)) || s.nats.URL != ""
+	if expectsNodeCollector && !exists(s.stackProbeSocket()) {
 		return probesocket.Default
 	}
 	return s.stackProbeSocket()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func probeLibrary(ctx context.Context, named string) (string, error) {
@@ -31,17 +36,20 @@ func probeLibrary(ctx context.Context, named string) (string, error) {
 		}
 		return named, library.Close()
 	}
+
 	if self, err := os.Executable(); err == nil {
 		for _, dir := range []string{".", "../lib/gpuledger"} {
 			path := filepath.Join(filepath.Dir(self), dir, probe.LibraryName)
-			if _, err := os.Stat(path); err == nil {
+			if exists(path) {
 				return path, nil
 			}
 		}
 	}
+
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("find a place to build the probe: %w: build it with `gpuledger build-probe FILE`, and give --probe-library", err)
+		return "", fmt.Errorf("find a place to build the probe: %w: "+
+			"build it with `gpuledger build-probe FILE`, and give --probe-library", err)
 	}
 	return probe.Cached(ctx, filepath.Join(cache, "gpuledger"))
 }

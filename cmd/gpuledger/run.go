@@ -31,10 +31,14 @@ func runCommand(s *shared) *cobra.Command {
 			if len(argv) == 0 {
 				return errors.New("name the job's command, as in: gpuledger run -- python train.py")
 			}
-			if config.Budget, err = strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(budget, "%")), 64); err != nil {
+			percentage := strings.TrimSpace(strings.TrimSuffix(budget, "%"))
+			config.Budget, err = strconv.ParseFloat(percentage, 64)
+			if err != nil {
 				return fmt.Errorf("--budget is %q: give a percentage, such as 1 or 0.5%%", budget)
 			}
-			if config.Library, err = probeLibrary(cmd.Context(), config.Library); err != nil {
+
+			config.Library, err = probeLibrary(cmd.Context(), config.Library)
+			if err != nil {
 				return err
 			}
 			if config.Socket == "" {
@@ -44,10 +48,12 @@ func runCommand(s *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := os.Stat(config.Socket); err != nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "gpuledger: no collector is at %s, so nothing is recorded until `gpuledger up` or `gpuledger collect` runs\n", config.Socket)
+
+			if !exists(config.Socket) {
+				fmt.Fprintf(cmd.ErrOrStderr(), "gpuledger: no collector is at %s, "+
+					"so nothing is recorded until `gpuledger up` or `gpuledger collect` runs\n", config.Socket)
 			}
-			status, err := become(argv, env)
+			status, err := execJob(argv, env)
 			fmt.Fprintln(cmd.ErrOrStderr(), "gpuledger:", terminal.Printable(fmt.Sprintf("run %s: %v", argv[0], err)))
 			os.Exit(status)
 			return nil
@@ -56,18 +62,21 @@ func runCommand(s *shared) *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the command is the job's
 	flags.BoolVar(&config.All, "all", false, "time and keep every launch, whatever it costs")
-	flags.StringVar(&budget, "budget", fmt.Sprint(probe.DefaultBudget, "%"), "the `percentage` of the job's time that timing may cost")
+	flags.StringVar(&budget, "budget", fmt.Sprint(probe.DefaultBudget, "%"),
+		"the `percentage` of the job's time that timing may cost")
 	flags.IntVar(&config.Keep, "keep", probe.DefaultKeep, "timed `launches` to keep one by one, a second and GPU")
-	flags.StringVar(&config.Library, "probe-library", "", "the probe's `file` (default: the installed one, or else one built on first use)")
-	flags.StringVar(&config.Socket, "probe-socket", "", "the collector's `socket` (default: that of gpuledger up, or else "+probesocket.Default+")")
+	flags.StringVar(&config.Library, "probe-library", "",
+		"the probe's `file` (default: the installed one, or else one built on first use)")
+	flags.StringVar(&config.Socket, "probe-socket", "",
+		"the collector's `socket` (default: that of gpuledger up, or else "+probesocket.Default+")")
 	return cmd
 }
 
-// Read before main asks for the signal. A shell starts a background job so.
+// A shell starts a background job with SIGINT ignored. This is read before main asks for that signal.
 var interruptWasIgnored = signal.Ignored(os.Interrupt)
 
-// become returns only if the command cannot be run, with the status that a shell would give.
-func become(argv, env []string) (status int, err error) {
+// execJob returns only if the command cannot be run, with the status that a shell would give.
+func execJob(argv, env []string) (status int, err error) {
 	if interruptWasIgnored {
 		signal.Ignore(os.Interrupt)
 	}

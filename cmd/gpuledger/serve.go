@@ -16,12 +16,14 @@ func serveCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the read-only web page",
-		Long:  "Serve the read-only web page. It listens beyond loopback only if --web-config has both TLS and a login.",
+		Long: "Serve the read-only web page. " +
+			"It listens beyond loopback only if --web-config has both TLS and a login.",
 		Example: "  gpuledger serve --database-url postgres://gpuledger_reader@db/gpuledger\n" +
 			"  gpuledger serve --listen :9870 --web-config /etc/gpuledger/web.yml",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if config.DatabaseURL, err = s.urlFor(local.Reader); err != nil {
+			config.DatabaseURL, err = s.urlFor(local.Reader)
+			if err != nil {
 				return err
 			}
 			if s.databaseURL == "" { // the local stack stays closed to the machine's other users
@@ -31,19 +33,22 @@ func serveCommand(s *shared) *cobra.Command {
 				}
 				config.Token = stack.Passwords[local.Web]
 			}
+
 			page, err := web.Listen(address, config)
 			if err != nil {
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "Serving", page.Origin())
 			if config.Token != "" {
-				fmt.Fprintln(cmd.OutOrStdout(), "Unless --web-config has a login, add the ?token= of the link that `gpuledger link` prints.")
+				fmt.Fprintln(cmd.OutOrStdout(),
+					"Unless --web-config has a login, add the ?token= of the link that `gpuledger link` prints.")
 			}
 			return page.Run(cmd.Context())
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:9870", "the `address` to serve on")
-	cmd.Flags().StringVar(&config.WebConfig, "web-config", "", "a Prometheus web configuration `file` with TLS and logins")
+	cmd.Flags().StringVar(&config.WebConfig, "web-config", "",
+		"a Prometheus web configuration `file` with TLS and logins")
 	return cmd
 }
 
@@ -51,7 +56,8 @@ func pageAddress(stack local.Address) string { return fmt.Sprint("127.0.0.1:", s
 
 // stackPage is the page of up and demo.
 func stackPage(stack local.Address) (*web.Server, error) {
-	return web.Listen(pageAddress(stack), web.Config{DatabaseURL: stack.DatabaseURL(local.Reader), Token: stack.Passwords[local.Web]})
+	config := web.Config{DatabaseURL: stack.DatabaseURL(local.Reader), Token: stack.Passwords[local.Web]}
+	return web.Listen(pageAddress(stack), config)
 }
 
 // printStackLink prints nothing unless the command is using the local stack.

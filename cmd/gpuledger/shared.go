@@ -34,9 +34,11 @@ func (s *shared) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.data, "data", "", "the data `directory` (default $XDG_STATE_HOME/gpuledger)")
 	flags.StringVar(&s.cluster, "cluster", "default", "the cluster's `name`")
 	flags.StringVar(&s.databaseURL, "database-url", "", "Postgres's `URL` (default: the stack in the data directory)")
-	flags.StringVar(&s.nats.URL, "nats-url", "", "NATS's `URLs`, with commas between (default: the stack in the data directory)")
+	flags.StringVar(&s.nats.URL, "nats-url", "",
+		"NATS's `URLs`, with commas between (default: the stack in the data directory)")
 	flags.StringVar(&s.nats.SeedFile, "nats-credential", "", "a `file` with an nkey seed")
-	flags.StringVar(&s.nats.CAFile, "nats-ca", "", "a `file` with the authority that signed NATS's certificate; makes TLS required")
+	flags.StringVar(&s.nats.CAFile, "nats-ca", "",
+		"a `file` with the authority that signed NATS's certificate; makes TLS required")
 }
 
 // stateDir falls back on the system's place, as a service may have no home.
@@ -50,11 +52,11 @@ func stateDir(name string) string {
 
 func (s *shared) dataDir() string { return cmp.Or(s.data, stateDir("gpuledger")) }
 
-// findStack points to a running demo, which is easy to forget is in a directory of its own.
+// findStack's error points to a running demo, since it is easy to forget that the demo has a directory of its own.
 func (s *shared) findStack() (local.Address, error) {
 	stack, err := local.Find(s.dataDir())
 	if errors.Is(err, local.ErrNotRunning) && s.data == "" {
-		if _, noDemo := local.Find(demoDir()); noDemo == nil {
+		if _, demoErr := local.Find(demoDir()); demoErr == nil {
 			err = fmt.Errorf("%w\nfor the demo that is running: export GPULEDGER_DATA=%q", err, demoDir())
 		}
 	}
@@ -76,11 +78,18 @@ func checkDatabaseURL(url string) error {
 	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("read a file that --database-url names: %w", unreadable)
 	}
-	if err != nil || strings.Contains(fmt.Sprint(config.Host, config.Database, slices.Collect(maps.Keys(config.RuntimeParams))), "@") {
-		return errors.New("--database-url is not of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=verify-full, " +
+	if err != nil || hasStrayLogin(config) {
+		return errors.New("--database-url is not of the form " +
+			"postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=verify-full, " +
 			"or has an invalid parameter; percent-encode the password, or put it in PGPASSWORD")
 	}
 	return nil
+}
+
+// hasStrayLogin reports whether a login has ended up in another part of the URL.
+func hasStrayLogin(config *pgx.ConnConfig) bool {
+	parts := append(slices.Collect(maps.Keys(config.RuntimeParams)), config.Host, config.Database)
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(part, "@") })
 }
 
 func (s *shared) connectDatabase(ctx context.Context, role string) (*pgx.Conn, error) {

@@ -13,10 +13,11 @@ import (
 
 func simulateCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "simulate",
-		Short:   "Send the demo's simulated fleet to a deployment, until it is stopped",
-		Example: "  gpuledger simulate --nats-url tls://nats.example.org:4222 --nats-credential credentials/simulator.nk",
-		Args:    cobra.NoArgs,
+		Use:   "simulate",
+		Short: "Send the demo's simulated fleet to a deployment, until it is stopped",
+		Example: "  gpuledger simulate --nats-url tls://nats.example.org:4222 " +
+			"--nats-credential credentials/simulator.nk",
+		Args: cobra.NoArgs,
 	}
 	fleet := s.simulation(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -35,7 +36,8 @@ func simulateCommand(s *shared) *cobra.Command {
 
 // simulation gives cmd the simulated fleet's flags, and returns the fleet as a feed.
 func (s *shared) simulation(cmd *cobra.Command) feed {
-	noHistory := cmd.Flags().Bool("no-history", false, "start sooner, with the running jobs only and not the weeks before them")
+	noHistory := cmd.Flags().Bool("no-history", false,
+		"start sooner, with the running jobs only and not the weeks before them")
 	return func(ctx context.Context, conn *nats.Conn, ready func() error) error {
 		fleet, err := simulate.NewFleet(filepath.Join(s.dataDir(), "simulation"))
 		if err != nil {

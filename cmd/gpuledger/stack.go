@@ -23,6 +23,7 @@ func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Conf
 			err = nil
 		}
 	}(ctx)
+
 	stack, err := local.Start(ctx, s.dataDir())
 	if err != nil {
 		return err
@@ -33,8 +34,10 @@ func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Conf
 		return err
 	}
 	defer conn.Close()
+
 	config.DatabaseURL = stack.DatabaseURL(local.Ingester)
-	s.nats, s.databaseURL = bus.Access{URL: stack.NATSURL()}, stack.DatabaseURL(local.Reader)
+	s.nats = bus.Access{URL: stack.NATSURL()}
+	s.databaseURL = stack.DatabaseURL(local.Reader)
 	page, err := stackPage(stack.Address)
 	if err != nil {
 		return err
@@ -51,7 +54,8 @@ func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Conf
 			return err
 		}
 		return feed(ctx, conn, func() error {
-			fmt.Fprintf(out, "gpuledger is up, with its data in %s\nIts web page: %s\n", s.dataDir(), linkFor(out, stack.Address))
+			fmt.Fprintf(out, "gpuledger is up, with its data in %s\n", s.dataDir())
+			fmt.Fprintf(out, "Its web page: %s\n", linkFor(out, stack.Address))
 			return stack.Announce()
 		})
 	})

@@ -28,13 +28,16 @@ func statusCommand(s *shared) *cobra.Command {
 			return err
 		}
 		defer db.Close(ctx)
+
 		conn, err := s.connectNATS()
 		if err != nil && !wait {
 			return errors.Join(status.Print(ctx, cmd.OutOrStdout(), nil, db), err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		defer conn.Close()
+
 		if wait {
 			if err := status.Wait(ctx, conn, db); err != nil {
 				return err
@@ -56,7 +59,8 @@ func statusCommand(s *shared) *cobra.Command {
 			}
 		}
 	}
-	cmd.Flags().BoolVar(&wait, "wait", false, "first wait until the stack is up and all that was published can be queried")
+	cmd.Flags().BoolVar(&wait, "wait", false,
+		"first wait until the stack is up and all that was published can be queried")
 	cmd.Flags().DurationVar(&timeout, "timeout", 100*time.Second, "the time limit")
 	return cmd
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"io"
 	"path/filepath"
 
 	"github.com/nats-io/nats.go"
@@ -25,28 +25,37 @@ func upCommand(s *shared) *cobra.Command {
 		Example: "  gpuledger up &\n  gpuledger status --wait",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return s.runStack(cmd.Context(), cmd.OutOrStdout(), ingesting, func(ctx context.Context, conn *nats.Conn, ready func() error) error {
+			collect := func(ctx context.Context, conn *nats.Conn, ready func() error) error {
 				config := s.collectorConfig(collecting)
-				if config.Probes = listenForProbes(cmp.Or(socket, s.stackProbeSocket())); config.Probes != nil {
+				config.Probes = listenForProbes(cmp.Or(socket, s.stackProbeSocket()))
+				if config.Probes != nil {
 					defer config.Probes.Close()
 				}
 				if err := ready(); err != nil {
 					return err
 				}
-				if _, err := os.Stat(filepath.Join(config.Root, "sys/class/kfd")); err == nil {
-					return collector.Run(ctx, conn, config)
-				}
-				fmt.Fprintln(cmd.OutOrStdout(), "This machine has no AMD GPU driver, so a collector starts only when a job runs under the probe.")
-				if config.Probes != nil && probesocket.Await(ctx, config.Probes) {
-					return collector.Run(ctx, conn, config)
-				}
-				<-ctx.Done()
-				return nil
-			})
+				return collectWhenNeeded(ctx, cmd.OutOrStdout(), conn, config)
+			}
+			return s.runStack(cmd.Context(), cmd.OutOrStdout(), ingesting, collect)
 		},
 	}
 	collectorFlags(cmd.Flags(), &collecting)
 	ingestFlags(cmd.Flags(), &ingesting)
-	cmd.Flags().StringVar(&socket, "probe-socket", "", "the `socket` for probes (default: probe.sock in the data directory)")
+	cmd.Flags().StringVar(&socket, "probe-socket", "",
+		"the `socket` for probes (default: probe.sock in the data directory)")
 	return cmd
+}
+
+// collectWhenNeeded runs a collector at once on a machine with GPUs, and on any other when a probe connects.
+func collectWhenNeeded(ctx context.Context, out io.Writer, conn *nats.Conn, config collector.Config) error {
+	if exists(filepath.Join(config.Root, "sys/class/kfd")) {
+		return collector.Run(ctx, conn, config)
+	}
+
+	fmt.Fprintln(out, "This machine has no AMD GPU driver, so a collector starts only when a job runs under the probe.")
+	if config.Probes != nil && probesocket.Await(ctx, config.Probes) {
+		return collector.Run(ctx, conn, config)
+	}
+	<-ctx.Done()
+	return nil
 }
