@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -209,4 +212,21 @@ func TestTheRolesLimitReadersAndKeepASitesChoice(t *testing.T) {
 	s.Exec(migrations.Roles)
 	s.Reader = s.Connect(local.Reader)
 	s.Expect(limits, "idle_in_transaction_session_timeout|3600000", "tcp_user_timeout|600000")
+}
+
+// Without LOCK TABLE a file may wait long for its locks, and readers would queue behind these.
+func TestAFileThatStopsReadersSaysLockTable(t *testing.T) {
+	const filesOfFirstRelease = 9 // they run only on an empty database
+	stopsReaders := regexp.MustCompile(`(?m)^(ALTER TABLE \S+\s+(ADD|ALTER|DROP|RENAME)|DROP (TABLE|INDEX)|TRUNCATE)`)
+
+	names, _ := filepath.Glob("0*.sql") // the pattern is valid
+	for _, name := range names[filesOfFirstRelease:] {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if stopsReaders.Match(text) && !strings.Contains(string(text), "\nLOCK TABLE ") {
+			t.Errorf("%s has %q, and no line that starts with LOCK TABLE", name, stopsReaders.Find(text))
+		}
+	}
 }

@@ -8,11 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/pressly/goose/v3"
 
-	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 	"github.com/gpuledger/gpuledger/queries"
 )
 
@@ -93,7 +94,7 @@ func Check(ctx context.Context, conn *pgx.Conn) error {
 	var rules string
 	err = conn.QueryRow(ctx, installedSQL).Scan(&version, &rules)
 	switch {
-	case pgerror.HasCode(err, pgerror.UndefinedTable):
+	case hasCode(err, undefinedTable):
 		return errOlder
 	case err != nil:
 		return fmt.Errorf("read the schema's version: %w", err)
@@ -115,4 +116,16 @@ func latestVersion() (int64, error) {
 		return 0, err
 	}
 	return goose.NumericComponent(known[len(known)-1].Name())
+}
+
+// The SQLSTATEs that this package acts on. It lies below package pgerror, which has the others.
+const (
+	undefinedTable   = "42P01"
+	lockNotAvailable = "55P03"
+	deadlockDetected = "40P01"
+)
+
+func hasCode(err error, codes ...string) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(codes, failure.Code)
 }

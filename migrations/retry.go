@@ -8,8 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
-
 	_ "embed" // for the query
 )
 
@@ -37,7 +35,7 @@ type blocker struct {
 func (u *upgrade) retry(ctx context.Context) error {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		blockers, err := u.observeAttempt(ctx)
-		if !pgerror.HasCode(err, pgerror.LockNotAvailable, pgerror.DeadlockDetected) {
+		if !hasCode(err, lockNotAvailable, deadlockDetected) {
 			return err
 		}
 

@@ -23,10 +23,12 @@ var lockViewsSQL string
 
 const (
 	// No reader queues behind a wait for the turn. Its holder idles while the tables are migrated.
-	waitForTurnSQL = "SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = 0"
+	waitForTurnSQL = waitLongSQL + "; SET LOCAL idle_in_transaction_session_timeout = 0"
 	// An ingester reads the version first in each transaction, and a reader never does. So this lets the ingesters
 	// finish, and keeps them out, before any reader has to wait.
 	pauseIngestersSQL = "SET LOCAL lock_timeout = '2s'; LOCK TABLE " + versionTable
+	// A slow file's locks stop no reader. Autovacuum gives way to a wait of over a second.
+	waitLongSQL = "SET LOCAL lock_timeout = '5s'"
 	// Readers may queue behind a wait for any other lock.
 	waitBrieflySQL = "SET LOCAL lock_timeout = '200ms'"
 )
@@ -160,7 +162,7 @@ func numberedFiles() ([]*goose.Migration, error) {
 }
 
 func step(version int64, text string) *goose.Migration {
-	scripts := []string{waitBrieflySQL, text}
+	scripts := []string{waitLongSQL, text}
 	if strings.Contains(text, "\nLOCK TABLE ") {
 		scripts = []string{pauseIngestersSQL, waitBrieflySQL, lockViewsSQL, text}
 	}

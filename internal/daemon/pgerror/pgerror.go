@@ -15,14 +15,12 @@ const (
 	CheckViolation         = "23514"
 	ReadOnlySQLTransaction = "25006"
 	InvalidPassword        = "28P01"
-	DeadlockDetected       = "40P01"
 	InsufficientPrivilege  = "42501"
 	SyntaxError            = "42601"
 	UndefinedColumn        = "42703"
 	UndefinedFunction      = "42883" // or operator
 	UndefinedTable         = "42P01"
 	DuplicateDatabase      = "42P04"
-	LockNotAvailable       = "55P03"
 	QueryCanceled          = "57014" // by statement_timeout, or by an administrator
 )
 

@@ -1,4 +1,4 @@
--- Adds :processes ended processes to a database of release 0.1, in jobs of eight, with the rows that it derives for them.
+-- Adds :processes ended processes to a database of release 0.1, in jobs of eight, with their derived rows.
 -- They are copies of one stored process, and the jobs start a minute apart.
 CREATE TEMPORARY TABLE original AS
 SELECT p.*, c.derivation_key, c.job_key, h.cluster
