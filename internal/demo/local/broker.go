@@ -12,8 +12,14 @@ const brokerUser = "gpuledger"
 // StartBroker runs NATS inside this process, on loopback and behind a password.
 func StartBroker(dir string, port int, password string) (*server.Server, error) {
 	broker, err := server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: port, Username: brokerUser, Password: password, NoSigs: true, NoLog: true,
-		JetStream: true, StoreDir: dir,
+		Host:              "127.0.0.1",
+		Port:              port,
+		Username:          brokerUser,
+		Password:          password,
+		NoSigs:            true,
+		NoLog:             true,
+		JetStream:         true,
+		StoreDir:          dir,
 		SyncAlways:        true,    // a collector deletes what the broker has acknowledged
 		JetStreamMaxStore: 1 << 50, // the streams have their own limits, which need not all fit the disk at once
 	})

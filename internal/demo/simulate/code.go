@@ -46,7 +46,9 @@ func (h *Host) Execute(id schema.ProcessID, gpu int, runs ...EngineRun) {
 	totals := schema.KernelTotals{ProcessID: id, Session: 1}
 	for _, run := range runs {
 		Report(h, schema.Facts, h.Epoch, schema.Kernel{Name: run.Kernel})
-		Report(h, schema.Facts, h.Epoch, schema.EngineUse{ProcessID: id, Session: 1, EngineID: run.Engine, NodeID: h.GPUs[gpu], Executions: run.Executions})
+		Report(h, schema.Facts, h.Epoch, schema.EngineUse{
+			ProcessID: id, Session: 1, EngineID: run.Engine, NodeID: h.GPUs[gpu], Executions: run.Executions,
+		})
 		timing := Timing{Kernel: run.Kernel, Calls: run.Executions, Timed: run.Executions, Each: run.Each}
 		totals.Totals = append(totals.Totals, timing.total(&h.GPUs[gpu], &run.Engine))
 	}

@@ -3,7 +3,6 @@ package simulate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -42,27 +41,43 @@ type Fleet struct {
 
 // NewFleet writes the fleet under dir. A fleet that was there before goes on from the same epoch.
 func NewFleet(dir string) (*Fleet, error) {
-	epoch, epochFile := time.Now().Truncate(time.Second), filepath.Join(dir, "epoch")
-	if text, err := os.ReadFile(epochFile); err == nil {
-		if err := epoch.UnmarshalText(text); err != nil {
-			return nil, fmt.Errorf("read %s: %w", epochFile, err)
-		}
-	}
-	roots := filepath.Join(dir, "roots")
-	if err := errors.Join(os.RemoveAll(roots), os.MkdirAll(dir, 0o700), os.WriteFile(epochFile, []byte(epoch.Format(time.RFC3339)), 0o600)); err != nil {
+	epoch, err := keepEpoch(dir)
+	if err != nil {
 		return nil, err
 	}
+	roots := filepath.Join(dir, "roots")
+	if err := os.RemoveAll(roots); err != nil {
+		return nil, err
+	}
+
 	f := &Fleet{dir: dir, silent: map[*Host]bool{}}
 	for _, s := range scenes {
 		var hosts []*Host
 		for _, name := range s.hosts {
 			h := NewHost(filepath.Join(roots, name), name, s.model, epoch)
-			hosts, f.silent[h] = append(hosts, h), s.silent
+			hosts = append(hosts, h)
+			f.silent[h] = s.silent
 		}
 		s.play(hosts)
 		f.Hosts = append(f.Hosts, hosts...)
 	}
 	return f, f.step()
+}
+
+// keepEpoch returns the epoch that dir holds, or else now, and stores it there.
+func keepEpoch(dir string) (time.Time, error) {
+	epoch := time.Now().Truncate(time.Second)
+	file := filepath.Join(dir, "epoch")
+	if text, err := os.ReadFile(file); err == nil {
+		if err := epoch.UnmarshalText(text); err != nil {
+			return epoch, fmt.Errorf("read %s: %w", file, err)
+		}
+	}
+
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return epoch, err
+	}
+	return epoch, os.WriteFile(file, []byte(epoch.Format(time.RFC3339)), 0o600)
 }
 
 // Findings returns what each job of the fleet is meant to raise.
@@ -101,8 +116,15 @@ func (f *Fleet) step() error {
 func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready func() error) error {
 	live := slices.DeleteFunc(slices.Clone(f.Hosts), func(h *Host) bool { return f.silent[h] })
 	collect := func(ctx context.Context, h *Host, once bool) error {
-		return collector.Run(ctx, conn, collector.Config{Cluster: Cluster, Root: h.Root, SpoolDir: filepath.Join(f.dir, "spool"), Once: once, Version: version})
+		return collector.Run(ctx, conn, collector.Config{
+			Cluster:  Cluster,
+			Root:     h.Root,
+			SpoolDir: filepath.Join(f.dir, "spool"),
+			Once:     once,
+			Version:  version,
+		})
 	}
+
 	if !f.SkipHistory {
 		if err := f.publishHistory(ctx, conn); err != nil {
 			return err
@@ -113,7 +135,8 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 			return err
 		}
 	}
-	// All at once, so that no host goes unwatched while it waits for the others.
+
+	// The first scans run all at once, so that no host goes unwatched while it waits for the others.
 	var first errgroup.Group
 	for _, h := range live {
 		first.Go(func() error {
@@ -128,6 +151,7 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 	if err := first.Wait(); err != nil {
 		return err
 	}
+
 	parts, ctx := errgroup.WithContext(ctx)
 	err := f.step()
 	for _, h := range live {

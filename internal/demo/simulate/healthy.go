@@ -6,7 +6,10 @@ import (
 	"time"
 )
 
-var rocm = []string{"/opt/rocm-6.4.1/lib/libamdhip64.so.6.4.60401", "/opt/rocm-6.4.1/lib/libhsa-runtime64.so.1.15.60401"}
+var rocm = []string{
+	"/opt/rocm-6.4.1/lib/libamdhip64.so.6.4.60401",
+	"/opt/rocm-6.4.1/lib/libhsa-runtime64.so.1.15.60401",
+}
 
 // confined is a job as a well set-up Slurm starts it: in a device cgroup, with its GPUs numbered from 0.
 func confined(id, name, user, account string, age time.Duration, gpus ...int) Process {
@@ -20,7 +23,8 @@ func confined(id, name, user, account string, age time.Duration, gpus ...int) Pr
 func (h *Host) startRanks(job Process, first int) {
 	job.VRAM = cmp.Or(job.VRAM, h.Model.VRAM/int64(h.Model.Partitions)*6/10)
 	for i, gpu := range job.Granted {
-		job.Rank, job.Uses = first+i, []int{gpu}
+		job.Rank = first + i
+		job.Uses = []int{gpu}
 		h.Start(job)
 	}
 }
@@ -42,7 +46,8 @@ var healthyScenes = []scene{
 		play: func(hosts []*Host) {
 			for task := range 6 {
 				job := confined(fmt.Sprint(4300+task), "sweep", "user2", "vision", 25*time.Minute, 3*task)
-				job.Env["SLURM_ARRAY_JOB_ID"], job.Env["SLURM_ARRAY_TASK_ID"] = "4300", fmt.Sprint(task)
+				job.Env["SLURM_ARRAY_JOB_ID"] = "4300"
+				job.Env["SLURM_ARRAY_TASK_ID"] = fmt.Sprint(task)
 				hosts[0].startRanks(job, 0)
 			}
 		},

@@ -41,19 +41,24 @@ var incidents = map[string]func(whole chapter) []chapter{
 		whole.Slowdown = map[int]float64{2: 1.4}
 		return []chapter{whole}
 	},
-	// A card erred more and more, and was swapped.
+	// A card had more and more memory errors, and was swapped.
 	"sim-mi250x-b": func(whole chapter) []chapter {
 		before, after := whole.cut(19*day, 3*time.Hour)
 		before.prepare = func(h *Host) { h.setProperty(1, "unique_id", hash("faulty", h.Name)) }
-		before.Errors = []PastErrors{{before.From, 1, 0, 0}, {before.To.Add(-4 * day), 1, 14, 0}, {before.To.Add(-2 * day), 1, 230, 0},
-			{before.To.Add(-20 * time.Hour), 1, 1912, 2}}
+		before.Errors = []PastErrors{
+			{At: before.From, Card: 1},
+			{At: before.To.Add(-4 * day), Card: 1, Correctable: 14},
+			{At: before.To.Add(-2 * day), Card: 1, Correctable: 230},
+			{At: before.To.Add(-20 * time.Hour), Card: 1, Correctable: 1912, Uncorrectable: 2},
+		}
 		return []chapter{before, after}
 	},
 	// It was divided into partitions for a week, and had older microcode before that.
 	"sim-mi300x-a": func(whole chapter) []chapter {
 		before, rest := whole.cut(6*day, 0)
 		divided, after := rest.cut(7*day, 0)
-		before.model.Firmware, divided.model = 166, MI300XCPX
+		before.model.Firmware = 166
+		divided.model = MI300XCPX
 		return []chapter{before, divided, after}
 	},
 }
@@ -68,16 +73,18 @@ var historyScenes = []scene{
 // cut ends a chapter after some time, and goes on after a gap.
 func (c chapter) cut(after, gap time.Duration) (first, second chapter) {
 	first, second = c, c
-	first.To, second.From = c.From.Add(after), c.From.Add(after+gap)
+	first.To = c.From.Add(after)
+	second.From = c.From.Add(after + gap)
 	return first, second
 }
 
 func (h *Host) setProperty(gpu int, name string, value any) {
 	file := fmt.Sprint(nodesDir, "/", h.GPUs[gpu], "/properties")
-	h.Write(file, "%s", regexp.MustCompile(`(?m)^`+name+` .*`).ReplaceAllString(h.read(file), fmt.Sprint(name, " ", value)))
+	line := regexp.MustCompile(`(?m)^` + name + ` .*`)
+	h.Write(file, "%s", line.ReplaceAllString(h.read(file), fmt.Sprint(name, " ", value)))
 }
 
-// sceneBegins is the earliest moment that the host's scene speaks of. The past ends before it, so as to alter no finding.
+// sceneBegins is the earliest moment in the host's scene. The past ends before it, so that it alters no finding.
 func (h *Host) sceneBegins() time.Time {
 	var age time.Duration
 	for _, p := range h.running {
@@ -104,8 +111,9 @@ func (f *Fleet) chapters() map[*Host][]chapter {
 	var jobs []*PastJob
 	for _, h := range f.Hosts {
 		whole := chapter{Run: Run{From: h.Epoch.Add(-historyLength).Truncate(day), To: h.sceneBegins()}, model: h.Model}
-		if past[h] = []chapter{whole}; incidents[h.Name] != nil {
-			past[h] = incidents[h.Name](whole)
+		past[h] = []chapter{whole}
+		if incident := incidents[h.Name]; incident != nil {
+			past[h] = incident(whole)
 		}
 		for i := range past[h] {
 			c := &past[h][i]
@@ -115,6 +123,7 @@ func (f *Fleet) chapters() map[*Host][]chapter {
 			}
 		}
 	}
+
 	slices.SortStableFunc(jobs, func(a, b *PastJob) int { return a.From.Compare(b.From) })
 	for i, job := range jobs {
 		job.ID = fmt.Sprint(firstPastJob + i)

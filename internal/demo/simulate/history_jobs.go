@@ -11,7 +11,7 @@ import (
 // A workload is a kind of job that the fleet's past is full of.
 type workload struct {
 	name, user, account string
-	often               int // its weight in the mix
+	weight              int // how often it comes up in the mix
 	granted, used       int // cards
 	hours               int // about
 	busy, vram          int // percentages
@@ -33,22 +33,52 @@ var (
 		{"igemm_bwd_nhwc_bf16", new(MIOpen), 0.24, 530 * time.Microsecond},
 		{"multi_tensor_adam", nil, 0.04, 95 * time.Microsecond},
 	}
-	stencil = []PastKernel{{"_Z11advect_fluxPKdPdi", nil, 0.38, 1300 * time.Microsecond}, {"_Z12relax_jacobiPKdPdi", nil, 0.2, 240 * time.Microsecond}}
-
-	workloads = []workload{
-		{name: "pretrain-13b", user: "user1", account: "language", often: 8, granted: 4, used: 4, hours: 44, busy: 90, vram: 86,
-			kernels: transformer, gfx: MI300X.GFX},
-		{name: "eval-harness", user: "user7", account: "language", often: 2, granted: 2, used: 2, hours: 20, busy: 44, vram: 38,
-			kernels: transformer, gfx: MI300X.GFX},
-		{name: "segmenter", user: "user2", account: "vision", often: 4, granted: 3, used: 3, hours: 36, busy: 68, vram: 55, kernels: convolutional},
-		{name: "cfd-solver", user: "user3", account: "fluids", often: 7, granted: 4, used: 4, hours: 40, busy: 60, vram: 62, kernels: stencil,
-			targets: []string{"gfx90a"}, gfx: MI250X.GFX},
-		{name: "md-replica", user: "user4", account: "chemistry", often: 3, granted: 1, used: 1, hours: 40, busy: 17, vram: 9, targets: []string{"gfx90a", "gfx942"}},
-		{name: "notebook", user: "user5", account: "vision", often: 2, granted: 1, used: 1, hours: 30, busy: 5, vram: 4},
-		{name: "basecall", user: "user6", account: "genomics", often: 2, granted: 4, used: 1, hours: 24, busy: 74, vram: 45},
-		{name: "docking", user: "user8", account: "chemistry", often: 1, granted: 2, hours: 8, env: Env{"HIP_VISIBLE_DEVICES": "-1"}},
+	stencil = []PastKernel{
+		{"_Z11advect_fluxPKdPdi", nil, 0.38, 1300 * time.Microsecond},
+		{"_Z12relax_jacobiPKdPdi", nil, 0.2, 240 * time.Microsecond},
 	}
 )
+
+var workloads = []workload{
+	{
+		name: "pretrain-13b", user: "user1", account: "language",
+		weight: 8, granted: 4, used: 4, hours: 44, busy: 90, vram: 86,
+		kernels: transformer, gfx: MI300X.GFX,
+	},
+	{
+		name: "eval-harness", user: "user7", account: "language",
+		weight: 2, granted: 2, used: 2, hours: 20, busy: 44, vram: 38,
+		kernels: transformer, gfx: MI300X.GFX,
+	},
+	{
+		name: "segmenter", user: "user2", account: "vision",
+		weight: 4, granted: 3, used: 3, hours: 36, busy: 68, vram: 55,
+		kernels: convolutional,
+	},
+	{
+		name: "cfd-solver", user: "user3", account: "fluids",
+		weight: 7, granted: 4, used: 4, hours: 40, busy: 60, vram: 62,
+		kernels: stencil, targets: []string{"gfx90a"}, gfx: MI250X.GFX,
+	},
+	{
+		name: "md-replica", user: "user4", account: "chemistry",
+		weight: 3, granted: 1, used: 1, hours: 40, busy: 17, vram: 9,
+		targets: []string{"gfx90a", "gfx942"},
+	},
+	{
+		name: "notebook", user: "user5", account: "vision",
+		weight: 2, granted: 1, used: 1, hours: 30, busy: 5, vram: 4,
+	},
+	{
+		name: "basecall", user: "user6", account: "genomics",
+		weight: 2, granted: 4, used: 1, hours: 24, busy: 74, vram: 45,
+	},
+	{
+		name: "docking", user: "user8", account: "chemistry",
+		weight: 1, granted: 2, hours: 8,
+		env: Env{"HIP_VISIBLE_DEVICES": "-1"},
+	},
+}
 
 // demand is the part of a host that jobs ask for: a third at first and growing, and less at weekends.
 func demand(began, at time.Time) float64 {
@@ -65,19 +95,29 @@ func (c chapter) schedule(host string, began time.Time) (jobs []PastJob) {
 	var mix []workload
 	for _, w := range workloads {
 		if w.gfx == 0 || w.gfx == c.model.GFX {
-			mix = append(mix, slices.Repeat([]workload{w}, w.often)...)
+			mix = append(mix, slices.Repeat([]workload{w}, w.weight)...)
 		}
 	}
+
+	// The next job asks for GPUs one to three hours after the last.
+	nextArrival := func(at time.Time) time.Time {
+		return at.Add(time.Hour + time.Duration(random.IntN(7200))*time.Second)
+	}
+
 	heldUntil := make([]time.Time, cards*c.model.Partitions)
-	for at := c.From; c.To.Sub(at) > time.Hour; at = at.Add(time.Hour + time.Duration(random.IntN(7200))*time.Second) {
+	for at := c.From; c.To.Sub(at) > time.Hour; at = nextArrival(at) {
 		free := slices.DeleteFunc(Span(0, len(heldUntil)-1), func(gpu int) bool { return heldUntil[gpu].After(at) })
 		w := mix[random.IntN(len(mix))]
 		size := w.granted * c.model.Partitions
-		if size > len(free) || 1-float64(len(free)-size/2)/float64(len(heldUntil)) > demand(began, at) {
+		heldPart := 1 - float64(len(free)-size/2)/float64(len(heldUntil)) // with half of this job
+		if size > len(free) || heldPart > demand(began, at) {
 			continue
 		}
+
 		job := w.job(c.model, free[:size], random.Uint64())
-		job.From, job.To = at, at.Add(time.Duration(w.hours*(1800+random.IntN(3600)))*time.Second)
+		seconds := w.hours * (1800 + random.IntN(3600)) // from half to one and a half times the usual
+		job.From = at
+		job.To = at.Add(time.Duration(seconds) * time.Second)
 		if job.To.After(c.To) {
 			job.To = c.To
 		}
@@ -91,9 +131,18 @@ func (c chapter) schedule(host string, began time.Time) (jobs []PastJob) {
 
 func (w workload) job(m Model, granted []int, seed uint64) PastJob {
 	job := PastJob{
-		Name: w.name, User: w.user, Account: w.account, Granted: granted, Uses: granted[:w.used*m.Partitions], Env: w.env, Kernels: w.kernels,
-		VRAM: m.VRAM / int64(m.Partitions) * int64(w.vram) / 100,
-		Busy: func(at time.Time) int16 { return int16(w.busy * (85 + int(hash(seed, at.Unix())%26)) / 100) },
+		Name:    w.name,
+		User:    w.user,
+		Account: w.account,
+		Granted: granted,
+		Uses:    granted[:w.used*m.Partitions],
+		Env:     w.env,
+		Kernels: w.kernels,
+		VRAM:    m.VRAM / int64(m.Partitions) * int64(w.vram) / 100,
+		Busy: func(at time.Time) int16 {
+			percentOfUsual := 85 + int(hash(seed, at.Unix())%26)
+			return int16(w.busy * percentOfUsual / 100)
+		},
 	}
 	if w.targets != nil {
 		job.Binaries = []schema.Binary{Program("/home/"+w.user+"/bin/"+w.name, w.targets...)}

@@ -39,7 +39,7 @@ type PastKernel struct {
 // A Run is a stretch of a host's past in which its collector was reporting.
 type Run struct {
 	From, To time.Time
-	Jobs     []PastJob       // those outside the stretch are passed over
+	Jobs     []PastJob       // those outside the stretch are skipped
 	Slowdown map[int]float64 // how many times as long kernels take on some GPUs
 	Errors   []PastErrors
 	Dropped  int64 // messages of detail
@@ -63,8 +63,9 @@ type replay struct {
 // newReplay begins a run on the hardware that the tree holds now. The seed decides the run's id.
 func (h *Host) newReplay(run Run, seed []byte) *replay {
 	topology, agents, err := collector.Describe(collector.Config{Root: h.Root, Host: h.Name})
-	h.Err = cmp.Or(h.Err, err)
-	return &replay{Host: h, Run: run, out: h.newSender(uuid.NewSHA1(h.BootID, seed)), topology: topology, agents: agents}
+	h.keepError(err)
+	out := h.newSender(uuid.NewSHA1(h.BootID, seed))
+	return &replay{Host: h, Run: run, out: out, topology: topology, agents: agents}
 }
 
 func (r *replay) sendHardware(at time.Time) {
@@ -75,13 +76,20 @@ func (r *replay) sendHardware(at time.Time) {
 // Replay puts in the outbox what a collector would have sent in a run, had the hardware been what the tree
 // holds now. The same run gives the same messages, so sending it again changes nothing.
 func (h *Host) Replay(run Run) {
-	run.Jobs = slices.DeleteFunc(slices.Clone(run.Jobs), func(j PastJob) bool { return !j.To.After(run.From) || !j.From.Before(run.To) })
+	isOutside := func(j PastJob) bool { return !j.To.After(run.From) || !j.From.Before(run.To) }
+	run.Jobs = slices.DeleteFunc(slices.Clone(run.Jobs), isOutside)
+
 	r := h.newReplay(run, fmt.Append(nil, run.From.Unix()))
 	r.sendSamples(r.topology.Cards) // first, so that the hours are rolled up once
 	r.sendHardware(run.From)
 	for _, e := range run.Errors {
-		send(r.out, schema.Facts, e.At, schema.ErrorCounts{LocationID: uint32(pciBus(e.Card) << 8), Correctable: e.Correctable, Uncorrectable: e.Uncorrectable})
+		send(r.out, schema.Facts, e.At, schema.ErrorCounts{
+			LocationID:    uint32(pciBus(e.Card) << 8),
+			Correctable:   e.Correctable,
+			Uncorrectable: e.Uncorrectable,
+		})
 	}
+
 	var processes []schema.Process
 	var binaries []schema.Binaries
 	for _, job := range run.Jobs {
@@ -93,14 +101,19 @@ func (h *Host) Replay(run Run) {
 	send(r.out, schema.Facts, run.To, processes...)
 	send(r.out, schema.Facts, run.To, binaries...)
 	r.sendKernels()
-	send(r.out, schema.Facts, run.To, schema.Heartbeat{SinceNS: int64(h.Uptime(run.From)), Version: "simulated", DroppedDetail: run.Dropped})
+
+	heartbeat := schema.Heartbeat{SinceNS: int64(h.Uptime(run.From)), Version: "simulated", DroppedDetail: run.Dropped}
+	send(r.out, schema.Facts, run.To, heartbeat)
 }
 
 func (r *replay) processID(job PastJob) schema.ProcessID {
 	if job.live != nil {
 		return *job.live
 	}
-	return schema.ProcessID{PID: int32(100_000 + hash(job.ID, job.Rank)%1_000_000), StartTicks: int64(r.Uptime(job.From) / (10 * time.Millisecond))}
+	return schema.ProcessID{
+		PID:        int32(100_000 + hash(job.ID, job.Rank)%1_000_000),
+		StartTicks: int64(r.Uptime(job.From) / (10 * time.Millisecond)),
+	}
 }
 
 func (r *replay) kfdNodes(gpus []int) []int32 {
@@ -112,16 +125,28 @@ func (r *replay) kfdNodes(gpus []int) []int32 {
 }
 
 func (r *replay) process(job PastJob) schema.Process {
-	command, step, release, partition := "python3", "0", "6.4.1", "gpu"
 	p := schema.Process{
-		ProcessID: r.processID(job), TopologyHash: &r.topology.Hash, Command: &command, User: &job.User, Step: &step, ROCmRelease: &release,
-		Env:       Env{"SLURM_PROCID": fmt.Sprint(job.Rank), "SLURM_JOB_GPUS": List(job.Granted), "ROCR_VISIBLE_DEVICES": List(Span(0, len(job.Granted)-1))},
-		OpenedKFD: true, Accessible: r.kfdNodes(job.Granted), Used: r.kfdNodes(job.Uses),
-		Job: schema.Job{Scheduler: "slurm", JobID: job.ID, JobName: &job.Name, Account: &job.Account, Partition: &partition},
+		ProcessID:    r.processID(job),
+		TopologyHash: &r.topology.Hash,
+		Command:      new("python3"),
+		User:         &job.User,
+		Step:         new("0"),
+		ROCmRelease:  new("6.4.1"),
+		OpenedKFD:    true,
+		Accessible:   r.kfdNodes(job.Granted),
+		Used:         r.kfdNodes(job.Uses),
+		Env: Env{
+			"SLURM_PROCID":         fmt.Sprint(job.Rank),
+			"SLURM_JOB_GPUS":       List(job.Granted),
+			"ROCR_VISIBLE_DEVICES": List(Span(0, len(job.Granted)-1)),
+		},
+		Job: schema.Job{
+			Scheduler: "slurm", JobID: job.ID, JobName: &job.Name, Account: &job.Account, Partition: new("gpu"),
+		},
 	}
 	maps.Copy(p.Env, job.Env)
-	if ended := int64(r.Uptime(job.To)); !job.To.After(r.To) {
-		p.EndedNS = &ended
+	if !job.To.After(r.To) {
+		p.EndedNS = new(int64(r.Uptime(job.To)))
 	}
 	return p
 }
@@ -138,7 +163,8 @@ func (r *replay) sendKernels() {
 		executions := map[int64]int64{}
 		totals := schema.KernelTotals{ProcessID: r.processID(job), Session: 1}
 		for _, kernel := range job.Kernels {
-			name, calls := schema.Kernel{Name: kernel.Name}, int64(kernel.Share*float64(job.To.Sub(job.From))/float64(kernel.Takes))
+			name := schema.Kernel{Name: kernel.Name}
+			calls := int64(kernel.Share * float64(job.To.Sub(job.From)) / float64(kernel.Takes))
 			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
@@ -154,7 +180,9 @@ func (r *replay) sendKernels() {
 		all = append(all, totals)
 		for engine, count := range executions {
 			for _, node := range r.kfdNodes(job.Uses) {
-				uses = append(uses, schema.EngineUse{ProcessID: totals.ProcessID, Session: 1, EngineID: engine, NodeID: node, Executions: count})
+				uses = append(uses, schema.EngineUse{
+					ProcessID: totals.ProcessID, Session: 1, EngineID: engine, NodeID: node, Executions: count,
+				})
 			}
 		}
 	}

@@ -19,9 +19,12 @@ func (r *replay) sendSamples(cards []schema.Card) {
 	for at := r.From.Round(pastSampleEvery).Add(pastSampleEvery / 2); at.Before(r.To); at = at.Add(pastSampleEvery) {
 		times = append(times, at)
 		next := at.Add(pastSampleEvery)
-		isDue := len(times) >= pastWindow-1 || slices.ContainsFunc(r.Jobs, func(j PastJob) bool { return j.To.After(times[0]) && j.To.Before(next) })
-		// A lone sample would not tell for how long it stands.
-		if !next.Before(r.To) || isDue && len(times) > 1 && next.Add(pastSampleEvery).Before(r.To) {
+		hasEnded := func(j PastJob) bool { return j.To.After(times[0]) && j.To.Before(next) }
+		isDue := len(times) >= pastWindow-1 || slices.ContainsFunc(r.Jobs, hasEnded)
+		// A window of one sample would not tell how long that sample stands for.
+		leavesOneAlone := len(times) == 1 || !next.Add(pastSampleEvery).Before(r.To)
+		isLast := !next.Before(r.To)
+		if isLast || (isDue && !leavesOneAlone) {
 			send(r.out, schema.Detail, at, r.window(cards, times))
 			times = nil
 		}
@@ -29,31 +32,46 @@ func (r *replay) sendSamples(cards []schema.Card) {
 }
 
 func (r *replay) window(cards []schema.Card, times []time.Time) schema.Samples {
-	n, window := len(times), schema.Samples{TopologyHash: &r.topology.Hash}
+	n := len(times)
+	window := schema.Samples{TopologyHash: &r.topology.Hash}
 	for _, at := range times {
 		window.AgoMS = append(window.AgoMS, int32(times[n-1].Sub(at).Milliseconds()))
 	}
 	for _, card := range cards {
 		window.Cards = append(window.Cards, schema.CardSeries{
-			Domain: card.Domain, LocationID: card.LocationID, BusyPercent: make([]int16, n), VRAMBytes: make([]int64, n), PowerWatts: make([]int16, n),
+			Domain:      card.Domain,
+			LocationID:  card.LocationID,
+			BusyPercent: make([]int16, n),
+			VRAMBytes:   make([]int64, n),
+			PowerWatts:  make([]int16, n),
 		})
 	}
+
 	for _, job := range r.Jobs {
 		if job.From.After(times[n-1]) || job.To.Before(times[0]) {
 			continue
 		}
 		for _, gpu := range job.Uses {
-			id, card := r.processID(job), window.Cards[gpu/r.Model.Partitions]
+			id := r.processID(job)
+			card := window.Cards[gpu/r.Model.Partitions]
 			held := slices.Repeat([]int64{-1}, n)
 			for i, at := range times {
 				if at.After(job.From) && at.Before(job.To) {
-					held[i], card.VRAMBytes[i], card.BusyPercent[i] = job.VRAM, card.VRAMBytes[i]+job.VRAM, card.BusyPercent[i]+job.busyAt(at)
+					held[i] = job.VRAM
+					card.VRAMBytes[i] += job.VRAM
+					card.BusyPercent[i] += job.busyAt(at)
 				}
 			}
-			window.Processes = append(window.Processes,
-				schema.ProcessSeries{PID: id.PID, StartTicks: id.StartTicks, NodeID: r.GPUs[gpu], VRAMBytes: held, EvictedMS: make([]int64, n)})
+			window.Processes = append(window.Processes, schema.ProcessSeries{
+				PID:        id.PID,
+				StartTicks: id.StartTicks,
+				NodeID:     r.GPUs[gpu],
+				VRAMBytes:  held,
+				EvictedMS:  make([]int64, n),
+			})
 		}
 	}
+
 	for _, card := range window.Cards {
 		for i, sum := range card.BusyPercent {
 			card.BusyPercent[i] = min(sum/int16(r.Model.Partitions), 100)

@@ -54,8 +54,15 @@ func OnCapture(root, name string, epoch time.Time) *Host {
 }
 
 func boot(root, name string, epoch time.Time) *Host {
-	h := &Host{Root: root, Name: name, Epoch: epoch, lastPID: 20000, running: map[int32]Process{}, reported: map[schema.Lane]int64{}}
-	h.BootID = uuid.NewSHA1(uuid.Nil, fmt.Append(nil, name, epoch.UnixNano()))
+	h := &Host{
+		Root:     root,
+		Name:     name,
+		Epoch:    epoch,
+		BootID:   uuid.NewSHA1(uuid.Nil, fmt.Append(nil, name, epoch.UnixNano())),
+		lastPID:  20000,
+		running:  map[int32]Process{},
+		reported: map[schema.Lane]int64{},
+	}
 	h.Write("proc/sys/kernel/random/boot_id", "%s\n", h.BootID)
 	h.Write("proc/sys/kernel/hostname", "%s\n", name)
 	h.Write("proc/sys/kernel/osrelease", "6.8.0-simulated\n")
@@ -80,18 +87,22 @@ func (h *Host) KeepTime(ctx context.Context, every time.Duration) {
 // Write replaces a file under the root in one step, so that a collector never reads half of it.
 func (h *Host) Write(name, format string, args ...any) {
 	draft := filepath.Base(name) + ".draft"
-	h.Err = cmp.Or(h.Err, os.MkdirAll(h.Root, 0o755), os.WriteFile(filepath.Join(h.Root, draft), fmt.Appendf(nil, format, args...), 0o644))
+	h.keepError(os.MkdirAll(h.Root, 0o755))
+	h.keepError(os.WriteFile(filepath.Join(h.Root, draft), fmt.Appendf(nil, format, args...), 0o644))
 	h.Move(draft, name)
 }
 
 // Move renames a file or a tree under the root.
 func (h *Host) Move(from, to string) {
 	to = filepath.Join(h.Root, to)
-	h.Err = cmp.Or(h.Err, os.MkdirAll(filepath.Dir(to), 0o755), os.Rename(filepath.Join(h.Root, from), to))
+	h.keepError(os.MkdirAll(filepath.Dir(to), 0o755))
+	h.keepError(os.Rename(filepath.Join(h.Root, from), to))
 }
 
 // Remove deletes a file or a tree under the root.
-func (h *Host) Remove(name string) { h.Err = cmp.Or(h.Err, os.RemoveAll(filepath.Join(h.Root, name))) }
+func (h *Host) Remove(name string) { h.keepError(os.RemoveAll(filepath.Join(h.Root, name))) }
+
+func (h *Host) keepError(err error) { h.Err = cmp.Or(h.Err, err) }
 
 func (h *Host) read(name string) string {
 	content, _ := os.ReadFile(filepath.Join(h.Root, name))
@@ -100,7 +111,10 @@ func (h *Host) read(name string) string {
 
 func (h *Host) findGPUs() {
 	entries, err := os.ReadDir(filepath.Join(h.Root, nodesDir))
-	h.Err, h.GPUs, h.cpus = cmp.Or(h.Err, err), nil, 0
+	h.keepError(err)
+
+	h.GPUs = nil
+	h.cpus = 0
 	for _, entry := range entries {
 		node, _ := strconv.Atoi(entry.Name())
 		var cores int

@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/google/uuid"
@@ -42,8 +41,11 @@ func send[T schema.Record](s *sender, lane schema.Lane, at time.Time, records ..
 	h := s.host
 	batch := schema.Batch{BootID: h.BootID, RunID: s.run, Seq: s.sent[lane] + 1, Uptime: h.Uptime(at), Wall: at}
 	payloads, err := schema.Encode(batch, records, schema.MaxMessageBytes)
-	h.Err, s.sent[lane] = cmp.Or(h.Err, err), s.sent[lane]+int64(len(payloads))
+	h.keepError(err)
+
+	s.sent[lane] += int64(len(payloads))
 	for _, payload := range payloads {
-		h.Outbox = append(h.Outbox, Message{schema.Subject{Lane: lane, Cluster: Cluster, Host: h.Name, Kind: records[0].Kind()}.String(), payload})
+		subject := schema.Subject{Lane: lane, Cluster: Cluster, Host: h.Name, Kind: records[0].Kind()}
+		h.Outbox = append(h.Outbox, Message{Subject: subject.String(), Payload: payload})
 	}
 }

@@ -52,30 +52,49 @@ func List(numbers []int) string {
 func (h *Host) Start(p Process) schema.ProcessID {
 	h.lastPID++
 	p.Age = cmp.Or(p.Age, 5*time.Second)
-	id := p.id(h.lastPID)
-	p.User, p.Step = cmp.Or(p.User, "user1"), cmp.Or(p.Step, "0")
+	p.User = cmp.Or(p.User, "user1")
+	p.Step = cmp.Or(p.Step, "0")
 	if p.Cgroup == "" && p.Job != "" {
 		p.Cgroup = fmt.Sprintf("0::/system.slice/slurmstepd.scope/job_%s/step_%s/user/task_%d", p.Job, p.Step, p.Rank)
 	}
-	uid, dir := 1000+hash(p.User)%9000, fmt.Sprint("proc/", id.PID)
-	if passwd := h.read("etc/passwd"); !strings.Contains(passwd, p.User+":") {
-		h.Write("etc/passwd", "%s%s:x:%d:100::/home/%s:/bin/bash\n", passwd, p.User, uid, p.User)
-	}
-	h.Write(dir+"/status", "Uid:\t%[1]d\t%[1]d\t%[1]d\t%[1]d\nGid:\t100\t100\t100\t100\nGroups:\t\nCpus_allowed_list:\t%s\n", uid, cmp.Or(p.CPUs, fmt.Sprint("0-", h.cpus-1)))
-	h.Write(dir+"/environ", "%s", p.environ())
-	h.Write(dir+"/cgroup", "%s\n", cmp.Or(p.Cgroup, "0::/user.slice/session-1.scope"))
-	var mapped strings.Builder
-	for i, path := range p.Maps {
-		fmt.Fprintf(&mapped, "7f%04x000000-7f%04[1]x100000 r-xp 00000000 00:00 0   %s\n", i, path)
-	}
-	h.Write(dir+"/maps", "%s", mapped.String())
-	h.Write(dir+"/stat", "%d (%s) S 1%s 20 0 4 0 %d 1000000%s\n", id.PID, cmp.Or(p.Command, "python3"), strings.Repeat(" 0", 13), id.StartTicks, strings.Repeat(" 0", 29))
+
+	id := p.id(h.lastPID)
+	h.writeProcDir(id, p)
 	h.running[id.PID] = p
 	h.listInCgroups(p)
 	if !p.NoDriver {
 		h.openDriver(id.PID, p)
 	}
 	return id
+}
+
+// writeProcDir writes stat last, since a collector takes the process to be there once it can read that.
+func (h *Host) writeProcDir(id schema.ProcessID, p Process) {
+	dir := fmt.Sprint("proc/", id.PID)
+
+	const status = "Uid:\t%[1]d\t%[1]d\t%[1]d\t%[1]d\nGid:\t100\t100\t100\t100\nGroups:\t\nCpus_allowed_list:\t%s\n"
+	cpus := cmp.Or(p.CPUs, fmt.Sprint("0-", h.cpus-1))
+	h.Write(dir+"/status", status, h.addUser(p.User), cpus)
+	h.Write(dir+"/environ", "%s", p.environ())
+	h.Write(dir+"/cgroup", "%s\n", cmp.Or(p.Cgroup, "0::/user.slice/session-1.scope"))
+
+	var mapped strings.Builder
+	for i, path := range p.Maps {
+		fmt.Fprintf(&mapped, "7f%04x000000-7f%04[1]x100000 r-xp 00000000 00:00 0   %s\n", i, path)
+	}
+	h.Write(dir+"/maps", "%s", mapped.String())
+
+	stat := "%d (%s) S 1" + strings.Repeat(" 0", 13) + " 20 0 4 0 %d 1000000" + strings.Repeat(" 0", 29) + "\n"
+	h.Write(dir+"/stat", stat, id.PID, cmp.Or(p.Command, "python3"), id.StartTicks)
+}
+
+// addUser lists a user in etc/passwd, if it is new there.
+func (h *Host) addUser(name string) (uid uint64) {
+	uid = 1000 + hash(name)%9000
+	if passwd := h.read("etc/passwd"); !strings.Contains(passwd, name+":") {
+		h.Write("etc/passwd", "%s%s:x:%d:100::/home/%s:/bin/bash\n", passwd, name, uid, name)
+	}
+	return uid
 }
 
 func (p Process) id(pid int32) schema.ProcessID {
@@ -85,8 +104,15 @@ func (p Process) id(pid int32) schema.ProcessID {
 func (p Process) environ() string {
 	env := Env{}
 	if p.Job != "" && !p.CleanEnv {
-		env = Env{"SLURM_JOB_ID": p.Job, "SLURM_PROCID": fmt.Sprint(p.Rank), "SLURM_JOB_USER": p.User, "SLURM_JOB_PARTITION": "gpu",
-			"SLURM_JOB_NAME": p.Name, "SLURM_JOB_ACCOUNT": p.Account, "SLURM_JOB_GPUS": List(p.Granted)}
+		env = Env{
+			"SLURM_JOB_ID":        p.Job,
+			"SLURM_PROCID":        fmt.Sprint(p.Rank),
+			"SLURM_JOB_USER":      p.User,
+			"SLURM_JOB_PARTITION": "gpu",
+			"SLURM_JOB_NAME":      p.Name,
+			"SLURM_JOB_ACCOUNT":   p.Account,
+			"SLURM_JOB_GPUS":      List(p.Granted),
+		}
 		maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
 	}
 	maps.Copy(env, p.Env)
@@ -107,7 +133,9 @@ func (h *Host) listInCgroups(p Process) {
 			}
 		}
 		parts := strings.SplitN(line, ":", 3)
-		if dir := "sys/fs/cgroup/" + parts[1] + parts[2]; members.Len() > 0 || parts[2] == "/" {
+		controller, path := parts[1], parts[2]
+		dir := "sys/fs/cgroup/" + controller + path
+		if members.Len() > 0 || path == "/" {
 			h.Write(dir+"/cgroup.procs", "%s", members.String())
 		} else {
 			h.Remove(dir)

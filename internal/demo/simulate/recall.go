@@ -19,9 +19,15 @@ func (h *Host) Recall() {
 		p := h.running[pid]
 		oldest = max(oldest, p.Age)
 		r.Jobs = append(r.Jobs, PastJob{
-			live: new(p.id(pid)), From: h.Epoch.Add(-p.Age), To: h.Epoch.Add(time.Second), Uses: p.Uses, VRAM: p.vram(), Busy: p.busyAt,
+			live: new(p.id(pid)),
+			From: h.Epoch.Add(-p.Age),
+			To:   h.Epoch.Add(time.Second),
+			Uses: p.Uses,
+			VRAM: p.vram(),
+			Busy: p.busyAt,
 		})
 	}
+
 	from := h.Epoch.Add(-oldest).Truncate(window).Add(-window)
 	r.sendHardware(from)
 	for start := from; start.Before(h.Epoch); start = start.Add(window) {
@@ -39,5 +45,6 @@ func (p Process) vram() int64 { return cmp.Or(p.VRAM, 1<<30) }
 // busyAt wavers just below the process's level.
 func (p Process) busyAt(at time.Time) int16 {
 	level := cmp.Or(p.Busy, 99)
-	return level - int16(hash(p.Job, p.Rank, at.Unix())>>8%uint64(level/8+1))
+	noise := hash(p.Job, p.Rank, at.Unix()) >> 8
+	return level - int16(noise%uint64(level/8+1))
 }

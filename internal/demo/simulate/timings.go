@@ -15,8 +15,14 @@ type Timing struct {
 
 func (t Timing) total(node *int32, engine *int64) schema.KernelTotal {
 	return schema.KernelTotal{
-		Kernel: schema.Kernel{Name: t.Kernel}.Key(), NodeID: node, EngineID: engine, Calls: t.Calls, Timed: t.Timed,
-		TotalNS: new(t.Calls * int64(t.Each)), Buckets: []int16{schema.Bucket(int64(t.Each))}, Weights: []float32{float32(t.Calls)},
+		Kernel:   schema.Kernel{Name: t.Kernel}.Key(),
+		NodeID:   node,
+		EngineID: engine,
+		Calls:    t.Calls,
+		Timed:    t.Timed,
+		TotalNS:  new(t.Calls * int64(t.Each)),
+		Buckets:  []int16{schema.Bucket(int64(t.Each))},
+		Weights:  []float32{float32(t.Calls)},
 	}
 }
 
@@ -28,11 +34,21 @@ func (h *Host) Launch(id schema.ProcessID, gpu int, timings ...Timing) {
 	var start time.Duration
 	for i, t := range timings {
 		total := t.total(&h.GPUs[gpu], nil)
-		names, totals.Totals = append(names, schema.Kernel{Name: t.Kernel}), append(totals.Totals, total)
-		launches.Shapes = append(launches.Shapes, schema.Shape{Kernel: total.Kernel, NodeID: total.NodeID, Grid: []int64{1 << 20, 1, 1}, Block: []int64{256, 1, 1}})
-		launches.Shape, launches.StartNS, launches.DurationNS = append(launches.Shape, int16(i)), append(launches.StartNS, int64(start)), append(launches.DurationNS, int64(t.Each))
+		names = append(names, schema.Kernel{Name: t.Kernel})
+		totals.Totals = append(totals.Totals, total)
+
+		launches.Shapes = append(launches.Shapes, schema.Shape{
+			Kernel: total.Kernel,
+			NodeID: total.NodeID,
+			Grid:   []int64{1 << 20, 1, 1},
+			Block:  []int64{256, 1, 1},
+		})
+		launches.Shape = append(launches.Shape, int16(i))
+		launches.StartNS = append(launches.StartNS, int64(start))
+		launches.DurationNS = append(launches.DurationNS, int64(t.Each))
 		start += t.Each
 	}
+
 	Report(h, schema.Facts, h.Epoch, names...)
 	Report(h, schema.Facts, h.Epoch, totals)
 	Report(h, schema.Detail, h.Epoch, launches)
@@ -49,7 +65,7 @@ func (h *Host) train(p Process, slowdown float64) {
 	} {
 		each := time.Duration(slowdown * float64(kernel.Takes))
 		calls := int64(kernel.Share * float64(p.Age/each))
-		timings = append(timings, Timing{kernel.Name, calls, calls / 4, each})
+		timings = append(timings, Timing{Kernel: kernel.Name, Calls: calls, Timed: calls / 4, Each: each})
 	}
 	for _, gpu := range p.Uses {
 		h.Launch(id, gpu, timings...)
