@@ -18,13 +18,7 @@ const (
 
 func (im *importer) sendAccounting(ctx context.Context, file *formats.File, manifest schema.Manifest) (string, error) {
 	// Collectors need not use Slurm's name for their cluster, so it counts only where it tells several apart.
-	var first string
-	var several bool
-	err := file.EachJob(func(job formats.Job) error {
-		first = cmp.Or(first, job.Cluster)
-		several = several || job.Cluster != "" && job.Cluster != first
-		return nil
-	})
+	several, err := hasSeveralClusters(file)
 	if err != nil {
 		return "", err
 	}
@@ -32,32 +26,13 @@ func (im *importer) sendAccounting(ctx context.Context, file *formats.File, mani
 	if err != nil {
 		return "", err
 	}
+
 	im.bar.begin("sending", manifest.File)
-	err = im.deliver(ctx, identify(layout, im.Cluster, sum), accountingHost, manifest, func(d *delivery) error {
-		from := origin{cluster: im.Cluster, host: accountingHost, wall: time.Now()}
-		var records []schema.Accounting
-		var done int64
-		err := file.EachJob(func(job formats.Job) error {
-			cluster := im.Cluster
-			if several {
-				cluster = cmp.Or(job.Cluster, cluster)
-			}
-			if cluster != from.cluster || len(records) == jobsPerMessage {
-				send(d, from, records...)
-				from.cluster, records = cluster, records[:0]
-				im.bar.show(done, file.Jobs)
-			}
-			records, done = append(records, accounting(job)), done+1
-			return d.err
-		})
-		if err == nil {
-			send(d, from, records...)
-		}
-		return cmp.Or(err, d.err)
-	})
-	if err != nil {
+	sendJobs := func(d *delivery) error { return im.sendJobs(d, file, several) }
+	if err := im.deliver(ctx, identify(layout, im.Cluster, sum), accountingHost, manifest, sendJobs); err != nil {
 		return "", err
 	}
+
 	im.jobs += file.Jobs
 	if several {
 		return fmt.Sprintf("sacct, %d rows, each under its own cluster's name", file.Jobs), nil
@@ -65,14 +40,61 @@ func (im *importer) sendAccounting(ctx context.Context, file *formats.File, mani
 	return fmt.Sprintf("sacct, %s for cluster %s", count(file.Jobs, "row", "rows"), im.Cluster), nil
 }
 
+func hasSeveralClusters(file *formats.File) (several bool, err error) {
+	var first string
+	err = file.EachJob(func(job formats.Job) error {
+		first = cmp.Or(first, job.Cluster)
+		if job.Cluster != "" && job.Cluster != first {
+			several = true
+		}
+		return nil
+	})
+	return several, err
+}
+
+func (im *importer) sendJobs(d *delivery, file *formats.File, useOwnClusters bool) error {
+	from := origin{cluster: im.Cluster, host: accountingHost, wall: time.Now()}
+	var records []schema.Accounting
+	var done int64
+	err := file.EachJob(func(job formats.Job) error {
+		cluster := im.Cluster
+		if useOwnClusters {
+			cluster = cmp.Or(job.Cluster, cluster)
+		}
+		if cluster != from.cluster || len(records) == jobsPerMessage {
+			send(d, from, records...)
+			from.cluster = cluster
+			records = records[:0]
+			im.bar.show(done, file.Jobs)
+		}
+
+		records = append(records, accounting(job))
+		done++
+		return d.err
+	})
+	if err != nil {
+		return err
+	}
+	send(d, from, records...)
+	return d.err
+}
+
 func accounting(job formats.Job) schema.Accounting {
 	record := schema.Accounting{
 		Job: schema.Job{
-			Scheduler: "slurm", JobID: job.ID, Attempt: int32(job.Restarts),
-			JobName: known(job.Name), Account: known(job.Account), Partition: known(job.Partition),
+			Scheduler: "slurm",
+			JobID:     job.ID,
+			Attempt:   int32(job.Restarts),
+			JobName:   known(job.Name),
+			Account:   known(job.Account),
+			Partition: known(job.Partition),
 		},
-		SubmittedAt: cmp.Or(job.Submit, job.Start, time.Unix(0, 0)), SubmitUnknown: job.Submit.IsZero(),
-		StartedAt: known(job.Start), EndedAt: known(job.End), User: known(job.User), State: known(job.State),
+		SubmittedAt:   cmp.Or(job.Submit, job.Start, time.Unix(0, 0)),
+		SubmitUnknown: job.Submit.IsZero(),
+		StartedAt:     known(job.Start),
+		EndedAt:       known(job.End),
+		User:          known(job.User),
+		State:         known(job.State),
 	}
 	if job.ArrayJob != "" {
 		record.ArrayID = new(job.ArrayJob + "_" + job.ArrayTask)

@@ -31,7 +31,7 @@ type publishError struct{ error }
 func (e publishError) Unwrap() error { return e.error }
 
 // delivery numbers the messages of one run. The same file always gives the same
-// numbers, and the ledger takes each once. The first error sticks.
+// numbers, and the ledger takes each once. After the first error it sends nothing.
 type delivery struct {
 	ctx  context.Context
 	im   *importer
@@ -53,7 +53,7 @@ func (d *delivery) wait() error {
 	return d.err
 }
 
-// origin is whom records speak for, and the clocks that go with them.
+// origin is the host that records are sent as, and the clocks that go with them.
 type origin struct {
 	cluster, host string
 	uptime        time.Duration
@@ -67,30 +67,38 @@ func send[T schema.Record](d *delivery, from origin, records ...T) {
 	batch := schema.Batch{BootID: d.id, RunID: d.id, Seq: d.sent + 1, Uptime: from.uptime, Wall: from.wall}
 	subject := schema.Subject{Lane: schema.Import, Cluster: from.cluster, Host: from.host, Kind: records[0].Kind()}
 	var messages [][]byte
-	messages, d.err = schema.Encode(batch, records, schema.MaxMessageBytes) // Never the broker's limit: that can change.
+	// The broker's own limit is not used, since it can change between two imports of a file.
+	messages, d.err = schema.Encode(batch, records, schema.MaxMessageBytes)
+
 	for _, message := range messages {
 		if d.wait() != nil {
 			return
 		}
 		answer := make(chan error, 1)
 		go func() { answer <- d.im.Publish(d.ctx, subject.String(), message) }()
-		d.inFlight, d.sent = answer, d.sent+1
+		d.inFlight = answer
+		d.sent++
 	}
 }
 
 // deliver sends a file's records between the two copies of its manifest. The manifest has
 // a run of its own, so that a later import of the file can still add the time of the boot.
-func (im *importer) deliver(ctx context.Context, id uuid.UUID, host string, manifest schema.Manifest, records func(*delivery) error) error {
+func (im *importer) deliver(
+	ctx context.Context, id uuid.UUID, host string, manifest schema.Manifest, records func(*delivery) error,
+) error {
 	from := origin{cluster: im.Cluster, host: host}
 	manifest.ID = id.String()
 	notices := &delivery{ctx: ctx, im: im, id: identify(id, manifest.BootedAt)}
-	if send(notices, from, manifest); notices.wait() != nil {
-		return notices.err
+	send(notices, from, manifest)
+	if err := notices.wait(); err != nil {
+		return err
 	}
+
 	content := &delivery{ctx: ctx, im: im, id: id}
 	if err := cmp.Or(records(content), content.wait()); err != nil {
 		return err
 	}
+
 	manifest.Messages = &content.sent
 	send(notices, from, manifest)
 	return notices.wait()

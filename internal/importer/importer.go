@@ -3,7 +3,6 @@
 package importer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,43 +61,66 @@ func Run(ctx context.Context, config Config, paths []string) error {
 	case max(len(config.Job), len(config.Host)) > maxNameBytes:
 		return fmt.Errorf("import: --job and --host take at most %d bytes", maxNameBytes)
 	case config.BootedAt.After(time.Now()):
-		return errors.New("import: --boot-time lies in the future: if the host is in another time zone, add its offset, as in 2025-01-31T09:30:00+01:00")
+		return errors.New("import: --boot-time lies in the future: " +
+			"if the host is in another time zone, add its offset, as in 2025-01-31T09:30:00+01:00")
 	}
 	inputs, err := findInputs(paths)
 	if err != nil {
 		return err
 	}
+
 	im := &importer{Config: config, bar: progressBar{out: config.Terminal}, usedAgentInfo: map[string]bool{}}
 	began := time.Now()
-	var imported, passed, failed int
+	var files tally
 	for _, in := range inputs {
 		if im.usedAgentInfo[in.path] {
 			continue
 		}
 		outcome, err := im.file(ctx, in)
 		im.bar.clear()
-		_, isSkipped := errors.AsType[skipped](err)
-		_, unsent := errors.AsType[publishError](err)
+
+		_, isUnsent := errors.AsType[publishError](err)
 		switch {
 		case err == nil:
-			imported++
+			files.imported++
 			say(im.Out, "%s: %s", in, outcome)
-		case unsent || ctx.Err() != nil:
-			return fmt.Errorf("import %s: %w; run the same command again to send the rest", terminal.Printable(in.String()), err)
-		case isSkipped, errors.Is(err, formats.ErrNoLaunches), errors.Is(err, formats.ErrUnknown) && !in.named:
-			passed++
+		case isUnsent || ctx.Err() != nil:
+			name := terminal.Printable(in.String())
+			return fmt.Errorf("import %s: %w; run the same command again to send the rest", name, err)
+		case isSkipped(in, err):
+			files.skipped++
 			say(im.Out, "%s: skipped: %v", in, err)
 		default:
-			failed++
+			files.failed++
 			say(im.Errors, "%s: %v", in, err)
 		}
 	}
-	say(im.Out, "Imported %s with %s and %s in %.1f s; %d skipped, %d failed.", count(int64(imported), "file", "files"),
-		count(im.launches, "launch", "launches"), count(im.jobs, "accounting row", "accounting rows"), time.Since(began).Seconds(), passed, failed)
+	return im.summarize(files, time.Since(began))
+}
+
+// A tally counts files by their outcome.
+type tally struct{ imported, skipped, failed int64 }
+
+// isSkipped reports whether a file adds nothing and yet is no failure. One of an unknown format fails if it was named.
+func isSkipped(in input, err error) bool {
+	_, isRepeat := errors.AsType[skipped](err)
+	isStray := errors.Is(err, formats.ErrUnknown) && !in.named
+	return isRepeat || isStray || errors.Is(err, formats.ErrNoLaunches)
+}
+
+// summarize prints the totals, and returns the error that they amount to.
+func (im *importer) summarize(files tally, took time.Duration) error {
+	say(im.Out, "Imported %s with %s and %s in %.1f s; %d skipped, %d failed.",
+		count(files.imported, "file", "files"),
+		count(im.launches, "launch", "launches"),
+		count(im.jobs, "accounting row", "accounting rows"),
+		took.Seconds(), files.skipped, files.failed)
+
 	switch {
-	case failed > 0:
-		return fmt.Errorf("import: nothing was taken from %s", count(int64(failed), "file that failed", "files that failed"))
-	case imported == 0:
+	case files.failed > 0:
+		failed := count(files.failed, "file that failed", "files that failed")
+		return fmt.Errorf("import: nothing was taken from %s", failed)
+	case files.imported == 0:
 		return errors.New("import: found no kernel launches, agents or sacct output")
 	}
 	return nil
@@ -126,31 +148,54 @@ func (im *importer) file(ctx context.Context, in input) (outcome string, err err
 		im.bar.clear()
 		say(im.Errors, "%s: warning: the last line has no line break, so check that the file is whole", in)
 	}
-	manifest := schema.Manifest{File: in.absolute(), Format: string(file.Format), Launches: file.Launches, Jobs: file.Jobs, WrittenAt: writtenAt}
+
+	manifest := schema.Manifest{
+		File:      in.absolute(),
+		Format:    string(file.Format),
+		Launches:  file.Launches,
+		Jobs:      file.Jobs,
+		WrittenAt: writtenAt,
+	}
 	if file.Format == formats.Sacct {
 		return im.sendAccounting(ctx, file, manifest)
 	}
-	if path := agentInfoBeside(in.path); file.Format == formats.RocprofV3CSV && path != "" {
-		im.usedAgentInfo[path] = true
-		agents, _, err := im.read(ctx, input{path: path})
-		if err == nil {
-			defer agents.Close()
-		}
-		if err != nil || agents.Format != formats.AgentInfo {
-			// Not wrapped: whatever is wrong with that file, this one fails and is not skipped.
-			return "", fmt.Errorf("%s: %s", path, cmp.Or(err, errors.New("not a list of agents")).Error())
-		}
-		for _, p := range file.Processes {
-			p.Topology = agents.Processes[0].Topology
+	if file.Format == formats.RocprofV3CSV {
+		if err := im.addAgents(ctx, file, in); err != nil {
+			return "", err
 		}
 	}
 	return im.sendTrace(ctx, file, manifest, in.String())
 }
 
+// addAgents gives a trace's processes the topology in the agent_info.csv beside it, if there is one.
+func (im *importer) addAgents(ctx context.Context, trace *formats.File, in input) error {
+	path := agentInfoBeside(in.path)
+	if path == "" {
+		return nil
+	}
+	im.usedAgentInfo[path] = true
+
+	agents, _, err := im.read(ctx, input{path: path})
+	if err != nil {
+		// It is not wrapped: whatever is wrong with that file, the trace fails and is not skipped.
+		return fmt.Errorf("%s: %s", path, err.Error())
+	}
+	defer agents.Close()
+	if agents.Format != formats.AgentInfo {
+		return fmt.Errorf("%s: not a list of agents", path)
+	}
+
+	for _, p := range trace.Processes {
+		p.Topology = agents.Processes[0].Topology
+	}
+	return nil
+}
+
 func (im *importer) read(ctx context.Context, in input) (*formats.File, time.Time, error) {
 	im.bar.begin("reading", in.String())
 	source := formats.Source{Reader: im.Stdin, Zone: time.Local, Progress: im.bar.show}
-	writtenAt, size := time.Now(), int64(0)
+	writtenAt := time.Now()
+	var size int64
 	if in.path != stdin {
 		opened, err := os.Open(in.path)
 		if err != nil {
@@ -159,10 +204,13 @@ func (im *importer) read(ctx context.Context, in input) (*formats.File, time.Tim
 		defer opened.Close()
 		source.Reader = opened
 		if info, err := opened.Stat(); err == nil && info.Mode().IsRegular() {
-			source.Path, writtenAt, size = in.path, info.ModTime(), info.Size()
+			source.Path = in.path
+			writtenAt = info.ModTime()
+			size = info.Size()
 		}
 	}
-	source.Reader = &watched{Reader: source.Reader, size: size, bar: &im.bar}
+
+	source.Reader = &progressReader{Reader: source.Reader, size: size, bar: &im.bar}
 	file, err := formats.Read(ctx, source)
 	return file, writtenAt, err
 }

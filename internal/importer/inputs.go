@@ -37,8 +37,8 @@ func findInputs(paths []string) ([]input, error) {
 	var inputs []input
 	for _, root := range paths {
 		info, err := os.Stat(root)
-		if root == stdin || err == nil && !info.IsDir() {
-			inputs = append(inputs, input{filepath.Clean(root), true})
+		if root == stdin || (err == nil && !info.IsDir()) {
+			inputs = append(inputs, input{path: filepath.Clean(root), named: true})
 			continue
 		}
 		if err == nil {
@@ -57,7 +57,7 @@ func findInputs(paths []string) ([]input, error) {
 			return nil, fmt.Errorf("import: %w", err)
 		}
 	}
-	slices.SortStableFunc(inputs, func(a, b input) int { return cmp.Compare(turn(a.path), turn(b.path)) })
+	slices.SortStableFunc(inputs, func(a, b input) int { return cmp.Compare(rank(a.path), rank(b.path)) })
 	return inputs, nil
 }
 
@@ -70,12 +70,15 @@ func isFile(path string) bool {
 // program again for each set of counters, and only timestamps.csv is the timed run.
 func isCounterPass(path string) bool {
 	dir, name := filepath.Split(path)
-	return name != "timestamps.csv" && isFile(dir+"timestamps.csv") && (isFile(dir+"pmc_perf.csv") || isFile(dir+"sysinfo.csv"))
+	if name == "timestamps.csv" || !isFile(dir+"timestamps.csv") {
+		return false
+	}
+	return isFile(dir+"pmc_perf.csv") || isFile(dir+"sysinfo.csv")
 }
 
-// turn orders files. rocprofv3 can write one run in several formats, of which the
+// rank orders files. rocprofv3 can write one run in several formats, of which the
 // first counts, so the one that says most goes first. Agents go with their trace if there is one.
-func turn(path string) int {
+func rank(path string) int {
 	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".gz")
 	switch {
 	case strings.HasSuffix(name, ".db"):
@@ -95,7 +98,8 @@ var torchName = regexp.MustCompile(`^(.+)_([1-9]\d*)\.\d+\.pt\.trace\.json(?:\.g
 
 // hostInName believes such a name only if the pid in it is the traced one.
 func hostInName(path string, pid int) string {
-	if parts := torchName.FindStringSubmatch(filepath.Base(path)); parts != nil && parts[2] == strconv.Itoa(pid) {
+	parts := torchName.FindStringSubmatch(filepath.Base(path))
+	if parts != nil && parts[2] == strconv.Itoa(pid) {
 		return parts[1]
 	}
 	return ""
@@ -108,16 +112,22 @@ func agentInfoBeside(trace string) string {
 		return ""
 	}
 	dir, name := filepath.Split(trace)
-	prefix, _, standard := strings.Cut(strings.Replace(name, "counter_collection", "kernel_trace", 1), "kernel_trace")
-	for _, suffix := range []string{".csv", ".csv.gz"} {
-		if path := dir + prefix + "agent_info" + suffix; standard && isFile(path) {
-			return path
+	name = strings.Replace(name, "counter_collection", "kernel_trace", 1)
+	if prefix, _, isStandard := strings.Cut(name, "kernel_trace"); isStandard {
+		for _, suffix := range []string{".csv", ".csv.gz"} {
+			path := dir + prefix + "agent_info" + suffix
+			if isFile(path) {
+				return path
+			}
 		}
+		return ""
 	}
+
 	entries, _ := os.ReadDir(cmp.Or(dir, ".")) // An unreadable directory offers none.
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.Contains(e.Name(), "agent_info.csv") })
-	if len(entries) == 1 && !standard {
-		return dir + entries[0].Name()
+	isOther := func(e fs.DirEntry) bool { return !strings.Contains(e.Name(), "agent_info.csv") }
+	entries = slices.DeleteFunc(entries, isOther)
+	if len(entries) != 1 {
+		return ""
 	}
-	return ""
+	return dir + entries[0].Name()
 }

@@ -23,8 +23,13 @@ type cutter struct {
 	sums   []*schema.KernelTotal // the total of each of the chunk's shapes
 
 	totals []*schema.KernelTotal // in order of first launch
-	byKey  map[[2]int64]*schema.KernelTotal
+	byKey  map[totalKey]*schema.KernelTotal
 	parts  int32
+}
+
+type totalKey struct {
+	kernel int64
+	node   int32 // -1 if unknown
 }
 
 type shapeKey struct {
@@ -37,31 +42,38 @@ type shapeKey struct {
 func (t *trace) sendLaunches(d *delivery, file *formats.File) error {
 	cutters := make([]cutter, len(t.processes))
 	for i, p := range t.processes {
-		cutters[i] = cutter{process: p, shapes: map[shapeKey]int16{}, byKey: map[[2]int64]*schema.KernelTotal{}}
+		cutters[i] = cutter{process: p, shapes: map[shapeKey]int16{}, byKey: map[totalKey]*schema.KernelTotal{}}
 	}
+
 	var done int64
-	var launches, shapes, buckets int // that wait
+	var launches, shapes, buckets int // that wait to be sent
 	flush := func(c *cutter) {
-		launches, shapes = launches-len(c.chunk.Shape), shapes-len(c.chunk.Shapes)
+		launches -= len(c.chunk.Shape)
+		shapes -= len(c.chunk.Shapes)
 		c.sendChunk(d, t.unixTime)
 		d.im.bar.show(done, file.Launches)
 	}
+
 	err := file.EachLaunch(func(l *formats.Launch) error {
 		c := &cutters[l.Process]
-		key := shapeKey{l.Kernel, l.Device, l.Queue, l.Grid, l.Block}
+		key := shapeKey{kernel: l.Kernel, device: l.Device, queue: l.Queue, grid: l.Grid, block: l.Block}
 		shape, seen := c.shapes[key]
 		if !seen {
 			shape = c.addShape(key, t.kernels[l.Kernel])
 			shapes++
 		}
 		buckets += c.add(shape, l)
-		done, launches = done+1, launches+1
+		launches++
+		done++
+
 		if len(c.chunk.Shape) == schema.MaxLaunches || len(c.chunk.Shapes) == schema.MaxShapes {
 			flush(c)
 		}
-		if full := buckets > maxWaitingBuckets; full || launches > maxWaitingLaunches || shapes > maxWaitingShapes {
+		totalsAreFull := buckets > maxWaitingBuckets
+		if totalsAreFull || launches > maxWaitingLaunches || shapes > maxWaitingShapes {
 			for i := range cutters {
-				if flush(&cutters[i]); full {
+				flush(&cutters[i])
+				if totalsAreFull {
 					cutters[i].sendTotals(d)
 					buckets = 0
 				}
@@ -82,11 +94,17 @@ func (t *trace) sendLaunches(d *delivery, file *formats.File) error {
 func (c *cutter) addShape(key shapeKey, kernel int64) int16 {
 	node := c.nodes[key.device]
 	c.shapes[key] = int16(len(c.chunk.Shapes))
-	c.chunk.Shapes = append(c.chunk.Shapes, schema.Shape{Kernel: kernel, NodeID: node, Stream: new(key.queue), Grid: sizes(key.grid), Block: sizes(key.block)})
+	c.chunk.Shapes = append(c.chunk.Shapes, schema.Shape{
+		Kernel: kernel,
+		NodeID: node,
+		Stream: new(key.queue),
+		Grid:   sizes(key.grid),
+		Block:  sizes(key.block),
+	})
 
-	of := [2]int64{kernel, -1}
+	of := totalKey{kernel: kernel, node: -1}
 	if node != nil {
-		of[1] = int64(*node)
+		of.node = *node
 	}
 	if c.byKey[of] == nil {
 		c.byKey[of] = &schema.KernelTotal{Kernel: kernel, NodeID: node, TotalNS: new(int64)}
@@ -119,12 +137,16 @@ func (c *cutter) add(shape int16, l *formats.Launch) (grew int) {
 	if total.Calls == 0 {
 		grew = 16 // an entry takes about as much memory
 	}
-	total.Calls, total.Timed, *total.TotalNS = total.Calls+1, total.Timed+1, *total.TotalNS+l.Duration
+	total.Calls++
+	total.Timed++
+	*total.TotalNS += l.Duration
+
 	bucket := schema.Bucket(l.Duration)
 	at, found := slices.BinarySearch(total.Buckets, bucket)
 	// A float32 cannot count past 2^24, so a full bucket gets another of the same number.
 	if !found || total.Weights[at] == 1<<24 {
-		total.Buckets, total.Weights = slices.Insert(total.Buckets, at, bucket), slices.Insert(total.Weights, at, 0)
+		total.Buckets = slices.Insert(total.Buckets, at, bucket)
+		total.Weights = slices.Insert(total.Weights, at, 0)
 		grew++
 	}
 	total.Weights[at]++
@@ -132,11 +154,16 @@ func (c *cutter) add(shape int16, l *formats.Launch) (grew int) {
 }
 
 func (c *cutter) sendChunk(d *delivery, unixTime bool) {
-	if len(c.chunk.Shape) > 0 {
-		c.chunk.ProcessID, c.chunk.WallClock = c.record.ProcessID, unixTime
-		send(d, c.from, c.chunk)
-		c.chunk, c.shapes, c.sums = schema.Launches{}, map[shapeKey]int16{}, nil
+	if len(c.chunk.Shape) == 0 {
+		return
 	}
+	c.chunk.ProcessID = c.record.ProcessID
+	c.chunk.WallClock = unixTime
+	send(d, c.from, c.chunk)
+
+	c.chunk = schema.Launches{}
+	c.shapes = map[shapeKey]int16{}
+	c.sums = nil
 }
 
 // sendTotals starts the totals afresh in new parts, which the views add up.
@@ -149,5 +176,6 @@ func (c *cutter) sendTotals(d *delivery) {
 		send(d, c.from, record)
 		c.parts++
 	}
-	c.totals, c.byKey = nil, map[[2]int64]*schema.KernelTotal{}
+	c.totals = nil
+	c.byKey = map[totalKey]*schema.KernelTotal{}
 }

@@ -48,6 +48,7 @@ func survey(file *formats.File) (*trace, error) {
 	for _, name := range file.Kernels {
 		t.kernels = append(t.kernels, schema.Kernel{Name: name}.Key())
 	}
+
 	var totalNS int64
 	return t, file.EachLaunch(func(l *formats.Launch) error {
 		p := t.processes[l.Process]
@@ -59,15 +60,23 @@ func survey(file *formats.File) (*trace, error) {
 			node = p.Node(l.Device)
 			p.nodes[l.Device] = node
 		}
-		if p.launches++; node == nil {
+		p.launches++
+		if node == nil {
 			p.unplaced++
 		}
-		if totalNS += l.Duration; totalNS < 0 {
+
+		totalNS += l.Duration
+		if totalNS < 0 {
 			return errors.New("the launches add up to centuries: the timestamps are damaged")
 		}
-		p.first, p.last = min(p.first, l.Start), max(p.last, l.Start+l.Duration)
+		p.first = min(p.first, l.Start)
+		p.last = max(p.last, l.Start+l.Duration)
 		t.unixTime = t.unixTime || l.Start >= leastUnixNS
-		t.timings += mix(mix(mix(uint64(l.Start))+uint64(l.Duration)) + uint64(t.kernels[l.Kernel]))
+
+		hash := mix(uint64(l.Start))
+		hash = mix(hash + uint64(l.Duration))
+		hash = mix(hash + uint64(t.kernels[l.Kernel]))
+		t.timings += hash
 		return nil
 	})
 }
@@ -83,11 +92,17 @@ func mix(n uint64) uint64 {
 // describe makes a process's record. It lived, as far as a trace tells, from its first launch to its last.
 func (im *importer) describe(p *process, t *trace, fallbackJob, fallbackHost string) {
 	p.first = min(p.first, p.last)
-	p.from = origin{cluster: im.Cluster, host: schema.Text(cmp.Or(im.Host, p.Host, fallbackHost, unknownHost)), uptime: time.Duration(p.last)}
+	host := cmp.Or(im.Host, p.Host, fallbackHost, unknownHost)
+	p.from = origin{cluster: im.Cluster, host: schema.Text(host), uptime: time.Duration(p.last)}
+
 	r := &p.record
-	r.PID, r.StartTicks, r.OpenedKFD = int32(p.PID), p.first/tickNS, true
+	r.PID = int32(p.PID)
+	r.StartTicks = p.first / tickNS
+	r.OpenedKFD = true
 	if t.unixTime { // as if the host had booted at the first launch
-		p.from.uptime, p.from.wall, r.StartTicks = time.Duration(p.last-p.first), time.Unix(0, p.last), 0
+		p.from.uptime = time.Duration(p.last - p.first)
+		p.from.wall = time.Unix(0, p.last)
+		r.StartTicks = 0
 	}
 	for t.taken[r.ProcessID] { // Processes in containers share pids.
 		r.StartTicks++
@@ -95,8 +110,15 @@ func (im *importer) describe(p *process, t *trace, fallbackJob, fallbackHost str
 	t.taken[r.ProcessID] = true
 	r.EndedNS = new(int64(p.from.uptime))
 
+	p.describeGPUs()
+	im.describeJob(p, fallbackJob)
+}
+
+func (p *process) describeGPUs() {
+	r := &p.record
 	if p.Topology != nil {
-		r.TopologyHash, r.Accessible = &p.Topology.Hash, []int32{}
+		r.TopologyHash = &p.Topology.Hash
+		r.Accessible = []int32{}
 		for _, agent := range p.Topology.Agents { // The profiler lists the nodes that it may open.
 			if agent.Type == "GPU" {
 				r.Accessible = append(r.Accessible, agent.NodeID)
@@ -109,7 +131,11 @@ func (im *importer) describe(p *process, t *trace, fallbackJob, fallbackHost str
 		}
 	}
 	slices.Sort(r.Used)
+}
 
+// describeJob believes the Slurm job in a process's environment, unless --job names another.
+func (im *importer) describeJob(p *process, fallbackJob string) {
+	r := &p.record
 	if len(p.Env) > 0 {
 		r.Env, r.EnvCut = im.AllowList.Filter(func(yield func(string) bool) {
 			for _, name := range slices.Sorted(maps.Keys(p.Env)) {
@@ -119,14 +145,24 @@ func (im *importer) describe(p *process, t *trace, fallbackJob, fallbackHost str
 			}
 		})
 	}
+
 	slurmID := cmp.Or(r.Env["SLURM_JOB_ID"], r.Env["SLURM_JOBID"])
-	r.Job = schema.Job{Scheduler: "import", JobID: cmp.Or(im.Job, fallbackJob)}
-	if _, err := strconv.ParseUint(slurmID, 10, 32); err == nil && (im.Job == "" || im.Job == slurmID) {
-		attempt, _ := strconv.ParseUint(r.Env["SLURM_RESTART_COUNT"], 10, 16) // unset before the first requeue
-		r.Job = schema.Job{
-			Scheduler: "slurm", JobID: slurmID, Attempt: int32(attempt),
-			JobName: known(r.Env["SLURM_JOB_NAME"]), Account: known(r.Env["SLURM_JOB_ACCOUNT"]), Partition: known(r.Env["SLURM_JOB_PARTITION"]),
-		}
-		r.User, r.Step = known(r.Env["SLURM_JOB_USER"]), known(r.Env["SLURM_STEP_ID"])
+	_, err := strconv.ParseUint(slurmID, 10, 32)
+	isOverruled := im.Job != "" && im.Job != slurmID
+	if err != nil || isOverruled {
+		r.Job = schema.Job{Scheduler: "import", JobID: cmp.Or(im.Job, fallbackJob)}
+		return
 	}
+
+	attempt, _ := strconv.ParseUint(r.Env["SLURM_RESTART_COUNT"], 10, 16) // unset before the first requeue
+	r.Job = schema.Job{
+		Scheduler: "slurm",
+		JobID:     slurmID,
+		Attempt:   int32(attempt),
+		JobName:   known(r.Env["SLURM_JOB_NAME"]),
+		Account:   known(r.Env["SLURM_JOB_ACCOUNT"]),
+		Partition: known(r.Env["SLURM_JOB_PARTITION"]),
+	}
+	r.User = known(r.Env["SLURM_JOB_USER"])
+	r.Step = known(r.Env["SLURM_STEP_ID"])
 }

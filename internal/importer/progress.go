@@ -42,14 +42,14 @@ func (b *progressBar) clear() {
 	}
 }
 
-// watched moves the bar as a file is read.
-type watched struct {
+// progressReader moves the bar as a file is read.
+type progressReader struct {
 	io.Reader
 	read, size int64
 	bar        *progressBar
 }
 
-func (w *watched) Read(p []byte) (int, error) {
+func (w *progressReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
 	w.read += int64(n)
 	w.bar.show(w.read, w.size)

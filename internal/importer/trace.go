@@ -13,7 +13,9 @@ import (
 // kernelsPerSend keeps the names that are encoded at once small beside the importer's memory.
 const kernelsPerSend = 64
 
-func (im *importer) sendTrace(ctx context.Context, file *formats.File, manifest schema.Manifest, name string) (string, error) {
+func (im *importer) sendTrace(
+	ctx context.Context, file *formats.File, manifest schema.Manifest, name string,
+) (string, error) {
 	trace, err := survey(file)
 	if err != nil {
 		return "", err
@@ -22,6 +24,7 @@ func (im *importer) sendTrace(ctx context.Context, file *formats.File, manifest 
 	if err != nil {
 		return "", err
 	}
+
 	timings := identify(im.Cluster, im.Host, im.Job, file.Launches, trace.timings).String()
 	var content []any
 	for _, p := range trace.processes {
@@ -33,14 +36,20 @@ func (im *importer) sendTrace(ctx context.Context, file *formats.File, manifest 
 		for _, p := range trace.processes {
 			rows = append(rows, p.Host, p.PID)
 		}
-		manifest.TimingsHash, manifest.RowsHash = &timings, new(identify(rows...).String())
+		manifest.TimingsHash = &timings
+		manifest.RowsHash = new(identify(rows...).String())
 		manifest.BootClock = !trace.unixTime && !file.WallClock
 	}
 	if manifest.BootClock {
 		manifest.BootedAt = known(im.BootedAt)
 	}
-	for _, earlier := range im.sent { // Only to save sending it: the refresh has the last word on repeats.
-		if *earlier.TimingsHash == timings && (earlier.Format != manifest.Format || *earlier.RowsHash == *manifest.RowsHash) {
+
+	// This only saves sending a repeat. The refresh decides for good which traces repeat others.
+	for _, earlier := range im.sent {
+		if *earlier.TimingsHash != timings {
+			continue
+		}
+		if earlier.Format != manifest.Format || *earlier.RowsHash == *manifest.RowsHash {
 			return "", skipped{fmt.Errorf("the same launches as %s", earlier.name)}
 		}
 	}
@@ -67,17 +76,24 @@ func (im *importer) sendTrace(ctx context.Context, file *formats.File, manifest 
 	if err != nil {
 		return "", err
 	}
-	if im.launches += file.Launches; file.Launches > 0 {
+
+	im.launches += file.Launches
+	if file.Launches > 0 {
 		im.sent = append(im.sent, sentTrace{manifest, name})
 	}
 	return trace.outcome(file), nil
 }
 
 func (t *trace) sendTopologies(d *delivery) {
-	sent := map[[2]string]bool{}
+	type hostTopology struct{ host, hash string }
+	sent := map[hostTopology]bool{}
 	for _, p := range t.processes {
-		if p.Topology != nil && !sent[[2]string{p.from.host, p.Topology.Hash}] {
-			sent[[2]string{p.from.host, p.Topology.Hash}] = true
+		if p.Topology == nil {
+			continue
+		}
+		key := hostTopology{host: p.from.host, hash: p.Topology.Hash}
+		if !sent[key] {
+			sent[key] = true
 			send(d, p.from, p.Topology.Agents...)
 			send(d, p.from, p.Topology.Topology)
 		}
@@ -88,23 +104,31 @@ func (t *trace) outcome(file *formats.File) string {
 	var jobs, hosts []string
 	var unplaced int64
 	for _, p := range t.processes {
-		if hosts = append(hosts, p.from.host); p.launches > 0 {
-			jobs, unplaced = append(jobs, p.record.JobID), unplaced+p.unplaced
+		hosts = append(hosts, p.from.host)
+		if p.launches > 0 {
+			jobs = append(jobs, p.record.JobID)
+			unplaced += p.unplaced
 		}
-	}
-	list := func(names []string) string {
-		if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > 3 {
-			return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
-		}
-		return strings.Join(names, ", ")
 	}
 	if file.Launches == 0 {
-		return fmt.Sprintf("%s, %d agents of host %s", file.Format, len(t.processes[0].Topology.Agents), list(hosts))
+		agents := len(t.processes[0].Topology.Agents)
+		return fmt.Sprintf("%s, %d agents of host %s", file.Format, agents, shortList(hosts))
 	}
-	outcome := fmt.Sprintf("%s, %s of %s, job %s, host %s", file.Format,
-		count(file.Launches, "launch", "launches"), count(int64(len(file.Kernels)), "kernel", "kernels"), list(jobs), list(hosts))
+
+	launches := count(file.Launches, "launch", "launches")
+	kernels := count(int64(len(file.Kernels)), "kernel", "kernels")
+	outcome := fmt.Sprintf("%s, %s of %s, job %s, host %s",
+		file.Format, launches, kernels, shortList(jobs), shortList(hosts))
 	if unplaced > 0 {
 		outcome += ", GPU unknown"
 	}
 	return outcome
+}
+
+func shortList(names []string) string {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) > 3 {
+		return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
+	}
+	return strings.Join(names, ", ")
 }

@@ -21,7 +21,8 @@ var bitOffsets = map[string]uint{
 	"AQLQueueDoubleMap": 14, "DebugTrapSupported": 15, "WaveLaunchTrapOverrideSupported": 16,
 	"WaveLaunchModeSupported": 17, "PreciseMemoryOperationsSupported": 18, "DEPRECATED_SRAM_EDCSupport": 19,
 	"Mem_EDCSupport": 20, "RASEventNotify": 21, "ASICRevision": 22, "SRAM_EDCSupport": 26, "SVMAPISupported": 27,
-	"CoherentHostAccess": 28, "DebugSupportedFirmware": 29, "PreciseALUOperationsSupported": 30, "PerQueueResetSupported": 31,
+	"CoherentHostAccess": 28, "DebugSupportedFirmware": 29, "PreciseALUOperationsSupported": 30,
+	"PerQueueResetSupported": 31,
 	// a memory bank's flags, a cache's type, a link's flags
 	"NonVolatile": 1,
 	"Data":        0, "Instruction": 1, "CPU": 2, "HSACU": 3,
@@ -74,10 +75,12 @@ func jsonAgent(value jsontext.Value) (schema.Agent, int64, error) {
 	if err := errors.Join(json.Unmarshal(value, &record, lenient), json.Unmarshal(value, &all, lenient)); err != nil {
 		return schema.Agent{}, 0, err
 	}
+
 	agent, err := newAgent(all.properties())
 	if err != nil {
 		return agent, 0, err
 	}
+
 	var bytes map[string]uint8 // The first eight are KFD's unique_id.
 	if json.Unmarshal(record.UUID.Bytes, &bytes) == nil && agent.Type == "GPU" {
 		agent.UniqueID = new(uint64)
@@ -85,7 +88,11 @@ func jsonAgent(value jsontext.Value) (schema.Agent, int64, error) {
 			*agent.UniqueID |= uint64(bytes[fmt.Sprint("value", i)]) << (8 * i)
 		}
 	}
-	err = errors.Join(fillAll(&agent.MemBanks, record.MemBanks), fillAll(&agent.Caches, record.Caches), fillAll(&agent.IOLinks, record.IOLinks))
+
+	err = errors.Join(
+		fillAll(&agent.MemBanks, record.MemBanks),
+		fillAll(&agent.Caches, record.Caches),
+		fillAll(&agent.IOLinks, record.IOLinks))
 	return agent, int64(record.ID.Handle), err
 }
 

@@ -33,28 +33,33 @@ const NoDevice = -1
 
 // Node returns the KFD node behind a launch's device, or nil if the file leaves it open.
 func (p *Process) Node(device int64) *int32 {
-	find := func(number func(schema.Agent) int32) *int32 {
-		if p.Topology != nil {
-			for _, agent := range p.Topology.Agents {
-				if agent.Type == "GPU" && int64(number(agent)) == device {
-					return &agent.NodeID
-				}
-			}
-		}
-		return nil
-	}
 	switch p.numbering {
 	case kfdNode:
 		if node := int32(device); node >= 0 && int64(node) == device {
 			return &node
 		}
 	case logicalNode:
-		return cmp.Or(find(func(a schema.Agent) int32 { return a.LogicalNodeID }), find(func(a schema.Agent) int32 { return a.NodeID }))
+		byLogicalNode := p.findGPU(device, func(a schema.Agent) int32 { return a.LogicalNodeID })
+		byNode := p.findGPU(device, func(a schema.Agent) int32 { return a.NodeID })
+		return cmp.Or(byLogicalNode, byNode)
 	case gpuIndex:
-		return find(func(a schema.Agent) int32 { return a.LogicalNodeTypeID })
+		return p.findGPU(device, func(a schema.Agent) int32 { return a.LogicalNodeTypeID })
 	case agentHandle:
 		if node, ok := p.handles[device]; ok {
 			return &node
+		}
+	}
+	return nil
+}
+
+// findGPU returns the KFD node of the GPU whose number is device.
+func (p *Process) findGPU(device int64, number func(schema.Agent) int32) *int32 {
+	if p.Topology == nil {
+		return nil
+	}
+	for _, agent := range p.Topology.Agents {
+		if agent.Type == "GPU" && int64(number(agent)) == device {
+			return &agent.NodeID
 		}
 	}
 	return nil
@@ -140,19 +145,29 @@ func fill(record any, get properties) error {
 		name := field.Tag.Get("col")
 		var err error
 		if field.Type == reflect.TypeFor[[]uint32]() {
-			for _, axis := range []string{"x", "y", "z"} {
-				if text := get(columnKey(name) + axis); text != "" && err == nil {
-					size := reflect.New(field.Type.Elem()).Elem()
-					err = set(size, text)
-					target.Set(reflect.Append(target, size))
-				}
-			}
+			err = setDim(target, columnKey(name), get)
 		} else if text := get(columnKey(name)); text != "" && field.Type.Kind() != reflect.Slice {
 			err = set(target, text)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
+	}
+	return nil
+}
+
+// setDim reads a dim, which has a property for each axis.
+func setDim(target reflect.Value, key string, get properties) error {
+	for _, axis := range []string{"x", "y", "z"} {
+		text := get(key + axis)
+		if text == "" {
+			continue
+		}
+		size := reflect.New(target.Type().Elem()).Elem()
+		if err := set(size, text); err != nil {
+			return err
+		}
+		target.Set(reflect.Append(target, size))
 	}
 	return nil
 }

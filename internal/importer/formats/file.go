@@ -88,8 +88,10 @@ func (f *File) kernel(name string) (int, error) {
 	if len(name) > maxKernelName {
 		return 0, fmt.Errorf("a kernel's name is longer than %d KiB", maxKernelName>>10)
 	}
+
 	const entryBytes = 96
-	if f.nameBytes += len(name) + entryBytes; f.nameBytes > maxNameBytes {
+	f.nameBytes += len(name) + entryBytes
+	if f.nameBytes > maxNameBytes {
 		return 0, fmt.Errorf("the distinct kernel names take more than %d MiB: split the trace", maxNameBytes>>20)
 	}
 	name = strings.Clone(name)
@@ -115,6 +117,7 @@ func (l *Launch) span(start, end uint64) error {
 
 const launchFields = 13
 
+// add stages a launch as varints, in the order in which EachLaunch reads them.
 func (f *File) add(l *Launch) error {
 	var inItems int64
 	if l.callCountsItems {
@@ -138,7 +141,10 @@ func (f *File) add(l *Launch) error {
 func (f *File) Sum() ([]byte, error) {
 	hash := sha256.New()
 	if f.Format == Sacct { // Gob's bytes depend on what else the program has encoded.
-		err := f.EachJob(func(job Job) error { _, err := fmt.Fprintf(hash, "%#v", job); return err })
+		err := f.EachJob(func(job Job) error {
+			_, err := fmt.Fprintf(hash, "%#v", job)
+			return err
+		})
 		return hash.Sum(nil), err
 	}
 	_, err := f.stage.reader().WriteTo(hash)
@@ -159,14 +165,21 @@ func (f *File) EachLaunch(yield func(*Launch) error) error {
 		used := 0
 		for i := range v {
 			value, n := binary.Varint(b[used:])
-			v[i], used = value, used+n
+			v[i] = value
+			used += n
 		}
 		if _, err := in.Discard(used); err != nil {
 			return err
 		}
+
 		start += v[4]
 		l = Launch{
-			Process: int(v[0]), Kernel: int(v[1]), Device: v[2], Queue: uint64(v[3]), Start: start, Duration: v[5],
+			Process:         int(v[0]),
+			Kernel:          int(v[1]),
+			Device:          v[2],
+			Queue:           uint64(v[3]),
+			Start:           start,
+			Duration:        v[5],
 			callCountsItems: v[6] == 1,
 			Grid:            Dim{uint64(v[7]), uint64(v[8]), uint64(v[9])},
 			Block:           Dim{uint64(v[10]), uint64(v[11]), uint64(v[12])},

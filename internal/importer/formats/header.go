@@ -21,7 +21,10 @@ type header struct {
 }
 
 // sacctFacts tell sacct's header from a line of a log, such as "Job ID: 7".
-var sacctFacts = []string{"jobname", "state", "account", "user", "partition", "alloctres", "exitcode", "submit", "start", "end"}
+var sacctFacts = []string{
+	"jobname", "state", "account", "user", "partition",
+	"alloctres", "exitcode", "submit", "start", "end",
+}
 
 // maxTitleLines is how far down a header is looked for.
 const maxTitleLines = 50
@@ -48,20 +51,26 @@ func columnKey(title string) string {
 
 func findHeader(head []byte) (*header, error) {
 	if alignedSacct.Match(head) {
-		return nil, fmt.Errorf("%w that can be imported: sacct cuts values short to fit these columns, so run it with --parsable2", ErrUnknown)
+		return nil, fmt.Errorf("%w that can be imported: "+
+			"sacct cuts values short to fit these columns, so run it with --parsable2", ErrUnknown)
 	}
 	unknown := ErrUnknown
 	if headlessSacct.Match(head) {
 		unknown = fmt.Errorf("%w: sacct output needs its header, so run it without --noheader", ErrUnknown)
 	}
-	for line, at := 1, 0; line <= maxTitleLines && at < len(head); line++ {
+
+	at := 0
+	for line := 1; line <= maxTitleLines && at < len(head); line++ {
 		end := lineEnd.FindIndex(head[at:])
 		h := splitHeader(string(head[at : at+end[0]]))
 		at += end[1]
 		h.line, h.end = line, at
-		if err := h.recognise(); errors.Is(err, ErrNoLaunches) {
+
+		err := h.recognise()
+		if errors.Is(err, ErrNoLaunches) {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, atLine(line, err)
 		}
 		if h.format != "" {
@@ -113,7 +122,8 @@ func (h *header) recognise() error {
 		h.format = RocprofV3CSV
 	case h.has("kernelname"):
 		h.format = RocprofCSV
-	case h.has("kind") && h.has("dispatchid", "kernelid") && h.has("gridsizex"), h.has("grd", "gridsize") && h.has(startColumns...):
+	case h.has("kind") && h.has("dispatchid", "kernelid") && h.has("gridsizex"),
+		h.has("grd", "gridsize") && h.has(startColumns...):
 		return errors.New("the column Kernel_Name is missing")
 	case h.has(startColumns...), h.has("calls") && h.has("totaldurationns"):
 		return fmt.Errorf("%w: it lists API calls, copies or statistics", ErrNoLaunches)

@@ -44,12 +44,9 @@ func (f *File) readJSON(text io.Reader) error {
 		return torch.member(d, key)
 	})
 	if err == nil {
-		if _, err = d.ReadToken(); errors.Is(err, io.EOF) {
-			err = nil
-		} else if err == nil {
-			err = errors.New("more follows the end of the document")
-		}
+		err = d.expectEnd()
 	}
+
 	switch {
 	case err != nil && f.Format == "" && !torch.announced:
 		return fmt.Errorf("%w: %w", ErrUnknown, d.locate(err))
@@ -63,12 +60,25 @@ func (f *File) readJSON(text io.Reader) error {
 	return nil
 }
 
+func (d *document) expectEnd() error {
+	_, err := d.ReadToken()
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err == nil:
+		return errors.New("more follows the end of the document")
+	}
+	return err
+}
+
 // locate adds the position to an error. Some writers use no line breaks, so it gives the byte too.
 func (d *document) locate(err error) error {
 	offset, unread := d.InputOffset(), d.UnreadBuffer()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && syntax.ByteOffset >= offset {
-		unread = unread[min(syntax.ByteOffset-offset, int64(len(unread))):]
-		offset, err = syntax.ByteOffset, syntax.Err
+		beforeFault := min(syntax.ByteOffset-offset, int64(len(unread)))
+		unread = unread[beforeFault:]
+		offset = syntax.ByteOffset
+		err = syntax.Err
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the file ends in the middle of the trace: it is cut short, or still being written")
@@ -76,7 +86,9 @@ func (d *document) locate(err error) error {
 	if meaning, ok := errors.AsType[*json.SemanticError](err); ok {
 		err = fmt.Errorf("%s: unexpected value %.40s", meaning.JSONPointer.LastToken(), meaning.JSONValue)
 	}
-	return fmt.Errorf("line %d, byte %d: %w", 1+d.newlines-bytes.Count(unread, []byte("\n")), offset, err)
+
+	line := 1 + d.newlines - bytes.Count(unread, []byte("\n"))
+	return fmt.Errorf("line %d, byte %d: %w", line, offset, err)
 }
 
 // object calls member for each key. member must consume the value.

@@ -11,62 +11,109 @@ var (
 	endColumns   = []string{"endtimestamp", "endns"}
 )
 
+// kernelColumns holds the position of each column of a kernel table, or -1 where it has none.
+type kernelColumns struct {
+	name, start, end int
+	kind, counter    int
+	device, queue    int
+	pid              int
+	process          int // what tells one process from another
+	grid, block      [3]int
+}
+
+func findKernelColumns(h *header) kernelColumns {
+	return kernelColumns{
+		name:    h.column("kernelname"),
+		start:   h.column(startColumns...),
+		end:     h.column(endColumns...),
+		kind:    h.column("kind"),
+		counter: h.column("countername"),
+		device:  h.column("agentid", "gpuid"),
+		queue:   h.column("streamid", "queueid"),
+		pid:     h.column("pid", "processid"),
+		process: h.column("guid", "processid", "pid"),
+		grid: [3]int{
+			h.column("gridsizex", "gridsize", "grd"),
+			h.column("gridsizey"),
+			h.column("gridsizez"),
+		},
+		block: [3]int{
+			h.column("workgroupsizex", "workgroupsize", "wgr"),
+			h.column("workgroupsizey"),
+			h.column("workgroupsizez"),
+		},
+	}
+}
+
 // readKernelCSV reads the kernel tables of rocprofv3, rocprof v1 and v2 and
 // rocprof-compute, which differ only in their columns.
 func (f *File) readKernelCSV(s *sheet) error {
-	var (
-		name, start, end = s.column("kernelname"), s.column(startColumns...), s.column(endColumns...)
-		kind, counter    = s.column("kind"), s.column("countername")
-		device, queue    = s.column("agentid", "gpuid"), s.column("streamid", "queueid")
-		pid              = s.column("pid", "processid")
-		process          = s.column("guid", "processid", "pid")
-		grid             = [3]int{s.column("gridsizex", "gridsize", "grd"), s.column("gridsizey"), s.column("gridsizez")}
-		block            = [3]int{s.column("workgroupsizex", "workgroupsize", "wgr"), s.column("workgroupsizey"), s.column("workgroupsizez")}
-		processes        = map[string]int{}
-		previous         Launch
-		lastCell         string
-		lastLine         int
-	)
+	columns := findKernelColumns(s.header)
+	processes := map[string]int{}
+	var previous Launch
+	var lastCell string
+	var lastLine int
+
 	for s.next() {
-		if k := s.text(kind); k != "" && k != "KERNEL_DISPATCH" && !strings.Contains(strings.ToUpper(k), "KERNEL") {
+		if !isKernelKind(s.text(columns.kind)) {
 			continue
 		}
-		l := Launch{Queue: s.number(queue), Grid: s.dim(grid), Block: s.dim(block)}
+		l := Launch{Queue: s.number(columns.queue), Grid: s.dim(columns.grid), Block: s.dim(columns.block)}
 		var counted numbering
-		l.Device, counted = s.device(device)
+		l.Device, counted = s.device(columns.device)
 
 		var known bool
 		var err error
-		if l.Process, known = processes[s.text(process)]; !known {
-			p := &Process{numbering: counted}
-			if cell := s.text(pid); cell != "" && !strings.Contains(cell, "-") { // rocpd's converter puts a GUID under Pid.
-				if n := s.number(pid); n < 1<<31 {
-					p.PID = int(n)
-				}
-			}
-			l.Process, err = f.addProcess(p)
+		process := s.text(columns.process)
+		l.Process, known = processes[process]
+		if !known {
+			l.Process, err = f.addProcess(&Process{PID: s.pid(columns.pid), numbering: counted})
 			s.fail(err)
-			processes[strings.Clone(s.text(process))] = l.Process
+			processes[strings.Clone(process)] = l.Process
 		}
-		l.Kernel, err = f.kernel(s.row[name])
+
+		l.Kernel, err = f.kernel(s.row[columns.name])
 		s.fail(err)
-		s.fail(l.span(s.number(start), s.number(end)))
+		s.fail(l.span(s.number(columns.start), s.number(columns.end)))
 		// A table of counters repeats each launch once a counter.
-		if counter < 0 || l != previous {
+		if columns.counter < 0 || l != previous {
 			s.fail(f.add(&l))
 		}
-		previous, lastCell, lastLine = l, s.text(s.width-1), s.rowLine
+
+		previous = l
+		lastCell = s.text(s.width - 1)
+		lastLine = s.rowLine
 	}
-	if s.err == nil && f.Unterminated && lastLine == s.lastLine && isStump(s.keys[s.width-1], lastCell, previous) {
-		return atLine(lastLine, fmt.Errorf("%s: the file ends in the middle of this value: it is cut short", s.titles[s.width-1]))
+
+	endsInLaunch := f.Unterminated && lastLine == s.lastLine
+	if s.err == nil && endsInLaunch && isCutShort(s.keys[s.width-1], lastCell, previous) {
+		title := s.titles[s.width-1]
+		return atLine(lastLine, fmt.Errorf("%s: the file ends in the middle of this value: it is cut short", title))
 	}
 	return s.err
 }
 
-// isStump says whether a row's last cell has fewer digits than the row's times call for.
-func isStump(key, cell string, l Launch) bool {
+// isKernelKind tests the usual value first, which spares nearly every row a change of case.
+func isKernelKind(kind string) bool {
+	return kind == "" || kind == "KERNEL_DISPATCH" || strings.Contains(strings.ToUpper(kind), "KERNEL")
+}
+
+// isCutShort says whether a row's last cell has fewer digits than the row's times call for.
+func isCutShort(key, cell string, l Launch) bool {
 	least, known := map[string]int64{"durationns": l.Duration, "completens": l.Start + l.Duration}[key]
 	return known && len(cell) < len(strconv.FormatInt(least, 10))
+}
+
+// pid returns 0 if the cell holds none.
+func (s *sheet) pid(column int) int {
+	cell := s.text(column)
+	if cell == "" || strings.Contains(cell, "-") { // rocpd's converter puts a GUID under Pid.
+		return 0
+	}
+	if n := s.number(column); n < 1<<31 {
+		return int(n)
+	}
+	return 0
 }
 
 // dim reads a size. Tables with one column for it give the product of the three dimensions.
@@ -85,15 +132,20 @@ func (s *sheet) device(column int) (int64, numbering) {
 	if column < 0 {
 		return NoDevice, unspecified
 	}
-	cell, counted := s.text(column), unspecified
+	counted := unspecified
 	if s.format == RocprofV3CSV {
 		counted = logicalNode
 	}
-	if word, number, ok := strings.Cut(cell, " "); ok && strings.EqualFold(word, "Agent") {
+
+	cell := s.text(column)
+	word, number, ok := strings.Cut(cell, " ")
+	if ok && strings.EqualFold(word, "Agent") {
 		cell = number
 	} else if ok && strings.EqualFold(word, "GPU") {
-		cell, counted = number, gpuIndex
+		cell = number
+		counted = gpuIndex
 	}
+
 	n, err := wholeNumber(cell)
 	if err != nil {
 		s.fail(fmt.Errorf("%s: %w", s.titles[column], err))

@@ -19,9 +19,14 @@ func wholeNumber(cell string) (uint64, error) {
 	if n, ok := shortNumber(cell); ok {
 		return n, nil
 	}
+
 	cell = strings.TrimSpace(cell)
+	isGrouped := grouped.MatchString(cell)
+	cents := zeroCents.FindStringSubmatch(cell)
+	power := scientific.FindStringSubmatch(cell)
+
 	digits := cell
-	switch isGrouped, cents, power := grouped.MatchString(cell), zeroCents.FindStringSubmatch(cell), scientific.FindStringSubmatch(cell); {
+	switch {
 	case isGrouped && cents != nil:
 		return 0, fmt.Errorf("%q has two readings: save numbers with no separators", cell)
 	case isGrouped:
@@ -33,6 +38,7 @@ func wholeNumber(cell string) (uint64, error) {
 	case power != nil:
 		return 0, fmt.Errorf("%q was rounded, probably by a spreadsheet: import the file that the profiler wrote", cell)
 	}
+
 	n, err := strconv.ParseUint(digits, 10, 64)
 	if err != nil {
 		return 0, fmt.Errorf("%.40q is not a whole number", cell)

@@ -86,7 +86,7 @@ func (r *torchReader) event(value jsontext.Value) error {
 	if pid, ok := trailingNumber(e.PID); ok && pid <= math.MaxInt32 {
 		r.process.PID = int(pid)
 	}
-	r.grids.called(&e)
+	r.grids.noteCall(&e)
 	return nil
 }
 
@@ -99,13 +99,16 @@ func (r *torchReader) launch(e *torchEvent) error {
 	if err != nil {
 		return fmt.Errorf("dur: %w", err)
 	}
+
 	l := Launch{Device: NoDevice}
 	if err := l.span(start, start+duration); err != nil {
 		return err
 	}
-	if l.Kernel, err = r.kernel(e.Name); err != nil {
+	l.Kernel, err = r.kernel(e.Name)
+	if err != nil {
 		return err
 	}
+
 	if e.Args.Device == nil {
 		e.Args.Device = e.PID
 	}
@@ -113,7 +116,7 @@ func (r *torchReader) launch(e *torchEvent) error {
 		l.Device = int64(device)
 	}
 	l.Queue, _ = trailingNumber(e.TID)
-	r.grids.ran(e, &l)
+	r.grids.noteKernel(e, &l)
 	r.latest = max(r.latest, l.Start)
 	return r.add(&l)
 }
@@ -141,14 +144,19 @@ func nanoseconds(value jsontext.Value) (uint64, error) {
 	text := string(bytes.Trim(value, `"`))
 	whole, fraction, _ := strings.Cut(text, ".")
 	if len(fraction) <= 3 && whole != "" {
-		if ns, ok := shortNumber(whole + fraction + "000"[len(fraction):]); ok && ns <= math.MaxInt64 {
+		padding := "000"[len(fraction):]
+		if ns, ok := shortNumber(whole + fraction + padding); ok && ns <= math.MaxInt64 {
 			return ns, nil
 		}
 	}
+
 	// Tools that merge traces write floats, with exponents or excess digits.
-	if us, err := strconv.ParseFloat(text, 64); err == nil && us >= 0 && us < math.MaxInt64/2000 && len(text) < 40 {
+	us, err := strconv.ParseFloat(text, 64)
+	if err == nil && us >= 0 && us < math.MaxInt64/2000 && len(text) < 40 {
 		if exact, ok := new(big.Float).SetPrec(256).SetString(text); ok {
-			ns, _ := exact.Mul(exact, big.NewFloat(1000)).Add(exact, big.NewFloat(0.5)).Uint64()
+			exact.Mul(exact, big.NewFloat(1000))
+			exact.Add(exact, big.NewFloat(0.5)) // so that it is rounded and not cut
+			ns, _ := exact.Uint64()
 			return ns, nil
 		}
 	}

@@ -34,21 +34,26 @@ const (
 
 // shape fails quietly: a launch is worth keeping without its sizes.
 func (e *torchEvent) shape() (s shape, ok bool) {
-	if e.Args.Grid == nil || json.Unmarshal(e.Args.Grid, &s.grid) != nil || json.Unmarshal(e.Args.Block, &s.block) != nil {
+	if e.Args.Grid == nil {
+		return shape{}, false
+	}
+	if json.Unmarshal(e.Args.Grid, &s.grid) != nil || json.Unmarshal(e.Args.Block, &s.block) != nil {
 		return shape{}, false
 	}
 	return s, true
 }
 
-func (g *torchGrids) called(e *torchEvent) {
+func (g *torchGrids) noteCall(e *torchEvent) {
 	s, ok := e.shape()
 	id, hasID := trailingNumber(e.Args.Correlation)
 	if !ok || !hasID || len(g.calls) == maxWaitingCalls {
 		return
 	}
 	if g.calls == nil {
-		g.calls, g.index = map[uint64]uint32{}, map[shape]uint32{}
+		g.calls = map[uint64]uint32{}
+		g.index = map[shape]uint32{}
 	}
+
 	s.inItems = strings.Contains(e.Name, "ExtModuleLaunch") || strings.Contains(e.Name, "HccModuleLaunch")
 	i, known := g.index[s]
 	if !known {
@@ -56,13 +61,14 @@ func (g *torchGrids) called(e *torchEvent) {
 			return
 		}
 		i = uint32(len(g.shapes))
-		g.index[s], g.shapes = i, append(g.shapes, s)
+		g.index[s] = i
+		g.shapes = append(g.shapes, s)
 	}
 	g.calls[id] = i
 }
 
-// ran gives a launch its sizes as the file has them.
-func (g *torchGrids) ran(e *torchEvent, l *Launch) {
+// noteKernel gives a launch its sizes as the file has them.
+func (g *torchGrids) noteKernel(e *torchEvent, l *Launch) {
 	s, _ := e.shape()
 	if id, ok := trailingNumber(e.Args.Correlation); ok {
 		if i, ok := g.calls[id]; ok {
@@ -71,10 +77,13 @@ func (g *torchGrids) ran(e *torchEvent, l *Launch) {
 		}
 	}
 	l.Grid, l.Block, l.callCountsItems = s.grid, s.block, s.inItems
+
 	g.hugeBlock = g.hugeBlock || s.block.volume() > maxWorkgroup
 	g.hugeGrid = g.hugeGrid || s.grid.volume() > maxWorkgroup
 	for i, size := range s.grid {
-		g.notInItems = g.notInItems || !s.inItems && size > 0 && s.block[i]%size != 0
+		if !s.inItems && size > 0 && s.block[i]%size != 0 {
+			g.notInItems = true
+		}
 	}
 }
 

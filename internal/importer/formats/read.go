@@ -85,11 +85,13 @@ func (f *File) read(ctx context.Context, src Source) error {
 		if err != nil {
 			return fmt.Errorf("read gzip header: %w", err)
 		}
-		in, src.Path = bufio.NewReader(gzipErrors{unzipped}), ""
+		in = bufio.NewReader(gzipErrors{unzipped})
+		src.Path = "" // SQLite cannot open it in place
 	}
 	if begins(in, "SQLite format 3\x00") {
 		return f.readRocpd(ctx, in, src.Path, src.Progress)
 	}
+
 	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), headBytes)
 	head, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -101,8 +103,14 @@ func (f *File) read(ctx context.Context, src Source) error {
 	if bytes.TrimSpace(head)[0] == '{' {
 		return f.readJSON(text)
 	}
+	return f.readTable(text, head, src.Zone)
+}
+
+// readTable takes text of which nothing has been read yet, and its first bytes.
+func (f *File) readTable(text *bufio.Reader, head []byte, zone *time.Location) error {
 	if !bytes.Contains(head, []byte("\n")) { // as Excel saves "CSV (Macintosh)"
-		head, text = bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), bufio.NewReader(lineFeeds{text})
+		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+		text = bufio.NewReader(lineFeeds{text})
 	}
 	h, err := findHeader(head)
 	if err != nil {
@@ -111,11 +119,13 @@ func (f *File) read(ctx context.Context, src Source) error {
 	if _, err := text.Discard(h.end); err != nil {
 		return err
 	}
-	f.Format, f.Unterminated = h.format, head[h.end-1] != '\n'
+
+	f.Format = h.format
+	f.Unterminated = head[h.end-1] != '\n'
 	body := ending{text, &f.Unterminated}
 	switch h.format {
 	case Sacct:
-		return f.readSacct(body, h, src.Zone)
+		return f.readSacct(body, h, zone)
 	case AgentInfo:
 		return f.readAgentInfo(newSheet(body, h))
 	default:

@@ -40,8 +40,13 @@ func (f *File) readRocpd(ctx context.Context, content io.Reader, path string, pr
 		return err
 	}
 	defer db.Close()
+
 	r := rocpdReader{File: f, db: db, has: map[string]bool{}}
-	if err := r.each(ctx, "sqlite_master", func(row record) error { r.has[row["name"]] = true; return nil }); err != nil {
+	err = r.each(ctx, "sqlite_master", func(row record) error {
+		r.has[row["name"]] = true
+		return nil
+	})
+	if err != nil {
 		return fmt.Errorf("%w: the database is damaged, cut short or still being written", err)
 	}
 	switch {
@@ -90,8 +95,10 @@ func (r *rocpdReader) launches(ctx context.Context, progress func(done, total in
 			return fmt.Errorf("table rocpd_kernel_dispatch: %w", err)
 		}
 	}
+
+	// From schema 4 on the column has a longer name.
 	query := rocpdKernels
-	if rows, err := r.db.QueryContext(ctx, "SELECT agent_absolute_index FROM kernels LIMIT 0"); err == nil { // its name from schema 4 on
+	if rows, err := r.db.QueryContext(ctx, "SELECT agent_absolute_index FROM kernels LIMIT 0"); err == nil {
 		rows.Close()
 		query = strings.Replace(query, "agent_abs_index", "agent_absolute_index", 1)
 	}
@@ -100,9 +107,11 @@ func (r *rocpdReader) launches(ctx context.Context, progress func(done, total in
 		return fmt.Errorf("view kernels: %w", err)
 	}
 	defer rows.Close()
+
 	processes := map[rocpdProcess]int{}
 	for err == nil && rows.Next() {
-		if err = r.launch(rows, processes); progress != nil && r.Launches%4096 == 0 {
+		err = r.launch(rows, processes)
+		if progress != nil && r.Launches%4096 == 0 {
 			progress(r.Launches, stored)
 		}
 	}
@@ -110,7 +119,8 @@ func (r *rocpdReader) launches(ctx context.Context, progress func(done, total in
 		return fmt.Errorf("view kernels, row %d: %w", r.Launches+1, err)
 	}
 	if r.Launches < stored { // The view's joins drop a dispatch whose kernel, agent or thread is lost.
-		return fmt.Errorf("the view kernels has %d of the %d dispatches: rows that they refer to are missing", r.Launches, stored)
+		return fmt.Errorf("the view kernels has %d of the %d dispatches: rows that they refer to are missing",
+			r.Launches, stored)
 	}
 	return r.describe(ctx, processes)
 }
@@ -129,14 +139,19 @@ func (r *rocpdReader) launch(rows *sql.Rows, processes map[rocpdProcess]int) err
 		return err
 	}
 	l.Queue = uint64(queue)
+
 	var known bool
-	if l.Process, known = processes[key]; !known {
-		if l.Process, err = r.addProcess(&Process{PID: int(key.pid), numbering: kfdNode}); err != nil {
+	l.Process, known = processes[key]
+	if !known {
+		l.Process, err = r.addProcess(&Process{PID: int(key.pid), numbering: kfdNode})
+		if err != nil {
 			return err
 		}
 		processes[key] = l.Process
 	}
-	if l.Kernel, err = r.kernel(name); err != nil {
+
+	l.Kernel, err = r.kernel(name)
+	if err != nil {
 		return err
 	}
 	if err := l.span(start, end); err != nil {
@@ -151,43 +166,63 @@ func (r *rocpdReader) describe(ctx context.Context, processes map[rocpdProcess]i
 	for key, index := range processes {
 		runs[key.guid] = append(runs[key.guid], r.Processes[index])
 	}
-	agents := map[*Process]agentList{}
-	for _, table := range []string{"rocpd_info_node", "rocpd_info_process", "rocpd_info_agent"} {
-		take := func(p *Process, row record) error {
-			switch {
-			case table == "rocpd_info_node":
-				p.Host = row["hostname"]
-			case table == "rocpd_info_process" && row["pid"] == strconv.Itoa(p.PID) && row["environment"] != "":
-				// The decoder's own message could quote a secret.
-				if json.Unmarshal([]byte(row["environment"]), &p.Env, lenient) != nil {
-					return fmt.Errorf("the environment of process %d is not a JSON object of strings", p.PID)
-				}
-			case table == "rocpd_info_agent" && len(row["extdata"]) > len("{}"):
-				agent, _, err := jsonAgent([]byte(row["extdata"]))
-				list := agents[p]
-				err = errors.Join(err, list.add(agent))
-				agents[p] = list
-				return err
-			}
-			return nil
-		}
-		if !r.has[table] {
+
+	agents := agentsByProcess{}
+	for _, table := range []struct {
+		name string
+		take func(*Process, record) error
+	}{
+		{"rocpd_info_node", takeHost},
+		{"rocpd_info_process", takeEnvironment},
+		{"rocpd_info_agent", agents.take},
+	} {
+		if !r.has[table.name] {
 			continue
 		}
-		err := r.each(ctx, table, func(row record) (err error) {
+		err := r.each(ctx, table.name, func(row record) (err error) {
 			for _, p := range runs[row["guid"]] {
-				err = errors.Join(err, take(p, row))
+				err = errors.Join(err, table.take(p, row))
 			}
 			return err
 		})
 		if err != nil {
-			return fmt.Errorf("table %s: %w", table, err)
+			return fmt.Errorf("table %s: %w", table.name, err)
 		}
 	}
+
 	for _, p := range r.Processes {
 		p.Topology = r.topology(agents[p])
 	}
 	return nil
+}
+
+func takeHost(p *Process, row record) error {
+	p.Host = row["hostname"]
+	return nil
+}
+
+func takeEnvironment(p *Process, row record) error {
+	if row["pid"] != strconv.Itoa(p.PID) || row["environment"] == "" {
+		return nil
+	}
+	// The decoder's own message could quote a secret.
+	if json.Unmarshal([]byte(row["environment"]), &p.Env, lenient) != nil {
+		return fmt.Errorf("the environment of process %d is not a JSON object of strings", p.PID)
+	}
+	return nil
+}
+
+type agentsByProcess map[*Process]agentList
+
+func (agents agentsByProcess) take(p *Process, row record) error {
+	if len(row["extdata"]) <= len("{}") {
+		return nil
+	}
+	agent, _, err := jsonAgent([]byte(row["extdata"]))
+	list := agents[p]
+	err = errors.Join(err, list.add(agent))
+	agents[p] = list
+	return err
 }
 
 // record is a row by column name. The small tables are read this way because their columns vary by release.

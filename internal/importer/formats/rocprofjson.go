@@ -74,7 +74,8 @@ func (r *rocprofReader) process(d *document) error {
 		return err
 	}
 	defer symbols.close()
-	encoder, loaded := gob.NewEncoder(symbols), 0
+	encoder := gob.NewEncoder(symbols)
+	loaded := 0
 	launched := map[uint64]int{} // kernel id → index in r.names
 
 	err = d.object(func(key string) error {
@@ -131,15 +132,25 @@ func (r *rocprofReader) dispatch(value jsontext.Value, process int, launched map
 	if k.Start == nil || k.End == nil || k.Info == nil {
 		return errors.New("a kernel dispatch lacks start_timestamp, end_timestamp or dispatch_info")
 	}
+
 	slot, known := launched[k.Info.Kernel]
 	if !known {
-		if slot = len(r.names); slot == maxKernelIDs {
+		slot = len(r.names)
+		if slot == maxKernelIDs {
 			return fmt.Errorf("more than %d different kernels", maxKernelIDs)
 		}
-		launched[k.Info.Kernel], r.names = slot, append(r.names, 0)
+		launched[k.Info.Kernel] = slot
+		r.names = append(r.names, 0)
 	}
-	l := Launch{Process: process, Kernel: slot, Device: int64(k.Info.Agent.Handle), Queue: k.Info.Queue.Handle, Block: k.Info.Workgroup.dim()}
-	l.Grid = k.Info.Grid.dim()
+
+	l := Launch{
+		Process: process,
+		Kernel:  slot,
+		Device:  int64(k.Info.Agent.Handle),
+		Queue:   k.Info.Queue.Handle,
+		Grid:    k.Info.Grid.dim(),
+		Block:   k.Info.Workgroup.dim(),
+	}
 	if k.Stream != nil {
 		l.Queue = k.Stream.Handle
 	}

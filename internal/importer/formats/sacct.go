@@ -40,9 +40,12 @@ func (f *File) readSacct(body io.Reader, h *header, zone *time.Location) error {
 		f.Jobs++
 		return encoder.Encode(job)
 	}
+
 	if !h.quoted && !slices.Contains([]string{",", ";", "\t"}, h.separator) {
-		return (&sacctRows{header: h, parse: columns.parse, fits: columns.fits}).each(body, add)
+		rows := sacctRows{header: h, parse: columns.parse, fits: columns.fits}
+		return rows.each(body, add)
 	}
+
 	s := newSheet(body, h) // A spreadsheet wrote this, with quotes where they are needed.
 	for s.next() {
 		job, err := columns.parse(s.row[:s.width])

@@ -18,7 +18,9 @@ type sacctColumns struct {
 
 var (
 	// 12, an array's 12_3 or 12_[4-9%2], a heterogeneous job's 12+1; then perhaps a step.
-	jobID    = regexp.MustCompile(`^(\d{1,20})(?:_(\d{1,10}|\[[\d,:%.\-]*\]?)|\+(\d+))?(?:\.(\d+(?:\+\d+)?|[a-zA-Z_]+))?$`)
+	jobID = regexp.MustCompile(`^(\d{1,20})` +
+		`(?:_(\d{1,10}|\[[\d,:%.\-]*\]?)|\+(\d+))?` +
+		`(?:\.(\d+(?:\+\d+)?|[a-zA-Z_]+))?$`)
 	jobState = regexp.MustCompile(`^([A-Z]+(?:_[A-Z]+)*)(?: BY \d+)?$`)
 	exitCode = regexp.MustCompile(`^(\d{1,3}):(\d{1,3})$`)
 	dayFirst = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b`)
@@ -32,9 +34,13 @@ func (c sacctColumns) parse(row []string) (Job, error) {
 			return Job{}, fmt.Errorf("%s: %w", c.titles[i], err)
 		}
 	}
-	if id, raw := c.column("jobid"), c.column("jobidraw"); id >= 0 && raw >= 0 && strings.Contains(row[id], ".") != strings.Contains(row[raw], ".") {
-		return Job{}, fmt.Errorf("of the ids %q and %q only one names a step: did a spreadsheet format them as numbers?", row[id], row[raw])
+
+	id, raw := c.column("jobid"), c.column("jobidraw")
+	if id >= 0 && raw >= 0 && strings.Contains(row[id], ".") != strings.Contains(row[raw], ".") {
+		return Job{}, fmt.Errorf("of the ids %q and %q only one names a step: "+
+			"did a spreadsheet format them as numbers?", row[id], row[raw])
 	}
+
 	switch job.State {
 	case "PENDING", "RUNNING", "SUSPENDED": // sacct prints 0:0 before there is an exit code.
 		job.ExitCode, job.Signal = Unknown, Unknown
@@ -94,7 +100,8 @@ func (c sacctColumns) set(job *Job, key, value string) (err error) {
 		if gpus := gresGPUs.FindStringSubmatch(value); gpus != nil && job.GPUs <= 0 {
 			job.GPUs, err = count(gpus[1])
 		}
-	case "alloccpus", "allocnodes", "ncpus", "nnodes", "elapsed", "elapsedraw", "cputime", "uid", "gid", "associd", "dbindex":
+	case "alloccpus", "allocnodes", "ncpus", "nnodes", "elapsed", "elapsedraw", "cputime",
+		"uid", "gid", "associd", "dbindex":
 		// These are not kept, but they show where free text ends.
 		if (value[0] < '0' || value[0] > '9') && !strings.EqualFold(value, "INVALID") {
 			return fmt.Errorf("%.40q is not a number", value)
@@ -115,12 +122,14 @@ func (j *Job) setID(value string, identifies bool) error {
 	if !identifies {
 		return nil
 	}
-	j.ID, j.Step = strings.TrimSuffix(value, "."+id[4]), id[4]
+
+	j.Step = id[4]
+	j.ID = strings.TrimSuffix(value, "."+j.Step)
 	if id[3] != "" { // The components of a heterogeneous job have consecutive ids.
 		leader, err := count(id[1])
-		offset, err2 := count(id[3])
+		offset, offsetErr := count(id[3])
 		j.ID = strconv.Itoa(leader + offset)
-		return errors.Join(err, err2)
+		return errors.Join(err, offsetErr)
 	}
 	return nil
 }
@@ -181,12 +190,16 @@ func ParseTime(value string, zone *time.Location) (time.Time, error) {
 	if seconds, ok := shortNumber(value); ok && len(value) == 10 {
 		return time.Unix(int64(seconds), 0).UTC(), nil
 	}
-	standard := strings.Replace(strings.ReplaceAll(strings.ToUpper(value), "/", "-"), " ", "T", 1)
+
+	standard := strings.ReplaceAll(strings.ToUpper(value), "/", "-")
+	standard = strings.Replace(standard, " ", "T", 1)
 	for _, layout := range timeLayouts {
-		if t, err := time.ParseInLocation(layout, standard, zone); err == nil && t.Year() >= 1970 && t.Year() < 2200 {
+		t, err := time.ParseInLocation(layout, standard, zone)
+		if err == nil && t.Year() >= 1970 && t.Year() < 2200 {
 			return t.UTC(), nil
 		}
 	}
+
 	cause := "is not a time like 2025-01-31T09:30:00"
 	if dayFirst.MatchString(value) {
 		cause = "may have the day or the month first"

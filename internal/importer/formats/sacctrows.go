@@ -17,7 +17,7 @@ var freeText = []string{
 // sacctRows cuts sacct's own output into rows of the header's width.
 type sacctRows struct {
 	*header
-	free  []bool
+	free  []bool // whether each column holds free text
 	parse func(row []string) (Job, error)
 	// fits says whether a value can be in a column.
 	fits func(column int, value string) bool
@@ -28,6 +28,7 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 	for _, key := range r.keys {
 		r.free = append(r.free, slices.Contains(freeText, key))
 	}
+
 	lines := newLines(body)
 	var (
 		row              strings.Builder // the lines of a row not yet passed on
@@ -39,16 +40,18 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 		}
 		job, err := r.align(strings.Split(strings.TrimRight(row.String(), "\n"), r.separator))
 		row.Reset()
-		if fields = 0; err != nil {
+		fields = 0
+		if err != nil {
 			return atLine(rowStart, err)
 		}
 		return yield(job)
 	}
+
 	line := r.line + 1
 	for ; lines.Scan() && lines.Err() == nil; line++ {
 		text := lines.Text()
 		cells := strings.Split(text, r.separator)
-		if fields >= len(r.keys) && r.continuesLastColumn(cells) || 0 < fields && fields < len(r.keys) && !r.whole(cells) {
+		if r.continues(fields, cells) {
 			if row.Len() > maxRecordBytes {
 				return atLine(rowStart, errTooLong)
 			}
@@ -56,12 +59,14 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 			fields += len(cells) - 1
 			continue
 		}
+
 		if err := flush(); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(cells, filled) && !r.isHeader(cells) {
 			row.WriteString(text)
-			fields, rowStart = len(cells), line
+			fields = len(cells)
+			rowStart = line
 		}
 	}
 	if err := linesErr(lines); err != nil {
@@ -70,16 +75,17 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 	return flush()
 }
 
-// continuesLastColumn takes a line with no separator for more of a last column
-// of free text, unless it looks like the stump of a row.
-func (r *sacctRows) continuesLastColumn(cells []string) bool {
+// continues says whether a line belongs to the row before it, which has so many fields so far.
+func (r *sacctRows) continues(fields int, cells []string) bool {
+	switch {
+	case fields == 0:
+		return false
+	case fields < len(r.keys):
+		_, err := r.align(cells)
+		return err != nil // unless it is a row by itself
+	}
+	// A line with no separator is more of a last column of free text, unless it looks like a row that was cut short.
 	return r.free[len(r.free)-1] && len(cells) == 1 && !jobID.MatchString(cells[0])
-}
-
-// whole says whether a line is a row by itself.
-func (r *sacctRows) whole(cells []string) bool {
-	_, err := r.align(cells)
-	return err == nil
 }
 
 // maxAlignSteps bounds the search through one row's readings.
@@ -90,47 +96,66 @@ const maxAlignSteps = 100_000
 func (r *sacctRows) align(cells []string) (Job, error) {
 	width := len(r.keys)
 	if len(cells) < width {
-		return Job{}, fmt.Errorf("the row has %d fields and the header %d: it is damaged or cut short", len(cells), width)
+		return Job{}, fmt.Errorf("the row has %d fields and the header %d: it is damaged or cut short",
+			len(cells), width)
 	}
 	if len(cells) == width {
 		return r.parse(cells)
 	}
-	var (
-		readings []Job
-		steps    int
-		row      = make([]string, width)
-		place    func(column int, rest []string)
-	)
-	place = func(column int, rest []string) {
-		if column == width {
-			if slices.ContainsFunc(rest, filled) || len(rest) > 0 && r.free[width-1] {
-				return
-			}
-			if job, err := r.parse(row); err == nil {
-				readings = append(readings, job)
-			}
-			return
-		}
-		for take := 1; take <= len(rest)-(width-column-1) && (take == 1 || r.free[column]); take++ {
-			if steps += take; steps > maxAlignSteps {
-				return
-			}
-			if row[column] = strings.Join(rest[:take], r.separator); r.fits(column, row[column]) {
-				place(column+1, rest[take:])
-			}
+
+	search := alignment{sacctRows: r, row: make([]string, width)}
+	search.place(0, cells)
+	readings := search.readings
+
+	// A name that could be cut in two places is unknown, and no reason to refuse the file.
+	if slices.ContainsFunc(readings, func(job Job) bool { return job.Name != readings[0].Name }) {
+		for i := range readings {
+			readings[i].Name = ""
 		}
 	}
-	place(0, cells)
-	for i := range readings { // A name that could be cut in two places is unknown, and no reason to refuse the file.
-		if readings[i].Name != readings[0].Name {
-			for j := range readings {
-				readings[j].Name = ""
-			}
-		}
-	}
-	if len(slices.Compact(readings)) != 1 || steps > maxAlignSteps {
+	if len(slices.Compact(readings)) != 1 || search.steps > maxAlignSteps {
 		return Job{}, fmt.Errorf("the row has %d fields and the header %d: if a value holds %q, "+
-			"run sacct with --delimiter='|#' or with JobName as its only column of free text", len(cells), width, r.separator)
+			"run sacct with --delimiter='|#' or with JobName as its only column of free text",
+			len(cells), width, r.separator)
 	}
 	return readings[0], nil
+}
+
+// An alignment is the search through the readings of one row that has surplus cells.
+type alignment struct {
+	*sacctRows
+	row      []string // the reading that is being tried
+	readings []Job
+	steps    int
+}
+
+// place tries every way to fill the columns from this one on with the remaining cells.
+func (a *alignment) place(column int, rest []string) {
+	width := len(a.row)
+	if column == width {
+		// Only empty cells may be left over, and none after free text, which would have taken them.
+		if slices.ContainsFunc(rest, filled) || (len(rest) > 0 && a.free[width-1]) {
+			return
+		}
+		if job, err := a.parse(a.row); err == nil {
+			a.readings = append(a.readings, job)
+		}
+		return
+	}
+
+	laterColumns := width - column - 1
+	most := len(rest) - laterColumns
+	if !a.free[column] {
+		most = min(most, 1)
+	}
+	for take := 1; take <= most; take++ {
+		a.steps += take
+		if a.steps > maxAlignSteps {
+			return
+		}
+		a.row[column] = strings.Join(rest[:take], a.separator)
+		if a.fits(column, a.row[column]) {
+			a.place(column+1, rest[take:])
+		}
+	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // sheet reads the rows of a CSV file, as a profiler wrote it or a spreadsheet
-// saved it. The first error sticks, so a row's cells are read without checks.
+// saved it. It keeps the first error, so a row's cells are read without checks.
 type sheet struct {
 	*header
 	lines *bufio.Scanner
@@ -51,7 +51,7 @@ func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
 func (s *sheet) next() bool {
 	for s.err == nil {
 		s.rowLine = s.lastLine + 1
-		// After a failed read the scanner still gives the stump of a line.
+		// After a failed read the scanner still gives the part of a line that it has.
 		if !s.lines.Scan() || s.lines.Err() != nil {
 			s.fail(linesErr(s.lines))
 			return false
@@ -60,6 +60,7 @@ func (s *sheet) next() bool {
 		if line := s.lines.Text(); !s.splitPlain(line) {
 			s.fail(s.splitAny(line))
 		}
+
 		row := s.row
 		switch {
 		case s.err != nil, !slices.ContainsFunc(row, filled), s.isHeader(row):
@@ -81,7 +82,8 @@ func (s *sheet) splitPlain(line string) bool {
 		start := at
 		if at < len(line) && line[at] == '"' {
 			length := strings.IndexByte(line[at+1:], '"')
-			if at += length + 2; length < 0 || at < len(line) && line[at] != separator {
+			at += length + 2
+			if length < 0 || (at < len(line) && line[at] != separator) {
 				return false
 			}
 			s.row = append(s.row, line[start+1:at-1])
@@ -100,17 +102,23 @@ func (s *sheet) splitPlain(line string) bool {
 // splitAny reads on while a quote is open.
 func (s *sheet) splitAny(line string) (err error) {
 	record := []byte(line)
-	for quotes := strings.Count(line, `"`); quotes%2 == 1 && s.lines.Scan(); s.lastLine++ {
-		if record = append(append(record, '\n'), s.lines.Bytes()...); len(record) > maxRecordBytes {
+	quotes := strings.Count(line, `"`)
+	for quotes%2 == 1 && s.lines.Scan() {
+		record = append(record, '\n')
+		record = append(record, s.lines.Bytes()...)
+		if len(record) > maxRecordBytes {
 			return errTooLong
 		}
 		quotes += strings.Count(s.lines.Text(), `"`)
+		s.lastLine++
 	}
 	if err := linesErr(s.lines); err != nil {
 		return err
 	}
+
 	reader := csv.NewReader(bytes.NewReader(record))
-	reader.Comma, reader.TrimLeadingSpace = rune(s.separator[0]), s.separator != "\t"
+	reader.Comma = rune(s.separator[0])
+	reader.TrimLeadingSpace = s.separator != "\t"
 	s.row, err = reader.Read()
 	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
 		return fmt.Errorf("%w: the row is damaged or cut short", parse.Err)
