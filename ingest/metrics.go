@@ -13,18 +13,22 @@ type metrics struct {
 func newMetrics(registry prometheus.Registerer) metrics {
 	factory := promauto.With(registry)
 	counter := func(name, help, label string, values ...string) *prometheus.CounterVec {
-		vector := factory.NewCounterVec(prometheus.CounterOpts{Name: "gpuledger_ingest_" + name, Help: help}, []string{label})
+		options := prometheus.CounterOpts{Name: "gpuledger_ingest_" + name, Help: help}
+		vector := factory.NewCounterVec(options, []string{label})
 		for _, value := range values {
 			vector.WithLabelValues(value) // an alert sees the first rise only if the series starts at 0
 		}
 		return vector
 	}
 	return metrics{
-		messages: counter("messages_total", "Messages taken from the broker.", "outcome", "stored", "duplicate", "quarantined"),
-		failures: counter("failures_total", "Failed tries, and data that a rule failed on.", "step", "store", "refresh", "housekeeping", "rule"),
-		refresh:  counter("refresh_seconds_total", "Time spent deriving the caches.", "script"),
+		messages: counter("messages_total", "Messages taken from the broker.",
+			"outcome", "stored", "duplicate", "quarantined"),
+		failures: counter("failures_total", "Failed tries, and data that a rule failed on.",
+			"step", "store", "refresh", "housekeeping", "rule"),
+		refresh: counter("refresh_seconds_total", "Time spent deriving the caches.", "script"),
 		lag: factory.NewHistogram(prometheus.HistogramOpts{
-			Name: "gpuledger_ingest_lag_seconds", Help: "From the broker to the commit, for the oldest message of each transaction.",
+			Name:    "gpuledger_ingest_lag_seconds",
+			Help:    "From the broker to the commit, for the oldest message of each transaction.",
 			Buckets: prometheus.ExponentialBuckets(0.05, 4, 8),
 		}),
 	}
