@@ -35,11 +35,13 @@ func composeServices(s shell) map[string]composeService {
 	for _, name := range []string{"deploy", "migrations", "dashboards", "docker-compose.yml", "Dockerfile"} {
 		s.symlink(s.repository(name), name)
 	}
-	config := []string{testenv.Program(s, "docker-compose"), "--project-directory", s.home, "--profile", "*", "config", "--format", "json"}
+	compose := testenv.Program(s, "docker-compose")
+	config := []string{compose, "--project-directory", s.home, "--profile", "*", "config", "--format", "json"}
 	s.fails("run deploy/compose/setup", config...)
 	s.run("deploy/compose/setup")
 	passwords := s.read(s.path(".env"))
-	if s.run("deploy/compose/setup"); s.read(s.path(".env")) != passwords {
+	s.run("deploy/compose/setup")
+	if s.read(s.path(".env")) != passwords {
 		s.Error("a second setup changed the passwords")
 	}
 	var project struct{ Services map[string]composeService }
@@ -61,10 +63,13 @@ func TestComposeAndKubernetesServicesRun(t *testing.T) {
 			}
 		}
 		for _, mount := range service.Volumes {
-			if info, err := os.Stat(mount.Source); strings.HasPrefix(mount.Source, s.home) {
-				if s.must(err); !info.IsDir() {
-					s.give(name, mount.Source, mount.Target)
-				}
+			if !strings.HasPrefix(mount.Source, s.home) {
+				continue
+			}
+			info, err := os.Stat(mount.Source)
+			s.must(err)
+			if !info.IsDir() {
+				s.give(name, mount.Source, mount.Target)
 			}
 		}
 	}
@@ -86,14 +91,22 @@ func TestComposeAndKubernetesServicesRun(t *testing.T) {
 	for _, script := range scripts {
 		admin.psql("-f", script)
 	}
-	s.service("migrate", services["migrate"].env()).run(append([]string{"gpuledger"}, services["migrate"].Command...)...)
+	migrate := services["migrate"]
+	s.service("migrate", migrate.env()).run(append([]string{"gpuledger"}, migrate.Command...)...)
 
-	s.goTool().run("go", "build", "-C", s.repository(""), "-ldflags=-s -w", "-o", s.path("bin/nats-server"), "github.com/nats-io/nats-server/v2")
+	s.goTool().run("go", "build", "-C", s.repository(""), "-ldflags=-s -w",
+		"-o", s.path("bin/nats-server"), "github.com/nats-io/nats-server/v2")
 	s.node("collect/host")
 	start := func(name string, program ...string) *daemon {
-		daemon := s.service(name, append(services[name].env(), "GPULEDGER_DATA=/data")).start(append(program, s.move(name, services[name].Command...)...)...)
+		env := append(services[name].env(), "GPULEDGER_DATA=/data")
+		argv := append(program, s.move(name, services[name].Command...)...)
+		daemon := s.service(name, env).start(argv...)
 		if check := services[name].Healthcheck.Test; check != nil {
-			s.eventually(name+" is healthy", func() error { daemon.await(""); _, err := s.try(s.move(name, check[1:]...)...); return err })
+			s.eventually(name+" is healthy", func() error {
+				daemon.await("")
+				_, err := s.try(s.move(name, check[1:]...)...)
+				return err
+			})
 		}
 		return daemon
 	}

@@ -53,23 +53,38 @@ func TestPackages(t *testing.T) {
 		"deb":     list("gpuledger_1.2.3_*.deb", "sh", "-c", `dpkg-deb --vextract "$0" deb`),
 		"rpm":     list("gpuledger-1.2.3-1.*.rpm", "rpm", "--dbpath", s.path("rpm"), "-qlp"),
 	} {
-		for _, file := range []string{"bin/gpuledger", "lib/gpuledger/libgpuledger-probe.so", "etc/gpuledger/gpuledger.yaml", "etc/gpuledger/nats.conf",
-			"system/gpuledger-collect.service", "system/gpuledger-.service.d/10-common.conf", "completions/gpuledger", "/_gpuledger", "gpuledger.fish",
-			"docs/deployment.md", "LICENSE", "alerts.yml", "json/capacity.json"} {
+		for _, file := range []string{
+			"bin/gpuledger",
+			"lib/gpuledger/libgpuledger-probe.so",
+			"etc/gpuledger/gpuledger.yaml",
+			"etc/gpuledger/nats.conf",
+			"system/gpuledger-collect.service",
+			"system/gpuledger-.service.d/10-common.conf",
+			"completions/gpuledger",
+			"/_gpuledger",
+			"gpuledger.fish",
+			"docs/deployment.md",
+			"LICENSE",
+			"alerts.yml",
+			"json/capacity.json",
+		} {
 			if !strings.Contains(listing, file+"\n") {
 				t.Errorf("the %s lacks %s", kind, file)
 			}
 		}
 	}
-	if kept := list("*.deb", "sh", "-c", `dpkg-deb --info "$0" conffiles`); !strings.Contains(kept, "/etc/gpuledger/gpuledger.yaml") {
+	kept := list("*.deb", "sh", "-c", `dpkg-deb --info "$0" conffiles`)
+	if !strings.Contains(kept, "/etc/gpuledger/gpuledger.yaml") {
 		t.Errorf("an upgrade would replace the site's settings: %s", kept)
 	}
 
-	s = runsTheDemo(s.with("GPULEDGER_CONFIG="+s.path("deb/etc/gpuledger/gpuledger.yaml")), s.path("deb/usr/bin/gpuledger"))
+	s = s.with("GPULEDGER_CONFIG=" + s.path("deb/etc/gpuledger/gpuledger.yaml"))
+	s = runsTheDemo(s, s.path("deb/usr/bin/gpuledger"))
 	if version := s.run("gpuledger", "version"); !strings.HasPrefix(version, "gpuledger v1.2.3, built with go") {
 		t.Errorf("the version is %s", version)
 	}
-	if maps := s.with("CC=false").run("gpuledger", "run", "--", "cat", "/proc/self/maps"); !strings.Contains(maps, s.path("deb/usr/lib/gpuledger/")) {
+	maps := s.with("CC=false").run("gpuledger", "run", "--", "cat", "/proc/self/maps")
+	if !strings.Contains(maps, s.path("deb/usr/lib/gpuledger/")) {
 		t.Errorf("a job lacks the package's probe:\n%s", maps)
 	}
 }
@@ -79,18 +94,28 @@ func TestGoInstallFromGit(t *testing.T) {
 	s := newShell(t)
 	const module = "github.com/gpuledger/gpuledger"
 	// The commit is of the files as they are now. Its fixed date lets the build cache serve an unchanged tree.
-	tools := s.goTool().with("GIT_DIR="+s.path("origin"), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_AUTHOR_DATE=2026-01-01T00:00Z", "GIT_COMMITTER_DATE=2026-01-01T00:00Z")
-	git := []string{testenv.Program(t, "git"), "-c", "user.name=test", "-c", "user.email=test@localhost", "--work-tree", s.repository("")}
+	tools := s.goTool().with("GIT_DIR="+s.path("origin"), "GIT_CONFIG_GLOBAL="+os.DevNull,
+		"GIT_AUTHOR_DATE=2026-01-01T00:00Z", "GIT_COMMITTER_DATE=2026-01-01T00:00Z")
+	git := []string{
+		testenv.Program(t, "git"),
+		"-c", "user.name=test", "-c", "user.email=test@localhost", "--work-tree", s.repository(""),
+	}
 	tools.run("git", "init", "--bare", "--initial-branch", "main")
 	tools.run(append(git, "add", "--all")...)
 	tools.run(append(git, "commit", "--message", "Test")...)
 	commit := tools.run("git", "rev-parse", "HEAD")[:12]
 
-	tools = s.goTool().with("GOBIN="+s.path("go"), "GOPRIVATE=github.com/gpuledger", "GOFLAGS=-trimpath -modcacherw", "GIT_ALLOW_PROTOCOL=file",
-		"GIT_CONFIG_GLOBAL="+s.write("gitconfig", fmt.Sprintf("[url \"file://%s\"]\ninsteadOf = https://%s\n", s.path("origin"), module)))
+	redirect := fmt.Sprintf("[url \"file://%s\"]\ninsteadOf = https://%s\n", s.path("origin"), module)
+	tools = s.goTool().with("GOBIN="+s.path("go"), "GOPRIVATE=github.com/gpuledger",
+		"GOFLAGS=-trimpath -modcacherw", "GIT_ALLOW_PROTOCOL=file",
+		"GIT_CONFIG_GLOBAL="+s.write("gitconfig", redirect))
 	cache := strings.TrimSpace(tools.run("go", "env", "GOMODCACHE"))
 	t.Cleanup(func() { // the module cache is the user's, and should not keep a commit that exists nowhere
-		for _, pattern := range []string{module + "@*" + commit, "cache/download/" + module + "/@v/*" + commit + "*", fmt.Sprintf("cache/vcs/%x*", sha256.Sum256([]byte("git3:https://"+module)))} {
+		for _, pattern := range []string{
+			module + "@*" + commit,
+			"cache/download/" + module + "/@v/*" + commit + "*",
+			fmt.Sprintf("cache/vcs/%x*", sha256.Sum256([]byte("git3:https://"+module))),
+		} {
 			left, _ := filepath.Glob(filepath.Join(cache, pattern))
 			for _, path := range left {
 				s.must(os.RemoveAll(path))
@@ -108,7 +133,8 @@ func TestGoInstallFromGit(t *testing.T) {
 func TestTheTaskPrologProbesItsPartitions(t *testing.T) {
 	s := newShell(t)
 	probe := s.write("libgpuledger-probe.so", "")
-	prolog := s.write("task-prolog", strings.Replace(s.read(s.repository("deploy/slurm/task-prolog")), "/usr/lib/gpuledger", s.home, 1))
+	shipped := s.read(s.repository("deploy/slurm/task-prolog"))
+	prolog := s.write("task-prolog", strings.Replace(shipped, "/usr/lib/gpuledger", s.home, 1))
 	for env, want := range map[string]string{
 		"SLURM_JOB_PARTITION=gpu":                       "export LD_PRELOAD=" + probe + "\n",
 		"SLURM_JOB_PARTITION=gpu-debug LD_PRELOAD=a.so": "export LD_PRELOAD=" + probe + ":a.so\n",

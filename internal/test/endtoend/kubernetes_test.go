@@ -29,7 +29,8 @@ func volumeOf(s shell, pod core.PodSpec, mount core.VolumeMount) core.Volume {
 
 func TestAProbedPodMountsWhatTheDaemonSetProvides(t *testing.T) {
 	s := newShell(t)
-	set, pod := decodeManifest[apps.DaemonSet](s, "collector.yaml").Spec.Template.Spec, decodeManifest[core.Pod](s, "probed-pod.yaml").Spec
+	set := decodeManifest[apps.DaemonSet](s, "collector.yaml").Spec.Template.Spec
+	pod := decodeManifest[core.Pod](s, "probed-pod.yaml").Spec
 	provided := map[string]bool{}
 	for _, container := range append(set.InitContainers, set.Containers...) {
 		for _, mount := range container.VolumeMounts {
@@ -45,7 +46,8 @@ func TestAProbedPodMountsWhatTheDaemonSetProvides(t *testing.T) {
 	}
 }
 
-// runDaemonSet does the kubelet's part for one simulated node, kube1 of cluster pods, and has the site's broker let it in.
+// runDaemonSet does the kubelet's part for one simulated node, kube1 of cluster pods,
+// and has the site's broker let it in.
 func runDaemonSet(s site, broker *daemon) {
 	const node = "kube1"
 	s.run("gpuledger", "credentials", "credentials", s.write("kube-nodes", node), "--cluster", "pods")
@@ -53,7 +55,8 @@ func runDaemonSet(s site, broker *daemon) {
 	broker.reload()
 
 	pod := decodeManifest[apps.DaemonSet](s.shell, "collector.yaml").Spec.Template.Spec
-	container, expand := pod.Containers[0], strings.NewReplacer("$(NODE)", node).Replace
+	container := pod.Containers[0]
+	expand := strings.NewReplacer("$(NODE)", node).Replace
 	for _, mount := range container.VolumeMounts {
 		switch volume := volumeOf(s.shell, pod, mount); {
 		case volume.Secret != nil:
@@ -62,13 +65,15 @@ func runDaemonSet(s site, broker *daemon) {
 			s.give("pod", s.path(filepath.Join("credentials", mount.SubPath)), mount.MountPath)
 		}
 	}
+	configMap := map[string]string{"nats-url": "tls://nats:4222", "cluster": "pods"}
 	var env []string
 	for _, variable := range container.Env {
 		if from := variable.ValueFrom.ConfigMapKeyRef; from != nil {
-			env = append(env, variable.Name+"="+map[string]string{"nats-url": "tls://nats:4222", "cluster": "pods"}[from.Key])
+			env = append(env, variable.Name+"="+configMap[from.Key])
 		}
 	}
 	s.node("pod/host")
 	delete(s.ports, "9871") // a pod has ports of its own
-	s.service("pod", env).start(s.move("pod", strings.Fields(expand("gpuledger "+strings.Join(container.Args, " ")))...)...)
+	argv := strings.Fields(expand("gpuledger " + strings.Join(container.Args, " ")))
+	s.service("pod", env).start(s.move("pod", argv...)...)
 }

@@ -2,6 +2,7 @@ package endtoend
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -38,7 +39,8 @@ func TestTheManualRunsAgainstTheDemo(t *testing.T) {
 			s.home = t.TempDir()
 			s.symlink(s.binary, "bin/gpuledger")
 			for _, block := range liveBlock.FindAllStringSubmatch(s.read(page), -1) {
-				if ran[block[1]]++; block[1] == "sql" {
+				ran[block[1]]++
+				if block[1] == "sql" {
 					if _, err := db.Exec(t.Context(), block[2]); err != nil {
 						t.Errorf("%v in\n%s", err, block[2])
 					}
@@ -48,7 +50,9 @@ func TestTheManualRunsAgainstTheDemo(t *testing.T) {
 				for _, command := range prompted.FindAllStringSubmatch(block[2], -1) {
 					script.WriteString(command[1] + "\n")
 				}
-				if output, err := s.try("timeout", "120", "bash", "-eo", "pipefail", "-c", script.String()); err != nil || script.Len() == 0 {
+				limit := fmt.Sprint(hangLimit.Seconds())
+				output, err := s.try("timeout", limit, "bash", "-eo", "pipefail", "-c", script.String())
+				if err != nil || script.Len() == 0 {
 					t.Errorf("%v in\n%s\n%s", err, block[2], output)
 				}
 			}

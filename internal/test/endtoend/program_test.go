@@ -1,4 +1,5 @@
-// Package endtoend tests gpuledger as an operator meets it: the built program, its packages, the files in deploy/ and the manual.
+// Package endtoend tests gpuledger as an operator meets it: the built program, its packages,
+// the files in deploy/ and the manual.
 package endtoend
 
 import (
@@ -22,8 +23,8 @@ import (
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
-// patience ends a test that hangs. It is no measure of speed.
-const patience = 5 * time.Minute
+// hangLimit ends a test that hangs. It is no measure of speed.
+const hangLimit = 5 * time.Minute
 
 // A shell runs programs in a home directory of its own, outside the checkout.
 type shell struct {
@@ -38,8 +39,15 @@ func newShell(t *testing.T) shell {
 	home, err := os.MkdirTemp("", "gpuledger-") // shorter than t.TempDir, for sockets, and other users can be let in
 	s := shell{T: t, home: home, binary: filepath.Join(home, "bin", "gpuledger")}
 	t.Cleanup(func() { s.must(os.RemoveAll(home)) })
-	s.must(errors.Join(err, os.Chmod(home, 0o755), os.Mkdir(filepath.Dir(s.binary), 0o755), os.Link(stacktest.Binary(t), s.binary)))
-	s.env = []string{"HOME=" + home, "PATH=" + filepath.Dir(s.binary) + ":" + os.Getenv("PATH"), "GPULEDGER_CONFIG=" + os.DevNull}
+	s.must(err)
+	s.must(os.Chmod(home, 0o755))
+	s.must(os.Mkdir(filepath.Dir(s.binary), 0o755))
+	s.must(os.Link(stacktest.Binary(t), s.binary))
+	s.env = []string{
+		"HOME=" + home,
+		"PATH=" + filepath.Dir(s.binary) + ":" + os.Getenv("PATH"),
+		"GPULEDGER_CONFIG=" + os.DevNull,
+	}
 	return s
 }
 
@@ -93,7 +101,9 @@ func (s shell) command(argv ...string) *exec.Cmd {
 		argv = slices.Concat([]string{s.binary}, argv[1:])
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.home, s.env, &syscall.SysProcAttr{Credential: s.user}
+	cmd.Dir = s.home
+	cmd.Env = s.env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user}
 	return cmd
 }
 
@@ -127,7 +137,7 @@ func (s shell) fails(want string, argv ...string) string {
 
 func (s shell) wait() string {
 	s.Helper()
-	return s.run("gpuledger", "status", "--wait", "--timeout", patience.String())
+	return s.run("gpuledger", "status", "--wait", "--timeout", hangLimit.String())
 }
 
 // query returns an answer as CSV, less its header.
@@ -146,9 +156,10 @@ func (s shell) expect(sql, want string) {
 
 func (s shell) eventually(what string, check func() error) {
 	s.Helper()
-	limit := time.Now().Add(patience)
+	limit := time.Now().Add(hangLimit)
 	for err := check(); err != nil; err = check() {
-		if time.Sleep(50 * time.Millisecond); time.Now().After(limit) || s.Failed() {
+		time.Sleep(50 * time.Millisecond)
+		if time.Now().After(limit) || s.Failed() {
 			s.Fatalf("%s: %v", what, err)
 		}
 	}
@@ -168,11 +179,16 @@ func (s shell) start(argv ...string) *daemon {
 	s.must(err)
 	defer log.Close()
 	d := &daemon{s, s.command(argv...), log.Name(), make(chan struct{})}
-	d.cmd.Stdout, d.cmd.Stderr = log, log
+	d.cmd.Stdout = log
+	d.cmd.Stderr = log
 	s.must(d.cmd.Start())
-	go func() { _ = d.cmd.Wait(); close(d.ended) }() // end reports the status
+	go func() {
+		_ = d.cmd.Wait() // end reports the status
+		close(d.ended)
+	}()
 	s.Cleanup(func() {
-		if d.end(syscall.SIGTERM); s.Failed() {
+		d.end(syscall.SIGTERM)
+		if s.Failed() {
 			s.Logf("%q wrote:\n%s", argv, d.output())
 		}
 	})

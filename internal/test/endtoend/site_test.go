@@ -21,8 +21,14 @@ type site struct {
 
 var (
 	knownPort = regexp.MustCompile(`\b(4222|5432|8222|987\d)\b`)
-	knownPath = regexp.MustCompile(`(^|[\s"=])(/(etc/gpuledger|var/lib/gpuledger|run/gpuledger|run/credentials|data|host)\b)`)
-	loopback  = strings.NewReplacer("0.0.0.0", "127.0.0.1", "@postgres:", "@localhost:", "//nats:", "//localhost:", "\nport:", "\nhost: 127.0.0.1\nport:")
+	knownPath = regexp.MustCompile(
+		`(^|[\s"=])(/(etc/gpuledger|var/lib/gpuledger|run/gpuledger|run/credentials|data|host)\b)`)
+	loopback = strings.NewReplacer(
+		"0.0.0.0", "127.0.0.1",
+		"@postgres:", "@localhost:",
+		"//nats:", "//localhost:",
+		"\nport:", "\nhost: 127.0.0.1\nport:",
+	)
 )
 
 func newSite(s shell) site { return site{s, map[string]string{}} }
@@ -57,11 +63,22 @@ func (s site) service(name string, env []string) shell { return s.with(s.move(na
 // postgres starts a server with an empty database. It returns the variables with which psql is its superuser.
 func (s site) postgres(settings ...string) []string {
 	port, err := strconv.Atoi(s.port("5432"))
-	server := &local.Postgres{Dir: s.path("database"), Port: port, Passwords: local.NewPasswords(), Settings: append(settings, "fsync=off")}
+	server := &local.Postgres{
+		Dir:       s.path("database"),
+		Port:      port,
+		Passwords: local.NewPasswords(),
+		Settings:  append(settings, "fsync=off"),
+	}
 	s.must(errors.Join(err, server.Start(s.Context())))
 	s.Cleanup(server.Stop)
 	s.must(server.Admin(s.Context(), "postgres", "CREATE DATABASE gpuledger"))
-	return []string{"PGHOST=127.0.0.1", fmt.Sprint("PGPORT=", port), "PGUSER=postgres", "PGDATABASE=gpuledger", "PGPASSWORD=" + server.Passwords[local.Superuser]}
+	return []string{
+		"PGHOST=127.0.0.1",
+		fmt.Sprint("PGPORT=", port),
+		"PGUSER=postgres",
+		"PGDATABASE=gpuledger",
+		"PGPASSWORD=" + server.Passwords[local.Superuser],
+	}
 }
 
 func (s shell) psql(args ...string) {
@@ -73,8 +90,10 @@ func (s shell) psql(args ...string) {
 
 // operator is a shell that can run status and sql against the site.
 func (s site) operator(databaseURL string) shell {
-	return s.with(append(s.move("", "GPULEDGER_NATS_URL=tls://nats:4222", "GPULEDGER_DATABASE_URL="+databaseURL),
-		"GPULEDGER_NATS_CA="+s.path("credentials/ca.crt"), "GPULEDGER_NATS_CREDENTIAL="+s.path("credentials/status.nk"))...)
+	urls := s.move("", "GPULEDGER_NATS_URL=tls://nats:4222", "GPULEDGER_DATABASE_URL="+databaseURL)
+	return s.with(urls...).with(
+		"GPULEDGER_NATS_CA="+s.path("credentials/ca.crt"),
+		"GPULEDGER_NATS_CREDENTIAL="+s.path("credentials/status.nk"))
 }
 
 func (s shell) eventuallyAnswers(sql, want string) {
@@ -92,10 +111,14 @@ func (s site) page(path string) string {
 	s.Helper()
 	curl := []string{"curl", "-fsS", "--cacert", "credentials/ca.crt", "https://localhost:" + s.port("9870") + path}
 	s.fails("401", curl...)
-	return s.run(append(curl, "--user", "gpuledger:"+strings.TrimSpace(s.read(s.path("credentials/web.password"))))...)
+	password := strings.TrimSpace(s.read(s.path("credentials/web.password")))
+	return s.run(append(curl, "--user", "gpuledger:"+password)...)
 }
 
 func (s shell) symlink(target, name string) {
 	s.Helper()
-	s.must(errors.Join(os.MkdirAll(filepath.Dir(s.path(name)), 0o755), os.RemoveAll(s.path(name)), os.Symlink(target, s.path(name))))
+	path := s.path(name)
+	s.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	s.must(os.RemoveAll(path))
+	s.must(os.Symlink(target, path))
 }

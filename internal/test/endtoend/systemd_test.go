@@ -28,13 +28,16 @@ func collectorCapabilities(s shell) []string {
 
 func TestSystemdAcceptsTheUnits(t *testing.T) {
 	t.Parallel()
-	s, analyze := newShell(t), testenv.Program(t, "systemd-analyze")
+	s := newShell(t)
+	analyze := testenv.Program(t, "systemd-analyze")
 	s.must(os.CopyFS(s.path("units"), os.DirFS(s.repository("deploy/systemd"))))
 	units, _ := filepath.Glob(s.path("units/*.service"))
 	for _, unit := range units {
-		s.must(os.WriteFile(unit, []byte(strings.Replace(s.read(unit), "ExecStart=gpuledger", "ExecStart="+s.binary, 1)), 0o644))
+		text := strings.Replace(s.read(unit), "ExecStart=gpuledger", "ExecStart="+s.binary, 1)
+		s.must(os.WriteFile(unit, []byte(text), 0o644))
 	}
-	if output, err := s.try(append([]string{analyze, "verify", "--man=no"}, units...)...); err != nil || output != "" || len(units) != 4 {
+	output, err := s.try(append([]string{analyze, "verify", "--man=no"}, units...)...)
+	if err != nil || output != "" || len(units) != 4 {
 		t.Errorf("%d units: %v\n%s", len(units), err, output)
 	}
 	// systemd rates exposure from 0 to 100, and calls up to 49 OK.
@@ -56,7 +59,8 @@ func (s site) unit(service string) (shell, []string) {
 	return s.service("", env), s.move("", strings.Fields(line)...)
 }
 
-// securePostgres starts a server that takes the three roles only over TLS, and returns their URL with %s for the role.
+// securePostgres starts a server that takes the three roles only over TLS,
+// and returns their URL with %s for the role.
 func (s site) securePostgres() string {
 	admin := s.with(s.postgres()...)
 	data := s.path("database/data")
@@ -64,13 +68,15 @@ func (s site) securePostgres() string {
 		s.run("cp", "-p", "credentials/"+name, data)
 		s.run("chown", "--reference", data, filepath.Join(data, name))
 	}
-	s.write("database/data/pg_hba.conf", "host all postgres 127.0.0.1/32 scram-sha-256\nhostssl gpuledger all 127.0.0.1/32 scram-sha-256\n")
+	s.write("database/data/pg_hba.conf", "host all postgres 127.0.0.1/32 scram-sha-256\n"+
+		"hostssl gpuledger all 127.0.0.1/32 scram-sha-256\n")
 	admin.psql("-c", "ALTER SYSTEM SET ssl = on", "-c", "SELECT pg_reload_conf()")
 	admin.psql("-f", s.write("roles.sql", s.run("gpuledger", "migrate", "--print-roles")))
 	for _, role := range []string{"owner", "ingest", "reader"} {
 		admin.psql("-c", fmt.Sprintf("ALTER ROLE gpuledger_%s PASSWORD 'secret'", role))
 	}
-	return "postgres://gpuledger_%s:secret@postgres:5432/gpuledger?sslmode=verify-full&sslrootcert=" + s.path("credentials/ca.crt")
+	return "postgres://gpuledger_%s:secret@postgres:5432/gpuledger?sslmode=verify-full&sslrootcert=" +
+		s.path("credentials/ca.crt")
 }
 
 // This follows docs/deployment.md.
@@ -79,13 +85,18 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 	s := newSite(newShell(t))
 	testenv.Program(t, "curl")
 	s.run("gpuledger", "credentials", "credentials", s.write("hosts", "gpu[1-2]"), "--server", "ledger.example.org")
-	for _, name := range []string{"ca.crt", "server.crt", "server.key", "authorization.conf", "ingester.nk", "web.yml"} {
+	credentials := []string{"ca.crt", "server.crt", "server.key", "authorization.conf", "ingester.nk", "web.yml"}
+	for _, name := range credentials {
 		s.give("", s.path("credentials/"+name), "/etc/gpuledger/"+name)
 	}
 	s.give("", s.path("credentials/nodes/default/gpu1.nk"), "/etc/gpuledger/node.nk")
 	s.give("", s.repository("deploy/nats.conf"), "/etc/gpuledger/nats.conf")
-	s.write("/etc/gpuledger/gpuledger.yaml", s.read(s.repository("deploy/gpuledger.yaml"))+
-		s.move("", "nats-url: tls://nats:4222\nnats-ca: /etc/gpuledger/ca.crt\nlisten: 127.0.0.1:9870\nstream-size: 64MiB\n")[0])
+	settings := s.move("",
+		"nats-url: tls://nats:4222\n",
+		"nats-ca: /etc/gpuledger/ca.crt\n",
+		"listen: 127.0.0.1:9870\n",
+		"stream-size: 64MiB\n")
+	s.write("/etc/gpuledger/gpuledger.yaml", s.read(s.repository("deploy/gpuledger.yaml"))+strings.Join(settings, ""))
 	url := s.securePostgres()
 	s.write("/etc/gpuledger/ingest.env", "GPULEDGER_DATABASE_URL="+fmt.Sprintf(url, "ingest"))
 	s.write("/etc/gpuledger/serve.env", "GPULEDGER_DATABASE_URL="+fmt.Sprintf(url, "reader"))
@@ -100,14 +111,19 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 
 	t.Run("TLS", func(t *testing.T) {
 		s.in(t).run("gpuledger", "credentials", "other", "--server", "ledger.example.org")
-		reader.in(t).fails("name the certificate's authority with --nats-ca", "gpuledger", "status", "--nats-ca", "other/ca.crt")
+		reader.in(t).fails("name the certificate's authority with --nats-ca",
+			"gpuledger", "status", "--nats-ca", "other/ca.crt")
 		reader.in(t).fails("is --nats-credential set", "gpuledger", "status", "--nats-credential", "other/status.nk")
-		for want, changed := range map[string]string{"no encryption": strings.Replace(url, "verify-full", "disable", 1), "unknown authority": strings.Replace(url, "/credentials/", "/other/", 1)} {
+		for want, changed := range map[string]string{
+			"no encryption":     strings.Replace(url, "verify-full", "disable", 1),
+			"unknown authority": strings.Replace(url, "/credentials/", "/other/", 1),
+		} {
 			s.operator(fmt.Sprintf(changed, "reader")).in(t).fails(want, "gpuledger", "sql", "SELECT 1")
 		}
 	})
 	t.Run("import", func(t *testing.T) {
-		sacct := s.write("sacct.txt", "JobID|User|State|Start|End|AllocTRES\n77|ada|COMPLETED|2026-01-05T10:00:00|2026-01-05T11:00:00|gres/gpu=2\n")
+		sacct := s.write("sacct.txt", "JobID|User|State|Start|End|AllocTRES\n"+
+			"77|ada|COMPLETED|2026-01-05T10:00:00|2026-01-05T11:00:00|gres/gpu=2\n")
 		reader.in(t).run("gpuledger", "import", sacct, "--nats-credential", "credentials/importer.nk")
 		reader.in(t).eventuallyAnswers("SELECT user_name FROM jobs WHERE job_id = '77'", "ada")
 	})
@@ -126,8 +142,11 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 // checkCapabilities runs the collector on another user's real process, which poses as a GPU job.
 // With the unit's capabilities it must see all of it, and with any one less it must not.
 func checkCapabilities(node, reader shell, collect []string) {
-	owner, setpriv, granted := node.as(nobody), testenv.Program(node, "setpriv"), collectorCapabilities(node)
-	node.run(testenv.Program(node, "cc"), "-Wall", "-Wextra", "-Werror", "-o", "job", node.repository("internal/test/endtoend/testdata/job.c"))
+	owner := node.as(nobody)
+	setpriv := testenv.Program(node, "setpriv")
+	granted := collectorCapabilities(node)
+	node.run(testenv.Program(node, "cc"), "-Wall", "-Wextra", "-Werror", "-o", "job",
+		node.repository("internal/test/endtoend/testdata/job.c"))
 	node.must(errors.Join(os.Chmod(node.path("job"), 0o700), os.Chown(node.path("job"), nobody, nobody)))
 	gpuID := reader.query("SELECT gpu_id FROM agents WHERE type = 'GPU' LIMIT 1")
 	for i, without := range append([]string{""}, granted...) {
@@ -136,10 +155,12 @@ func checkCapabilities(node, reader shell, collect []string) {
 		node.symlink(fmt.Sprint("/proc/", pid), fmt.Sprint("gpu1/proc/", pid))
 		node.write(fmt.Sprintf("gpu1/sys/class/kfd/kfd/proc/%d/vram_%s", pid, gpuID), "0\n")
 		kept := slices.DeleteFunc(slices.Clone(granted), func(name string) bool { return name == without })
-		limit := []string{setpriv, "--no-new-privs", "--bounding-set", strings.ToLower("-all,+" + strings.Join(kept, ",+"))}
+		boundingSet := strings.ToLower("-all,+" + strings.Join(kept, ",+"))
+		limit := []string{setpriv, "--no-new-privs", "--bounding-set", boundingSet}
 		node.run(slices.Concat(limit, collect, []string{"--job-variable", "SITE_JOB"})...)
 		reader.wait()
-		got := reader.query(fmt.Sprintf(`SELECT env->>'ROCR_VISIBLE_DEVICES', (SELECT max(target) FROM job_code_targets t WHERE t.job_key = p.job_key)
+		got := reader.query(fmt.Sprintf(`SELECT env->>'ROCR_VISIBLE_DEVICES',
+				(SELECT max(target) FROM job_code_targets t WHERE t.job_key = p.job_key)
 			FROM processes p WHERE pid = %d`, pid))
 		if whole := got == "0,gfx942"; whole != (without == "") {
 			node.Errorf("without %q the collector reports %q", without, got)

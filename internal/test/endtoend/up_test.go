@@ -53,7 +53,8 @@ func TestUpKeepsItsDataThroughAStopAndAKill(t *testing.T) {
 	if code := up.end(syscall.SIGTERM); code != 0 || strings.Contains(up.output(), "level=") {
 		t.Errorf("SIGTERM: status %d after\n%s", code, up.output())
 	}
-	if log := s.read(s.path(dataDir + "/postgres.log")); !strings.HasSuffix(log, "database system is shut down\n") {
+	log := s.read(s.path(dataDir + "/postgres.log"))
+	if !strings.HasSuffix(log, "database system is shut down\n") {
 		t.Errorf("Postgres did not stop cleanly:\n%s", log)
 	}
 	s.fails("start `gpuledger up`", "gpuledger", "sql", "SELECT 1")
@@ -79,7 +80,10 @@ func TestUpSurvivesAStopInItsFirstStart(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	up := s.start("gpuledger", "up")
-	s.eventually("initdb starts", func() error { _, err := os.Stat(s.path(dataDir + "/postgres.log")); return err })
+	s.eventually("initdb starts", func() error {
+		_, err := os.Stat(s.path(dataDir + "/postgres.log"))
+		return err
+	})
 	if code := up.end(syscall.SIGTERM); code != 0 {
 		t.Errorf("status %d", code)
 	}
@@ -89,7 +93,18 @@ func TestUpSurvivesAStopInItsFirstStart(t *testing.T) {
 func TestCommandsWithoutAStackSayWhatToDo(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	for _, line := range []string{"status", "status --wait --timeout 10ms", "sql x", "collect --once", "ingest", "migrate", "serve", "report 1", "link", "psql-env"} {
+	for _, line := range []string{
+		"status",
+		"status --wait --timeout 10ms",
+		"sql x",
+		"collect --once",
+		"ingest",
+		"migrate",
+		"serve",
+		"report 1",
+		"link",
+		"psql-env",
+	} {
 		s.fails("start `gpuledger up`, or give --nats-url and --database-url", strings.Fields("gpuledger "+line)...)
 	}
 	s.must(os.Chmod(s.home, 0o777))
@@ -103,7 +118,8 @@ func TestUpIsClosed(t *testing.T) {
 	up := s.start("gpuledger", "up", "--log-level", "debug")
 	up.await(isUp)
 	s.run("gpuledger", "collect", "--once", "--root", s.node("gpu1"))
-	shown, stack := s.wait(), s.stack()
+	shown := s.wait()
+	stack := s.stack()
 
 	t.Run("files", func(t *testing.T) {
 		entries, err := os.ReadDir(s.path(dataDir))
@@ -123,7 +139,8 @@ func TestUpIsClosed(t *testing.T) {
 		s := s.in(t)
 		for _, port := range []int{stack.NATSPort, stack.PostgresPort, stack.WebPort} {
 			// The kernel lists a listener as its address and port in hex, with no peer.
-			listener, sockets := fmt.Sprintf(":%04X 00000000", port), s.read("/proc/net/tcp")+s.read("/proc/net/tcp6")
+			listener := fmt.Sprintf(":%04X 00000000", port)
+			sockets := s.read("/proc/net/tcp") + s.read("/proc/net/tcp6")
 			if strings.Count(sockets, listener) != 1 || !strings.Contains(sockets, " 0100007F"+listener) {
 				t.Errorf("port %d is not on 127.0.0.1 alone", port)
 			}
@@ -132,9 +149,12 @@ func TestUpIsClosed(t *testing.T) {
 			t.Error("NATS needs no password")
 		}
 		for _, role := range []string{local.Superuser, local.Owner, local.Ingester, local.Reader} {
-			s.fails("password authentication failed", "gpuledger", "sql", "SELECT 1", "--database-url", local.Address{PostgresPort: stack.PostgresPort}.DatabaseURL(role))
+			noPassword := local.Address{PostgresPort: stack.PostgresPort}.DatabaseURL(role)
+			s.fails("password authentication failed", "gpuledger", "sql", "SELECT 1", "--database-url", noPassword)
 		}
-		if without, with := s.get(fmt.Sprint("http://127.0.0.1:", stack.WebPort)), s.get(strings.TrimSpace(s.run("gpuledger", "link"))); without != "403" || with != "200" {
+		without := s.get(fmt.Sprint("http://127.0.0.1:", stack.WebPort))
+		with := s.get(strings.TrimSpace(s.run("gpuledger", "link")))
+		if without != "403" || with != "200" {
 			t.Errorf("the page answers %s without its token, and %s with it", without, with)
 		}
 	})

@@ -19,11 +19,16 @@ import (
 // compare lets the pipeline come to rest, and holds SQL against what was done and seen.
 func (w *world) compare() {
 	for _, h := range w.hosts {
-		h.with(func() { h.resting = true; w.must(h.tree.Err) })
+		h.with(func() {
+			h.resting = true
+			w.must(h.tree.Err)
+		})
 	}
 	w.awaitRecovery()
 	for _, h := range w.living() {
-		w.await("an empty spool", func() bool { return len(spooled(h.spool, schema.Facts))+len(spooled(h.spool, schema.Detail)) == 0 })
+		w.await("an empty spool", func() bool {
+			return len(spooled(h.spool, schema.Facts))+len(spooled(h.spool, schema.Detail)) == 0
+		})
 	}
 	w.awaitRecovery()
 	for _, h := range w.living() {
@@ -48,7 +53,7 @@ func (w *world) compare() {
 }
 
 func (w *world) settled(db *pgx.Conn) bool {
-	ctx, cancel := context.WithTimeout(w.Context(), patience)
+	ctx, cancel := context.WithTimeout(w.Context(), hangLimit)
 	defer cancel()
 	return status.Wait(ctx, w.nats, db) == nil
 }
@@ -101,19 +106,23 @@ func (a audit) messages() (landed []*message, dropped map[schema.Lane]int) {
 		FROM ledger.delivery JOIN ledger.host USING (host_key), unnest(landed) r WHERE host = $1`) {
 		inLedger[id] = true
 	}
-	highest, missing := map[messageID]int{}, map[schema.Lane]int{}
+	highest := map[messageID]int{}
+	missing := map[schema.Lane]int{}
 	for id, m := range a.witness.messages {
 		var seq int
 		_, _ = fmt.Sscan(id.seq, &seq)
-		highest[messageID{lane: id.lane, run: id.run}] = max(seq, highest[messageID{lane: id.lane, run: id.run}])
+		run := messageID{lane: id.lane, run: id.run}
+		highest[run] = max(seq, highest[run])
 		if inLedger[line(id.lane, id.run, id.seq)] {
 			landed = append(landed, m)
 			missing[schema.Lane(id.lane)]--
 		} else if m.acknowledged {
-			a.Errorf("%s: the %s message %v of %s was acknowledged, and is lost", a.name, m.kind, id, m.readAt.Format(time.StampMilli))
+			a.Errorf("%s: the %s message %v of %s was acknowledged, and is lost",
+				a.name, m.kind, id, m.readAt.Format(time.StampMilli))
 		}
 	}
-	if a.totals["messages"] += len(landed); len(landed) != len(inLedger) {
+	a.totals["messages"] += len(landed)
+	if len(landed) != len(inLedger) {
 		a.Errorf("%s: %d messages landed, of which only %d were seen", a.name, len(inLedger), len(landed))
 	}
 	for id, seq := range highest {
@@ -124,13 +133,16 @@ func (a audit) messages() (landed []*message, dropped map[schema.Lane]int) {
 		a.totals["missing "+string(lane)] += missing[lane]
 		a.totals["counted as dropped "+string(lane)] += count
 		if waiting := len(spooled(a.spool, lane)); missing[lane] > count+waiting {
-			a.Errorf("%s: %d %s messages are missing, but %d were counted and %d wait in the spool", a.name, missing[lane], lane, count, waiting)
+			a.Errorf("%s: %d %s messages are missing, but %d were counted and %d wait in the spool",
+				a.name, missing[lane], lane, count, waiting)
 		}
 	}
 	if a.diedAt.IsZero() {
 		want := line(dropped[schema.Facts], dropped[schema.Detail])
-		a.same("counts of drops", []string{want, want}, a.rows(`SELECT dropped_facts, dropped_detail FROM hosts WHERE host = $1
-			UNION ALL SELECT sum(dropped_facts)::bigint, sum(dropped_detail)::bigint FROM collector_runs WHERE host = $1`))
+		a.same("counts of drops", []string{want, want}, a.rows(`
+			SELECT dropped_facts, dropped_detail FROM hosts WHERE host = $1
+			UNION ALL
+			SELECT sum(dropped_facts)::bigint, sum(dropped_detail)::bigint FROM collector_runs WHERE host = $1`))
 	}
 	return landed, dropped
 }
@@ -143,7 +155,9 @@ func (a audit) jobStates() {
 		if slices.Contains(a.running, j) && a.diedAt.IsZero() {
 			running = append(running, j.id)
 		}
-		if node := a.tree.GPUs[j.gpu]; slices.Contains(known, j.id) { // one that came and went unseen is not known
+		// One that came and went unseen is not known.
+		if slices.Contains(known, j.id) {
+			node := a.tree.GPUs[j.gpu]
 			sound = append(sound, line(j.id, node, node))
 		}
 	}
@@ -151,18 +165,27 @@ func (a audit) jobStates() {
 	a.same("jobs", sound, a.rows(`SELECT job_id, node_id, (SELECT granted[1] FROM job_hosts WHERE job_key = v.job_key)
 		FROM process_visibility v WHERE host = $1 AND hip_index = 0 AND job_id ~ '^\d+$'`))
 	if !a.diedAt.IsZero() { // three minutes pass, if they have not yet
-		_, err := a.db.Exec(a.Context(), "UPDATE ledger.run r SET received_at = received_at - $2::interval FROM ledger.host h WHERE h.host_key = r.host_key AND host = $1",
+		_, err := a.db.Exec(a.Context(), `UPDATE ledger.run r SET received_at = received_at - $2::interval
+			FROM ledger.host h WHERE h.host_key = r.host_key AND host = $1`,
 			a.name, max(0, 3*time.Minute+10*time.Second-time.Since(a.diedAt)))
 		a.must(err)
 	}
-	a.same("running jobs", running, a.rows("SELECT job_id FROM jobs WHERE $1 = ANY (hosts) AND scheduler = 'slurm' AND state = 'running'"))
-	a.same("hosts", []string{map[bool]string{true: "reporting 8 1", false: "silent 8 1"}[a.diedAt.IsZero()]},
-		a.rows("SELECT state, cards, (SELECT count(DISTINCT topology_key) FROM agent_history WHERE host = $1) FROM hosts WHERE host = $1"))
+	a.same("running jobs", running, a.rows(`SELECT job_id FROM jobs
+		WHERE $1 = ANY (hosts) AND scheduler = 'slurm' AND state = 'running'`))
+
+	state := "reporting"
+	if !a.diedAt.IsZero() {
+		state = "silent"
+	}
+	a.same("hosts", []string{line(state, 8, 1)}, a.rows(`
+		SELECT state, cards, (SELECT count(DISTINCT topology_key) FROM agent_history WHERE host = $1)
+		FROM hosts WHERE host = $1`))
 }
 
 // launchesOnce holds the view against the launches that the test made.
 func (a audit) launchesOnce(dropped map[schema.Lane]int) {
-	stored := a.rows(`SELECT duration_ns, count(*), count(DISTINCT start_ns - queued_ns) FROM kernel_launches WHERE host = $1 GROUP BY 1`)
+	stored := a.rows(`SELECT duration_ns, count(*), count(DISTINCT start_ns - queued_ns)
+		FROM kernel_launches WHERE host = $1 GROUP BY duration_ns`)
 	var want []string
 	missing := -len(spooled(a.spool, schema.Detail))
 	for duration, acknowledged := range a.launches {
@@ -174,6 +197,7 @@ func (a audit) launchesOnce(dropped map[schema.Lane]int) {
 	}
 	a.same("probed programs", want, stored)
 	if missing > dropped[schema.Detail] {
-		a.Errorf("%s: the launches of %d programs are missing, and only %d messages were counted as dropped", a.name, missing, dropped[schema.Detail])
+		a.Errorf("%s: the launches of %d programs are missing, and only %d messages were counted as dropped",
+			a.name, missing, dropped[schema.Detail])
 	}
 }

@@ -25,14 +25,26 @@ var (
 func TestFaults(t *testing.T) {
 	w := newWorld(t)
 	w.awaitRecovery()
-	plan, injected := rand.New(rand.NewPCG(*seed, 0)), map[string]int{}
+	plan := rand.New(rand.NewPCG(*seed, 0))
+	injected := map[string]int{}
 	var servers, hosts []string
 	for n := 0; n < *count && !t.Failed(); n += 2 {
-		began, serverFault, hostFault := time.Now(), draw(plan, &servers, serverFaults), draw(plan, &hosts, hostFaults)
-		victim, one, other := pick(plan, w.living()), newDice(plan), newDice(plan)
+		began := time.Now()
+		serverFault := draw(plan, &servers, serverFaults)
+		hostFault := draw(plan, &hosts, hostFaults)
+		victim := pick(plan, w.living())
+		serverDice := newDice(plan)
+		hostDice := newDice(plan)
+
 		var faults sync.WaitGroup
-		faults.Go(func() { one.pause(); serverFaults[serverFault](w, one) })
-		faults.Go(func() { other.pause(); hostFaults[hostFault](w, other, victim) })
+		faults.Go(func() {
+			serverDice.pause()
+			serverFaults[serverFault](w, serverDice)
+		})
+		faults.Go(func() {
+			hostDice.pause()
+			hostFaults[hostFault](w, hostDice, victim)
+		})
 		faults.Wait()
 		injected[serverFault]++
 		injected[hostFault]++
@@ -40,7 +52,8 @@ func TestFaults(t *testing.T) {
 			w.addHost()
 		}
 		w.awaitRecovery()
-		t.Logf("%3d: %s, and on %s %s; recovered after %.1f s", n+2, serverFault, victim.name, hostFault, time.Since(began).Seconds())
+		t.Logf("%3d: %s, and on %s %s; recovered after %.1f s",
+			n+2, serverFault, victim.name, hostFault, time.Since(began).Seconds())
 	}
 	t.Logf("seed %d injected %v", *seed, injected)
 	w.compare()
@@ -52,7 +65,8 @@ func draw[F any](random *rand.Rand, deck *[]string, faults map[string]F) (name s
 		*deck = slices.Sorted(maps.Keys(faults))
 		random.Shuffle(len(*deck), func(i, j int) { (*deck)[i], (*deck)[j] = (*deck)[j], (*deck)[i] })
 	}
-	name, *deck = (*deck)[0], (*deck)[1:]
+	name = (*deck)[0]
+	*deck = (*deck)[1:]
 	return name
 }
 
@@ -103,12 +117,18 @@ var serverFaults = map[string]func(*world, dice){
 	"stream leader killed": func(w *world, d dice) {
 		lane := pick(d.Rand, []schema.Lane{schema.Facts, schema.Detail})
 		var leader *process
-		if w.await("a leader", func() bool { leader = w.leader(lane); return leader != nil }); leader != nil {
+		w.await("a leader", func() bool {
+			leader = w.leader(lane)
+			return leader != nil
+		})
+		if leader != nil {
 			d.kill(leader)
 		}
 	},
-	"Postgres killed":            func(w *world, _ dice) { w.restartPostgres(syscall.SIGKILL, 0) },
-	"Postgres away":              func(w *world, _ dice) { w.restartPostgres(syscall.SIGINT, redeliverAfter+time.Second/2) },
+	"Postgres killed": func(w *world, _ dice) { w.restartPostgres(syscall.SIGKILL, 0) },
+	"Postgres away": func(w *world, _ dice) {
+		w.restartPostgres(syscall.SIGINT, redeliverAfter+time.Second/2)
+	},
 	"ingester's connections cut": func(w *world, d dice) { d.sever(pick(d.Rand, w.links)) },
 	"ingester frozen": func(w *world, d dice) { // it wakes to store messages that the other was given since
 		ingester := pick(d.Rand, w.ingesters)
@@ -133,9 +153,12 @@ var serverFaults = map[string]func(*world, dice){
 }
 
 var hostFaults = map[string]func(*world, dice, *host){
-	"collector killed":    func(_ *world, d dice, h *host) { d.kill(h.collector) },
-	"collector restarted": func(_ *world, _ dice, h *host) { h.collector.stop(syscall.SIGTERM); h.collector.start() },
-	"connection cut":      func(_ *world, d dice, h *host) { d.sever(&h.link) },
+	"collector killed": func(_ *world, d dice, h *host) { d.kill(h.collector) },
+	"collector restarted": func(_ *world, _ dice, h *host) {
+		h.collector.stop(syscall.SIGTERM)
+		h.collector.start()
+	},
+	"connection cut": func(_ *world, d dice, h *host) { d.sever(&h.link) },
 	"spool full": func(w *world, _ dice, h *host) {
 		h.link.cut(true)
 		defer h.link.cut(false)
@@ -146,7 +169,8 @@ var hostFaults = map[string]func(*world, dice, *host){
 	},
 	"disk full": func(w *world, d dice, h *host) { // every file stops growing at 100 bytes
 		var was unix.Rlimit
-		pid, before := h.collector.cmd.Process.Pid, h.tally()[schema.Facts]
+		pid := h.collector.cmd.Process.Pid
+		before := h.tally()[schema.Facts]
 		if err := unix.Prlimit(pid, unix.RLIMIT_FSIZE, nil, &was); err != nil {
 			w.Error(err)
 		}
@@ -170,7 +194,10 @@ var hostFaults = map[string]func(*world, dice, *host){
 	},
 	"host gone for good": func(_ *world, _ dice, h *host) {
 		h.collector.stop(syscall.SIGKILL)
-		h.with(func() { h.resting, h.diedAt = true, time.Now() })
+		h.with(func() {
+			h.resting = true
+			h.diedAt = time.Now()
+		})
 	},
 	"clock jumps, and a reboot sets it right": func(w *world, d dice, h *host) {
 		for _, hours := range []time.Duration{-1, 1} {

@@ -47,13 +47,20 @@ type job struct {
 
 func (w *world) addHost() {
 	number := len(w.hosts)
-	h := &host{name: fmt.Sprint("gpu", number), random: rand.New(rand.NewPCG(*seed, uint64(number))), launches: map[int64]bool{}}
+	h := &host{
+		name:     fmt.Sprint("gpu", number),
+		random:   rand.New(rand.NewPCG(*seed, uint64(number))),
+		launches: map[int64]bool{},
+	}
 	data := filepath.Join(w.dir, h.name)
-	h.spool, h.socket = filepath.Join(data, "spool", "default."+h.name), filepath.Join(data, "probe")
-	h.witness.messages, h.witness.awaited = map[messageID]*message{}, map[string]*message{}
+	h.spool = filepath.Join(data, "spool", "default."+h.name)
+	h.socket = filepath.Join(data, "probe")
+	h.witness.messages = map[messageID]*message{}
+	h.witness.awaited = map[string]*message{}
 	h.boot(filepath.Join(data, "root"))
 	brokers := w.brokersVia(&h.link, tap("PUB", h.witness.published), tap("MSG", h.witness.answered))
-	h.collector = w.newProcess(h.name, nil, w.binary, "collect", "--data", data, "--root", h.tree.Root, "--probe-socket", h.socket,
+	h.collector = w.newProcess(h.name, nil, w.binary, "collect",
+		"--data", data, "--root", h.tree.Root, "--probe-socket", h.socket,
 		"--nats-url", brokers, "--interval", scanEvery.String(), "--spool-size", spoolSize)
 	h.collector.start()
 	w.hosts = append(w.hosts, h)
@@ -76,7 +83,10 @@ func (w *world) addHost() {
 func (w *world) repeat(pause time.Duration, work func()) {
 	ctx, stop := context.WithCancel(w.Context())
 	var repeating sync.WaitGroup
-	w.Cleanup(func() { stop(); repeating.Wait() })
+	w.Cleanup(func() {
+		stop()
+		repeating.Wait()
+	})
 	repeating.Go(func() {
 		for outage.Sleep(ctx, pause) {
 			work()
@@ -95,22 +105,33 @@ var probed = simulate.Process{Command: "probed", NoDriver: true}
 // boot writes a fresh tree. The test's own process is in it, since it plays the probe.
 func (h *host) boot(root string) {
 	_ = os.RemoveAll(root)
-	h.tree, h.running, h.errors = simulate.NewHost(root, h.name, simulate.MI210, time.Now()), nil, 0
+	h.tree = simulate.NewHost(root, h.name, simulate.MI210, time.Now())
+	h.running = nil
+	h.errors = 0
 	id := h.tree.Start(probed)
 	stat, _ := os.ReadFile(fmt.Sprint(root, "/proc/", id.PID, "/stat"))
 	h.tree.Move(fmt.Sprint("proc/", id.PID), fmt.Sprint("proc/", os.Getpid()))
-	h.tree.Write(fmt.Sprint("proc/", os.Getpid(), "/stat"), "%d%s", os.Getpid(), strings.TrimPrefix(string(stat), fmt.Sprint(id.PID)))
+	afterPID := strings.TrimPrefix(string(stat), fmt.Sprint(id.PID))
+	h.tree.Write(fmt.Sprint("proc/", os.Getpid(), "/stat"), "%d%s", os.Getpid(), afterPID)
 	h.startJob() // it runs for as long as the host does
 }
 
 func (h *host) startJob() {
 	j := &job{id: fmt.Sprint(h.name[len("gpu"):], 100000+len(h.jobs)), gpu: h.random.IntN(8)}
-	p := simulate.Process{Job: j.id, Granted: []int{j.gpu}, Uses: []int{j.gpu}, Env: simulate.Env{"HIP_VISIBLE_DEVICES": fmt.Sprint(j.gpu)}, Age: -time.Since(h.tree.Epoch)}
+	p := simulate.Process{
+		Job:     j.id,
+		Granted: []int{j.gpu},
+		Uses:    []int{j.gpu},
+		Env:     simulate.Env{"HIP_VISIBLE_DEVICES": fmt.Sprint(j.gpu)},
+		Age:     -time.Since(h.tree.Epoch),
+	}
 	p.Cgroup = "0::/" // so that no scan finds it before its files are whole; the job is known by its variable
-	if j.pid = h.tree.Start(p).PID; int(j.pid)+1 == os.Getpid() {
+	j.pid = h.tree.Start(p).PID
+	if int(j.pid)+1 == os.Getpid() {
 		h.tree.Start(probed) // uses up the test's own pid, and changes nothing
 	}
-	h.jobs, h.running = append(h.jobs, j), append(h.running, j)
+	h.jobs = append(h.jobs, j)
+	h.running = append(h.running, j)
 }
 
 // work starts or ends a job, and changes what the cards read.

@@ -28,9 +28,16 @@ func verbatim(to io.Writer, from io.Reader) { _, _ = io.Copy(to, from) }
 func (w *world) via(l *link, server string, up, down relay) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	w.must(err)
-	w.Cleanup(func() { _ = listener.Close(); l.cut(true) })
+	w.Cleanup(func() {
+		_ = listener.Close()
+		l.cut(true)
+	})
 	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
 			go l.carry(client, server, up, down)
 		}
 	}()
@@ -49,7 +56,8 @@ func (l *link) carry(client net.Conn, address string, up, down relay) {
 		l.conns = map[net.Conn]bool{}
 	}
 	isCut := l.isCut
-	l.conns[client], l.conns[server] = true, true
+	l.conns[client] = true
+	l.conns[server] = true
 	l.mu.Unlock()
 	if !isCut {
 		go func() { up(stalling{l, server}, client); _ = server.Close() }()
@@ -71,7 +79,8 @@ func (s stalling) Write(bytes []byte) (int, error) {
 func (l *link) cut(isCut bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.isCut = isCut; isCut {
+	l.isCut = isCut
+	if isCut {
 		for conn := range l.conns {
 			_ = conn.Close()
 		}
@@ -82,7 +91,8 @@ func (l *link) cut(isCut bool) {
 // tap relays NATS's protocol, and shows see the words and payload of each verb (PUB or MSG). It may alter the payload.
 func tap(verb string, see func(words []string, payload []byte)) relay {
 	return func(to io.Writer, from io.Reader) {
-		for reader := bufio.NewReader(from); ; {
+		reader := bufio.NewReader(from)
+		for {
 			line, err := reader.ReadBytes('\n')
 			if err != nil {
 				return

@@ -40,9 +40,11 @@ func (p *process) start() {
 		p.t.Error(err)
 		return
 	}
-	cmd, exited := exec.CommandContext(context.Background(), p.command[0], p.command[1:]...), make(chan struct{})
+	exited := make(chan struct{})
+	cmd := exec.CommandContext(context.Background(), p.command[0], p.command[1:]...)
+	cmd.Env = append([]string{}, p.env...)
 	// Through a pipe, so that a limit on the size of its files leaves the log alone.
-	cmd.Env, cmd.Stderr = append([]string{}, p.env...), io.MultiWriter(log)
+	cmd.Stderr = io.MultiWriter(log)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	started := make(chan error)
 	go func() {
@@ -57,7 +59,8 @@ func (p *process) start() {
 		p.t.Error(err)
 		return
 	}
-	p.cmd, p.exited = cmd, exited
+	p.cmd = cmd
+	p.exited = exited
 }
 
 func (p *process) signal(signal syscall.Signal) {

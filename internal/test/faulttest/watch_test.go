@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -53,10 +54,15 @@ func TestWatching(t *testing.T) {
 	w := &world{T: t, binary: stacktest.Binary(t), logs: t.TempDir()}
 	var network link
 	broker := s.NATS.ConnectedAddr()
-	env := []string{"GPULEDGER_DATA=" + t.TempDir(), "GPULEDGER_DATABASE_URL=" + s.URL(local.Ingester), "GPULEDGER_NATS_URL=" + s.NATSURL}
+	env := []string{
+		"GPULEDGER_DATA=" + t.TempDir(),
+		"GPULEDGER_DATABASE_URL=" + s.URL(local.Ingester),
+		"GPULEDGER_NATS_URL=" + s.NATSURL,
+	}
 	start := func(args ...string) (url string) {
 		address := fmt.Sprint("127.0.0.1:", w.freePort())
-		w.newProcess(args[0], env, append(append([]string{w.binary}, args...), "--metrics-listen", address)...).start()
+		argv := slices.Concat([]string{w.binary}, args, []string{"--metrics-listen", address})
+		w.newProcess(args[0], env, argv...).start()
 		return "http://" + address
 	}
 	run := func(command string, want ...string) string {
@@ -83,13 +89,24 @@ func TestWatching(t *testing.T) {
 	simulate.Report(dead, schema.Facts, time.Now().Add(-time.Hour), schema.Heartbeat{DroppedFacts: 2, DroppedDetail: 5})
 	dead.Outbox = append(dead.Outbox, simulate.Message{Subject: dead.Outbox[0].Subject, Payload: []byte("junk")})
 	s.Must(dead.Publish(t.Context(), s.NATS))
-	metrics := w.awaitPage(ingester+"/metrics", http.StatusOK, `gpuledger_hosts{state="reporting"} 1`, `gpuledger_hosts{state="silent"} 1`,
-		`gpuledger_dropped_messages{lane="detail"} 5`, "gpuledger_quarantined_messages 1", `gpuledger_stream_fill_ratio{lane="facts"} 0`, "refresh_seconds_total")
-	metrics += w.awaitPage(collector+"/metrics", http.StatusOK, `gpuledger_collector_source_failing{source="topology"} 0`)
+	metrics := w.awaitPage(ingester+"/metrics", http.StatusOK,
+		`gpuledger_hosts{state="reporting"} 1`,
+		`gpuledger_hosts{state="silent"} 1`,
+		`gpuledger_dropped_messages{lane="detail"} 5`,
+		"gpuledger_quarantined_messages 1",
+		`gpuledger_stream_fill_ratio{lane="facts"} 0`,
+		"refresh_seconds_total")
+	metrics += w.awaitPage(collector+"/metrics", http.StatusOK,
+		`gpuledger_collector_source_failing{source="topology"} 0`)
 	checkNames(t, metrics)
 
-	t.Log("\n" + run("status --wait", "Hosts +1 reporting, 1 silent", "Dropped +2 fact and 5 detail", "Quarantine +1 waiting", `(?s)dead.*silent.*live.*reporting`))
-	key := regexp.MustCompile(`(?m)^[0-9a-f]{8}`).FindString(run("quarantine list --format csv", "dead.heartbeat,corrupt: the checksum"))
+	t.Log("\n" + run("status --wait",
+		"Hosts +1 reporting, 1 silent",
+		"Dropped +2 fact and 5 detail",
+		"Quarantine +1 waiting",
+		`(?s)dead.*silent.*live.*reporting`))
+	listed := run("quarantine list --format csv", "dead.heartbeat,corrupt: the checksum")
+	key := regexp.MustCompile(`(?m)^[0-9a-f]{8}`).FindString(listed)
 	run("quarantine replay "+key, "0 stored, 1 still in quarantine")
 	run("quarantine discard "+key, "1 discarded")
 	run("status", "Quarantine +empty")
@@ -107,8 +124,10 @@ func TestWatching(t *testing.T) {
 
 // checkNames holds the alerts and the manual against the metrics that were served.
 func checkNames(t *testing.T, metrics string) {
-	alerts, manual := repositoryFile(t, "deploy/prometheus/alerts.yml"), repositoryFile(t, "docs/operations.md")
-	for _, use := range regexp.MustCompile(`(gpuledger_\w+)(?:\{(\w+)[=!~]+"([^"]*)")?`).FindAllStringSubmatch(alerts, -1) {
+	alerts := repositoryFile(t, "deploy/prometheus/alerts.yml")
+	manual := repositoryFile(t, "docs/operations.md")
+	selector := regexp.MustCompile(`(gpuledger_\w+)(?:\{(\w+)[=!~]+"([^"]*)")?`)
+	for _, use := range selector.FindAllStringSubmatch(alerts, -1) {
 		for value := range strings.SplitSeq(use[3], "|") {
 			series := use[1] + "[ {]"
 			if value != "" {
@@ -127,7 +146,8 @@ func checkNames(t *testing.T, metrics string) {
 }
 
 func TestAlertsFireWhenTheyShould(t *testing.T) {
-	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "promtool"), "test", "rules", "testdata/alerts_test.yml")
+	promtool := testenv.Program(t, "promtool")
+	cmd := exec.CommandContext(t.Context(), promtool, "test", "rules", "testdata/alerts_test.yml")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}

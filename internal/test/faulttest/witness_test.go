@@ -74,7 +74,9 @@ func (w *witness) published(words []string, payload []byte) {
 				wall = m.readAt.Add(j.ahead)
 			}
 		}
-		body := bytes.Replace(payload[:len(payload)-crc32.Size], fmt.Append(nil, m.readAt.UnixNano()), fmt.Append(nil, wall.UnixNano()), 1)
+		trueTime := fmt.Append(nil, m.readAt.UnixNano())
+		jumpedTime := fmt.Append(nil, wall.UnixNano())
+		body := bytes.Replace(payload[:len(payload)-crc32.Size], trueTime, jumpedTime, 1)
 		m.payload = binary.LittleEndian.AppendUint32(body, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
 	}
 	copy(payload, m.payload)
@@ -103,7 +105,8 @@ func spooled(dir string, lane schema.Lane) []string {
 func (w *witness) readSpool(dir string, known map[string]bool) map[string]bool {
 	there := map[string]bool{}
 	for _, file := range append(spooled(dir, schema.Facts), spooled(dir, schema.Detail)...) {
-		if there[file] = true; known[file] {
+		there[file] = true
+		if known[file] {
 			continue
 		}
 		content, _ := os.ReadFile(file) // it may have been sent since
@@ -129,7 +132,10 @@ func (w *witness) heartbeatAfter(moment time.Time) (first *message) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, m := range w.messages {
-		if m.kind == "heartbeat" && m.acknowledged && m.readAt.After(moment) && (first == nil || m.readAt.Before(first.readAt)) {
+		if m.kind != "heartbeat" || !m.acknowledged || !m.readAt.After(moment) {
+			continue
+		}
+		if first == nil || m.readAt.Before(first.readAt) {
 			first = m
 		}
 	}

@@ -28,8 +28,8 @@ const (
 	spoolSize      = "256KiB"
 	streamSize     = "256KiB"
 	redeliverAfter = 1500 * time.Millisecond
-	// patience ends a test that hangs. It is no measure of speed.
-	patience = 3 * time.Minute
+	// hangLimit ends a test that hangs. It is no measure of speed.
+	hangLimit = 3 * time.Minute
 )
 
 // The test's own binary is also the broker.
@@ -89,17 +89,27 @@ func newWorld(t *testing.T) *world {
 		}
 	})
 	w.startBrokers()
-	w.postgres = &local.Postgres{Dir: filepath.Join(w.dir, "postgres"), Port: w.freePort(), Passwords: local.NewPasswords(), Settings: []string{"fsync=off"}}
+	w.postgres = &local.Postgres{
+		Dir:       filepath.Join(w.dir, "postgres"),
+		Port:      w.freePort(),
+		Passwords: local.NewPasswords(),
+		Settings:  []string{"fsync=off"},
+	}
 	w.must(w.postgres.Start(t.Context()))
 	t.Cleanup(func() { w.postgres.Stop() })
 	w.must(w.postgres.Provide(t.Context(), "gpuledger"))
 	for i := range 2 {
-		l, direct := new(link), fmt.Sprint("127.0.0.1:", w.postgres.Port)
-		database := strings.Replace(w.postgres.URL(local.Ingester, "gpuledger"), direct, w.via(l, direct, verbatim, verbatim), 1)
-		ingester := w.newProcess(fmt.Sprint("ingester", i), nil, w.binary, "ingest", "--nats-url", w.brokersVia(l, verbatim, verbatim),
-			"--database-url", database, "--replicas", "3", "--stream-size", streamSize, "--redeliver-after", redeliverAfter.String())
+		l := new(link)
+		direct := fmt.Sprint("127.0.0.1:", w.postgres.Port)
+		linked := w.via(l, direct, verbatim, verbatim)
+		database := strings.Replace(w.postgres.URL(local.Ingester, "gpuledger"), direct, linked, 1)
+		ingester := w.newProcess(fmt.Sprint("ingester", i), nil, w.binary, "ingest",
+			"--nats-url", w.brokersVia(l, verbatim, verbatim),
+			"--database-url", database, "--replicas", "3",
+			"--stream-size", streamSize, "--redeliver-after", redeliverAfter.String())
 		ingester.start()
-		w.ingesters, w.links = append(w.ingesters, ingester), append(w.links, l)
+		w.ingesters = append(w.ingesters, ingester)
+		w.links = append(w.links, l)
 	}
 	w.await("the streams", func() bool { return w.leader(schema.Facts) != nil && w.leader(schema.Detail) != nil })
 	for range 3 {
@@ -121,7 +131,8 @@ func (w *world) freePort() int {
 func (w *world) startBrokers() {
 	var routes []string
 	for range 3 {
-		w.addresses, routes = append(w.addresses, fmt.Sprint("127.0.0.1:", w.freePort())), append(routes, fmt.Sprint("127.0.0.1:", w.freePort()))
+		w.addresses = append(w.addresses, fmt.Sprint("127.0.0.1:", w.freePort()))
+		routes = append(routes, fmt.Sprint("127.0.0.1:", w.freePort()))
 	}
 	self, err := os.Executable()
 	w.must(err)
@@ -150,7 +161,7 @@ func (w *world) brokersVia(l *link, up, down relay) string {
 
 // leader returns the broker that leads a lane's stream, once both others follow it.
 func (w *world) leader(lane schema.Lane) *process {
-	ctx, cancel := context.WithTimeout(w.Context(), time.Second)
+	ctx, cancel := context.WithTimeout(w.Context(), 5*time.Second) // a request can be lost, and callers ask again
 	defer cancel()
 	js, _ := jetstream.New(w.nats)
 	stream, err := js.Stream(ctx, bus.StreamName(lane))
@@ -158,7 +169,8 @@ func (w *world) leader(lane schema.Lane) *process {
 		return nil
 	}
 	cluster := stream.CachedInfo().Cluster
-	if cluster.Leader == "" || len(cluster.Replicas) != 2 || slices.ContainsFunc(cluster.Replicas, func(p *jetstream.PeerInfo) bool { return p.Offline }) {
+	anyOffline := slices.ContainsFunc(cluster.Replicas, func(p *jetstream.PeerInfo) bool { return p.Offline })
+	if cluster.Leader == "" || len(cluster.Replicas) != 2 || anyOffline {
 		return nil
 	}
 	return w.brokers[cluster.Leader[len("broker")]-'0']
@@ -166,10 +178,12 @@ func (w *world) leader(lane schema.Lane) *process {
 
 // await may be called from any goroutine. After a failure it no longer waits.
 func (w *world) await(what string, isSo func() bool) {
-	for limit := time.Now().Add(patience); !isSo() && !w.Failed(); outage.Sleep(w.Context(), scanEvery) {
-		if time.Now().After(limit) {
-			w.Errorf("waited %s for %s", patience, what)
+	deadline := time.Now().Add(hangLimit)
+	for !isSo() && !w.Failed() {
+		if time.Now().After(deadline) {
+			w.Errorf("waited %s for %s", hangLimit, what)
 		}
+		outage.Sleep(w.Context(), scanEvery)
 	}
 }
 
@@ -193,7 +207,8 @@ func (w *world) awaitRecovery() {
 				}
 			}
 			if m := h.witness.heartbeatAfter(healedAt); m != nil {
-				w.must(db.QueryRow(w.Context(), "SELECT count(*) > 0 FROM ledger.run WHERE run_id = $1 AND seq >= $2", m.run, m.seq).Scan(&landed))
+				const hasLanded = "SELECT count(*) > 0 FROM ledger.run WHERE run_id = $1 AND seq >= $2"
+				w.must(db.QueryRow(w.Context(), hasLanded, m.run, m.seq).Scan(&landed))
 			}
 			return landed
 		})

@@ -24,7 +24,8 @@ func TestExportedGoNamesAreKept(t *testing.T) {
 
 // publicAPI loads the packages that another module can import.
 func publicAPI(t *testing.T, source string) *apidiff.Module {
-	libraries := runIn(t, source, "go", "list", "-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, "./...")
+	const ifLibrary = `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`
+	libraries := runIn(t, source, "go", "list", "-f", ifLibrary, "./...")
 	public := slices.DeleteFunc(strings.Fields(libraries), func(path string) bool {
 		return strings.Contains(path+"/", "/internal/")
 	})

@@ -53,7 +53,8 @@ func TestTheReleasesProbeReportsToTodaysServer(t *testing.T) {
 
 				s.Expect("SELECT kernel, calls, timed FROM job_kernels WHERE job_id = 'steady'",
 					"steady(float*, int)|100|100")
-				s.Expect("SELECT node_id, grid, count(*) FROM kernel_launches WHERE job_id = 'steady' GROUP BY node_id, grid",
+				s.Expect(`SELECT node_id, grid, count(*) FROM kernel_launches
+					WHERE job_id = 'steady' GROUP BY node_id, grid`,
 					fmt.Sprint(host.GPUs[11], "|{256,6,2}|100"))
 				s.Expect("SELECT sum(executions) FROM job_engines WHERE job_id = 'engines'", "32")
 				s.Expect("SELECT mask FROM stream_cu_masks WHERE job_id = 'masks' AND created", "0x1000000ff")

@@ -95,7 +95,8 @@ func (v view) query(t *testing.T, exceptions []exception) string {
 		cell := fmt.Sprintf("CASE WHEN %s THEN 'left out' ELSE quote_nullable(%q) END", leftOut(column), column)
 		cells = append(cells, cell)
 	}
-	return fmt.Sprintf("SELECT ARRAY[%s] FROM %s WHERE (%s) IS NOT TRUE", strings.Join(cells, ", "), v.Name, leftOut(""))
+	return fmt.Sprintf("SELECT ARRAY[%s] FROM %s WHERE (%s) IS NOT TRUE",
+		strings.Join(cells, ", "), v.Name, leftOut(""))
 }
 
 func expectSameRows(t *testing.T, views []view, want, got map[string][]row) {

@@ -8,7 +8,8 @@ import (
 )
 
 var build = sync.OnceValues(func() ([]byte, error) {
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(scratch, "gpuledger"), "github.com/gpuledger/gpuledger/cmd/gpuledger")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w",
+		"-o", filepath.Join(scratch, "gpuledger"), "github.com/gpuledger/gpuledger/cmd/gpuledger")
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	return cmd.CombinedOutput()
 })

@@ -13,7 +13,10 @@ func (s *Stack) Demo() {
 	s.Must(err)
 	ctx, stop := context.WithCancel(s.Context())
 	defer stop()
-	if err := fleet.Run(ctx, s.NATS, "test", func() error { stop(); return nil }); ctx.Err() == nil {
+	if err := fleet.Run(ctx, s.NATS, "test", func() error {
+		stop()
+		return nil
+	}); ctx.Err() == nil {
 		s.Fatal("run the demo's fleet:", err)
 	}
 	s.Wait()

@@ -23,7 +23,8 @@ func (s *Stack) Host(name string, model simulate.Model) *simulate.Host {
 func Unpack(t testing.TB, machine string) (root string) {
 	t.Helper()
 	root = t.TempDir()
-	if output, err := exec.Command("tar", "-xzf", testenv.Shared(t, "data/machines/"+machine+".tar.gz"), "-C", root).CombinedOutput(); err != nil {
+	archive := testenv.Shared(t, "data/machines/"+machine+".tar.gz")
+	if output, err := exec.Command("tar", "-xzf", archive, "-C", root).CombinedOutput(); err != nil {
 		t.Fatalf("unpack %s: %v: %s", machine, err, output)
 	}
 	return root
@@ -36,7 +37,13 @@ func (s *Stack) Capture(machine string) *simulate.Host {
 
 // CollectorConfig is the settings for a collector of the host.
 func (s *Stack) CollectorConfig(h *simulate.Host) collector.Config {
-	return collector.Config{Cluster: simulate.Cluster, Host: h.Name, Root: h.Root, SpoolDir: filepath.Join(h.Root, "spool"), Logger: s.Logger()}
+	return collector.Config{
+		Cluster:  simulate.Cluster,
+		Host:     h.Name,
+		Root:     h.Root,
+		SpoolDir: filepath.Join(h.Root, "spool"),
+		Logger:   s.Logger(),
+	}
 }
 
 // Publish returns when the broker has the messages.

@@ -11,13 +11,13 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/status"
 )
 
-// patience ends a test that hangs. It is no measure of speed.
-const patience = 90 * time.Second
+// hangLimit ends a test that hangs. It is no measure of speed.
+const hangLimit = 90 * time.Second
 
 // Wait returns when all that was published can be queried.
 func (s *Stack) Wait() {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), hangLimit)
 	defer cancel()
 	s.Must(status.Wait(ctx, s.NATS, s.Reader))
 }
@@ -25,7 +25,8 @@ func (s *Stack) Wait() {
 // Rows runs a query as a reader. Each row is its values in Postgres's text form, with | between them.
 func (s *Stack) Rows(sql string, args ...any) []string {
 	s.Helper()
-	rows, err := s.Reader.Query(s.Context(), sql, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, args...)...)
+	asText := []any{pgx.QueryResultFormats{pgx.TextFormatCode}}
+	rows, err := s.Reader.Query(s.Context(), sql, append(asText, args...)...)
 	s.Must(err)
 	lines, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {
 		var cells []string
@@ -52,10 +53,12 @@ func (s *Stack) Expect(sql string, want ...string) {
 // Eventually waits for a query to give the rows, for tests with a collector that keeps running.
 func (s *Stack) Eventually(sql string, want ...string) {
 	s.Helper()
-	for limit := time.Now().Add(patience / 3); time.Now().Before(limit) && !slices.Equal(s.Rows(sql), want); {
+	deadline := time.Now().Add(hangLimit)
+	for time.Now().Before(deadline) && !slices.Equal(s.Rows(sql), want) {
 		time.Sleep(20 * time.Millisecond)
 	}
-	if s.Expect(sql, want...); s.Failed() {
+	s.Expect(sql, want...)
+	if s.Failed() {
 		s.FailNow()
 	}
 }

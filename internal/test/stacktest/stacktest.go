@@ -32,7 +32,8 @@ var (
 // Main runs a package's tests, and then stops and removes what they shared.
 func Main(m *testing.M) {
 	var err error
-	if scratch, err = os.MkdirTemp("", "gpuledger-test-"); err != nil {
+	scratch, err = os.MkdirTemp("", "gpuledger-test-")
+	if err != nil {
 		panic(err)
 	}
 	code := m.Run()
@@ -48,7 +49,12 @@ var startPostgres = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	server := &local.Postgres{Dir: filepath.Join(scratch, "postgres"), Port: port, Passwords: local.NewPasswords(), Settings: []string{"fsync=off", "max_connections=200"}}
+	server := &local.Postgres{
+		Dir:       filepath.Join(scratch, "postgres"),
+		Port:      port,
+		Passwords: local.NewPasswords(),
+		Settings:  []string{"fsync=off", "max_connections=200"},
+	}
 	if err := server.Start(context.Background()); err != nil {
 		return err
 	}
@@ -84,12 +90,16 @@ func Idle(t testing.TB) *Stack {
 	s.Must(startPostgres())
 	s.Must(postgres.Admin(t.Context(), "postgres", "CREATE DATABASE "+s.database+" TEMPLATE migrated"))
 	s.Must(postgres.Admin(t.Context(), s.database, migrations.Roles))
-	s.Reader, s.Admin = s.Connect(local.Reader), s.Connect(local.Superuser)
+	s.Reader = s.Connect(local.Reader)
+	s.Admin = s.Connect(local.Superuser)
 
 	const anyPort, password = -1, "test"
 	broker, err := local.StartBroker(t.TempDir(), anyPort, password)
 	s.Must(err)
-	t.Cleanup(func() { broker.Shutdown(); broker.WaitForShutdown() })
+	t.Cleanup(func() {
+		broker.Shutdown()
+		broker.WaitForShutdown()
+	})
 	s.NATSURL = local.BrokerURL(broker.Addr().(*net.TCPAddr).Port, password)
 	s.NATS, err = bus.Connect(bus.Access{URL: s.NATSURL})
 	s.Must(err)
@@ -99,7 +109,9 @@ func Idle(t testing.TB) *Stack {
 
 // Unmigrate leaves the database with its roles and nothing else.
 func (s *Stack) Unmigrate() {
-	s.Exec("DROP SCHEMA ledger, cache, rules, public CASCADE; CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC;" + migrations.Roles)
+	s.Exec(`DROP SCHEMA ledger, cache, rules, public CASCADE;
+		CREATE SCHEMA public;
+		GRANT USAGE ON SCHEMA public TO PUBLIC;` + migrations.Roles)
 }
 
 // Must ends the test at an error.
@@ -134,7 +146,10 @@ func (s *Stack) Background(run func(context.Context) error) (stop func()) {
 			s.Error(err)
 		}
 	}()
-	stop = func() { cancel(); <-done }
+	stop = func() {
+		cancel()
+		<-done
+	}
 	s.Cleanup(stop)
 	return stop
 }
@@ -142,9 +157,10 @@ func (s *Stack) Background(run func(context.Context) error) (stop func()) {
 // Ingest starts one more ingester.
 func (s *Stack) Ingest(config ingest.Config) (stop func()) {
 	s.Helper()
-	config.DatabaseURL, config.Logger = s.URL(local.Ingester), s.Logger()
+	config.DatabaseURL = s.URL(local.Ingester)
+	config.Logger = s.Logger()
 	stop = s.Background(func(ctx context.Context) error { return ingest.Run(ctx, s.NATS, config) })
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), hangLimit)
 	defer cancel()
 	s.Must(bus.AwaitStreams(ctx, s.NATS))
 	return stop

@@ -57,12 +57,17 @@ func TestWhatEarlierReleasesStoredOpens(t *testing.T) {
 			f.expectAnswers(false)
 		})
 		t.Run(dir+"/spool", func(t *testing.T) {
-			f, copied := fixture{stacktest.New(t), dir}, t.TempDir()
+			f := fixture{stacktest.New(t), dir}
+			copied := t.TempDir()
 			f.Must(os.CopyFS(copied, f.open("spool.zip")))
 			spool, err := bus.OpenSpool(copied, 1<<30)
 			f.Must(err)
 			defer spool.Close()
-			defer f.Background(func(ctx context.Context) error { spool.Send(ctx, f.NATS, f.Logger()); return nil })()
+			stop := f.Background(func(ctx context.Context) error {
+				spool.Send(ctx, f.NATS, f.Logger())
+				return nil
+			})
+			defer stop()
 			f.Must(spool.Drain(t.Context()))
 			if _, dropped := spool.State(); dropped.Facts != 0 || dropped.Detail != 1 {
 				t.Errorf("it was stored with one drop of detail, and now has %+v", dropped)

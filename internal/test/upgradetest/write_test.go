@@ -26,7 +26,8 @@ import (
 var name = flag.String("write", "", "write the fixture of this `name`")
 
 func TestWrite(t *testing.T) {
-	f, spooled := fixture{stacktest.New(t), t.TempDir()}, t.TempDir() // with no name it is only tried out
+	spooled := t.TempDir()
+	f := fixture{stacktest.New(t), t.TempDir()} // with no name it is only tried out
 	if *name != "" {
 		f.dir = filepath.Join("testdata", *name)
 	}
@@ -50,7 +51,9 @@ func TestWrite(t *testing.T) {
 	f.Must(err)
 	var answers []answer
 	for _, query := range strings.Split(strings.TrimSpace(string(questions)), "\n")[1:] {
-		if answers = append(answers, answer{query, f.Rows(query)}); len(answers[len(answers)-1].Rows) == 0 {
+		rows := f.Rows(query)
+		answers = append(answers, answer{query, rows})
+		if len(rows) == 0 {
 			t.Errorf("%s has no answer, and so would check nothing", query)
 		}
 	}
