@@ -1,5 +1,5 @@
 # For `promtool test rules`: an hour in which all is well, and then an hour in which nothing is.
-rule_files: [../../../deploy/prometheus/alerts.yml]
+rule_files: [../../../../deploy/prometheus/alerts.yml]
 evaluation_interval: 1m
 tests:
   - interval: 1m
