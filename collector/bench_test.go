@@ -75,11 +75,13 @@ func startCollector(s *stacktest.Stack, interval time.Duration) *daemon {
 	var maps strings.Builder
 	for i := range 4000 {
 		mode := [...]string{"r--p", "r-xp", "r--p", "rw-p", "rw-p", "rw-s", "---p", "rw-p"}[i%8]
-		fmt.Fprintf(&maps, "7f%04x000000-7f%04[1]x100000 %s 00000000 08:01 %d   /opt/venv/lib/python3.12/site-packages/lib%[3]d.so\n", i, mode, i/8)
+		fmt.Fprintf(&maps, "7f%04x000000-7f%04[1]x100000 %s 00000000 08:01 %d   "+
+			"/opt/venv/lib/python3.12/site-packages/lib%[3]d.so\n", i, mode, i/8)
 	}
 	for job := range 64 {
 		gpu := job % len(h.GPUs)
-		pid := h.Start(simulate.Process{Job: fmt.Sprint(100 + job), Age: time.Hour, Granted: []int{gpu}, Uses: []int{gpu},
+		pid := h.Start(simulate.Process{
+			Job: fmt.Sprint(100 + job), Age: time.Hour, Granted: []int{gpu}, Uses: []int{gpu},
 			Env: simulate.Env{"ROCR_VISIBLE_DEVICES": fmt.Sprint(gpu)}}).PID
 		h.Write(fmt.Sprint("proc/", pid, "/maps"), "%s", maps.String())
 		for queue := range 4 {
@@ -88,7 +90,8 @@ func startCollector(s *stacktest.Stack, interval time.Duration) *daemon {
 	}
 	s.Must(h.Err)
 	s.Background(func(ctx context.Context) error { h.KeepTime(ctx, interval); return nil })
-	d := startDaemon(s, stacktest.Binary(s), "--metrics-listen", "collect", "--root", h.Root, "--interval", interval.String(),
+	d := startDaemon(s, stacktest.Binary(s), "--metrics-listen", "collect", "--root", h.Root,
+		"--interval", interval.String(),
 		"--nats-url", s.NATSURL, "--data", s.TempDir(), "--probe-socket", s.TempDir()+"/probe")
 	s.Eventually("SELECT count(*) FROM processes WHERE cardinality(accessible) = 63 AND cardinality(used) = 1", "64")
 	return d
@@ -155,6 +158,7 @@ func (d *daemon) report(b *testing.B, name string, over time.Duration) {
 func (d *daemon) checkBudget(over time.Duration) {
 	d.Expect("SELECT state, failing_sources FROM hosts", "reporting|{}")
 	if percent := d.corePercent(over); percent > maxCorePercent || d.peakMB > maxResidentMB {
-		d.Errorf("the collector took %.2f%% of a core and %.1f MB; its budget is %v%% and %v MB", percent, d.peakMB, maxCorePercent, maxResidentMB)
+		d.Errorf("the collector took %.2f%% of a core and %.1f MB; its budget is %v%% and %v MB",
+			percent, d.peakMB, maxCorePercent, maxResidentMB)
 	}
 }

@@ -46,13 +46,15 @@ func TestNeverOpensADevice(t *testing.T) {
 
 func TestLinksNoDatabaseAndRunsNoProgram(t *testing.T) {
 	t.Parallel()
-	output, err := exec.Command("go", "list", "-deps", "-f", "{{.ImportPath}}: {{.Imports}} {{.CgoFiles}}", ".").Output()
+	const format = "{{.ImportPath}}: {{.Imports}} {{.CgoFiles}}"
+	output, err := exec.Command("go", "list", "-deps", "-f", format, ".").Output()
 	if err != nil || !strings.Contains(string(output), "gpuledger/collector:") {
 		t.Fatalf("go list: %v", err)
 	}
 	for line := range strings.Lines(string(output)) {
 		ours := strings.HasPrefix(line, "github.com/gpuledger/")
-		if strings.HasPrefix(line, "github.com/jackc/") || ours && (strings.Contains(line, "os/exec") || !strings.HasSuffix(line, " []\n")) {
+		if strings.HasPrefix(line, "github.com/jackc/") ||
+			ours && (strings.Contains(line, "os/exec") || !strings.HasSuffix(line, " []\n")) {
 			t.Errorf("the collector depends on %s", line)
 		}
 	}

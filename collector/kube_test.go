@@ -26,7 +26,9 @@ type kubelet struct {
 	pods []*podresources.PodResources
 }
 
-func (k *kubelet) List(context.Context, *podresources.ListPodResourcesRequest) (*podresources.ListPodResourcesResponse, error) {
+func (k *kubelet) List(
+	context.Context, *podresources.ListPodResourcesRequest,
+) (*podresources.ListPodResourcesResponse, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return &podresources.ListPodResourcesResponse{PodResources: k.pods}, nil
@@ -51,7 +53,9 @@ func (k *kubelet) admit(name string, container *podresources.ContainerResources)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	uid := fmt.Sprintf("%08x-1111-2222-3333-444455556666", len(k.pods))
-	k.pods = append(k.pods, &podresources.PodResources{Name: name, Namespace: "ml", Containers: []*podresources.ContainerResources{container}})
+	k.pods = append(k.pods, &podresources.PodResources{
+		Name: name, Namespace: "ml", Containers: []*podresources.ContainerResources{container},
+	})
 	k.host.Write("var/log/pods/ml_"+name+"_"+uid+"/log", "")
 	return uid
 }
@@ -59,13 +63,16 @@ func (k *kubelet) admit(name string, container *podresources.ContainerResources)
 // The cgroup of a container under each of the kubelet's drivers, given its pod's UID and its own id.
 var (
 	systemdV2 = func(uid, id string) string {
-		return "0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" + strings.ReplaceAll(uid, "-", "_") + ".slice/cri-containerd-" + id + ".scope"
+		return "0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" +
+			strings.ReplaceAll(uid, "-", "_") + ".slice/cri-containerd-" + id + ".scope"
 	}
 	cgroupfsV1 = func(uid, id string) string { return "4:devices:/kubepods/pod" + uid + "/" + id }
 )
 
 func (k *kubelet) start(uid string, cgroup func(uid, id string) string, p simulate.Process) {
-	k.host.Start(simulate.Process{Cgroup: cgroup(uid, strings.Repeat("f", 56)+uid[:8]), Command: "pause", NoDriver: true})
+	k.host.Start(simulate.Process{
+		Cgroup: cgroup(uid, strings.Repeat("f", 56)+uid[:8]), Command: "pause", NoDriver: true,
+	})
 	id := strings.Repeat("a", 56) + uid[:8]
 	p.Cgroup = cgroup(uid, id)
 	k.host.Start(p)
@@ -73,7 +80,9 @@ func (k *kubelet) start(uid string, cgroup func(uid, id string) string, p simula
 }
 
 func devices(resource string, ids ...string) *podresources.ContainerResources {
-	return &podresources.ContainerResources{Devices: []*podresources.ContainerDevices{{ResourceName: resource, DeviceIds: ids}}}
+	return &podresources.ContainerResources{
+		Devices: []*podresources.ContainerDevices{{ResourceName: resource, DeviceIds: ids}},
+	}
 }
 
 func claim(driver, device string) *podresources.ContainerResources {
@@ -96,18 +105,22 @@ func TestKubernetesGrants(t *testing.T) {
 	k.start(first, systemdV2, simulate.Process{Accessible: []int{0, 1, 2}})
 	k.start(k.admit("dra", claim("gpu.amd.com", "gpu-9-136")), cgroupfsV1, simulate.Process{NoDriver: true})
 	k.start(k.admit("idle", devices("amd.com/gpu", "0000:E5:00.0")), systemdV2, simulate.Process{NoDriver: true})
-	k.start(k.admit("privileged", devices("amd.com/vnic", "0000:41:00.1")), systemdV2, simulate.Process{Accessible: []int{20, 21}, Uses: []int{20}})
-	k.start(k.admit("on-demand", claim("gpu.amd.com", "gpu-3-cpx-nps1")), systemdV2, simulate.Process{Accessible: []int{24}})
+	k.start(k.admit("privileged", devices("amd.com/vnic", "0000:41:00.1")), systemdV2,
+		simulate.Process{Accessible: []int{20, 21}, Uses: []int{20}})
+	k.start(k.admit("on-demand", claim("gpu.amd.com", "gpu-3-cpx-nps1")), systemdV2,
+		simulate.Process{Accessible: []int{24}})
 	k.start(k.admit("web", claim("nic.example.org", "gpu-1-128")), systemdV2, simulate.Process{NoDriver: true})
 	config := s.CollectorConfig(h)
 	k.configure(&config)
 	config.Once = true
 	s.Must(collector.Run(t.Context(), s.NATS, config))
 	s.Wait()
-	s.Expect(podGrants, "dra|ml|main-app|{10}|kubelet", "idle|ml|main-app|{58}|kubelet", "on-demand|ml|main-app|{26}|cgroup",
+	s.Expect(podGrants, "dra|ml|main-app|{10}|kubelet", "idle|ml|main-app|{58}|kubelet",
+		"on-demand|ml|main-app|{26}|cgroup",
 		"plugin|ml|main-app|{2,3,4}|kubelet", "privileged|ml|main-app|{}|kubelet")
 	s.Expect("SELECT job_id FROM jobs WHERE job_name = 'plugin'", first)
-	s.Expect("SELECT source, error FROM source_failures", `kubernetes|the kubelet's device "gpu-3-cpx-nps1" is no GPU that KFD lists`)
+	s.Expect("SELECT source, error FROM source_failures",
+		`kubernetes|the kubelet's device "gpu-3-cpx-nps1" is no GPU that KFD lists`)
 }
 
 func TestKubeletComesLateAndForgetsEarly(t *testing.T) {

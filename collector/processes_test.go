@@ -24,9 +24,11 @@ func TestProcessFromStartToEnd(t *testing.T) {
 		User: "ada", Command: "a) (b", CPUs: "0-7,64", Accessible: []int{1, 2, 3}, Age: time.Minute,
 		Maps: []string{"/opt/rocm-6.4.1/lib/libhsa-runtime64.so.1.15.60401"},
 	})
-	s.Eventually("SELECT user_name, command, parent_pid, cpus, rocm_release, accessible, used, state, ended_at FROM processes",
+	s.Eventually("SELECT user_name, command, parent_pid, cpus, rocm_release, accessible, used, state, ended_at "+
+		"FROM processes",
 		"ada|a) (b|1|0-7,64|6.4.1|{3,4,5}|{}|running|NULL")
-	s.Expect(fmt.Sprintf("SELECT abs(extract(epoch FROM started_at) - %d) < 30 FROM processes", h.Epoch.Add(-time.Minute).Unix()), "t")
+	s.Expect(fmt.Sprintf("SELECT abs(extract(epoch FROM started_at) - %d) < 30 FROM processes",
+		h.Epoch.Add(-time.Minute).Unix()), "t")
 
 	h.Use(id.PID, 1, 0)                                          // a queue with no memory
 	h.Write(fmt.Sprint(clients, id.PID, "/vram_1003"), "4096\n") // memory with no queue
@@ -36,7 +38,8 @@ func TestProcessFromStartToEnd(t *testing.T) {
 	// The driver lets go of an exiting process bit by bit, and its parent is slow to reap it.
 	h.Remove(fmt.Sprint(clients, id.PID, "/queues"))
 	h.Remove(fmt.Sprint(clients, id.PID, "/vram_1002"))
-	edit(s, h, procFile(id.PID, "stat"), ") S 1"+strings.Repeat(" 0", 13)+" 20 0 4", ") Z 1"+strings.Repeat(" 0", 13)+" 20 0 1")
+	edit(s, h, procFile(id.PID, "stat"), ") S 1"+strings.Repeat(" 0", 13)+" 20 0 4",
+		") Z 1"+strings.Repeat(" 0", 13)+" 20 0 1")
 	s.Eventually("SELECT state, accessible, used, ended_at > started_at FROM processes", "ended|{3,4,5}|{3,5}|t")
 	s.Expect("SELECT state, ended_at = (SELECT ended_at FROM processes) FROM jobs", "ended|t")
 }
@@ -104,7 +107,8 @@ func TestEnvironment(t *testing.T) {
 	s.Must(collector.Run(t.Context(), s.NATS, config))
 	s.Wait()
 	s.Expect(`SELECT CASE WHEN env_cut IS NULL THEN env END, env_cut,
-			(SELECT count(hip_index) || ' seen, ' || count(hidden_by) || ' hidden' FROM process_visibility WHERE pid = p.pid)
+			(SELECT count(hip_index) || ' seen, ' || count(hidden_by) || ' hidden'
+			FROM process_visibility WHERE pid = p.pid)
 		FROM processes p ORDER BY pid`,
 		"{}|NULL|8 seen, 0 hidden",
 		`{"ROCR_VISIBLE_DEVICES": ""}|NULL|0 seen, 8 hidden`,
@@ -115,7 +119,8 @@ func TestEnvironment(t *testing.T) {
 		"NULL|NULL|0 seen, 0 hidden")
 	s.Expect("SELECT DISTINCT command FROM processes", `bad\xfe`)
 	var leaks int
-	s.Must(s.Admin.QueryRow(t.Context(), "SELECT count(*) FROM ledger.process p WHERE p::text LIKE '%secret%'").Scan(&leaks))
+	s.Must(s.Admin.QueryRow(t.Context(),
+		"SELECT count(*) FROM ledger.process p WHERE p::text LIKE '%secret%'").Scan(&leaks))
 	if leaks > 0 {
 		t.Errorf("%d records hold what the allow-list does not name", leaks)
 	}
@@ -172,5 +177,6 @@ func TestEndThatNoCollectorSawIsUnknown(t *testing.T) {
 	s.Collect(h)
 	h.End(missed.PID)
 	s.Collect(h)
-	s.Expect("SELECT job_id, state, ended_at, process_count FROM jobs ORDER BY 1", "1|unknown|NULL|1", "2|running|NULL|1")
+	s.Expect("SELECT job_id, state, ended_at, process_count FROM jobs ORDER BY 1",
+		"1|unknown|NULL|1", "2|running|NULL|1")
 }

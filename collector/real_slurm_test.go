@@ -40,7 +40,8 @@ func startSlurm(s *stacktest.Stack) *cluster {
 	}
 	const unassignedMajor = 60 // kept for local use, so no driver answers
 	for minor := uint32(128); minor < 132; minor++ {
-		s.Must(unix.Mknod(fmt.Sprint(c.dir, "/renderD", minor), unix.S_IFCHR|0o600, int(unix.Mkdev(unassignedMajor, minor))))
+		s.Must(unix.Mknod(fmt.Sprint(c.dir, "/renderD", minor), unix.S_IFCHR|0o600,
+			int(unix.Mkdev(unassignedMajor, minor))))
 	}
 	s.Must(os.WriteFile(c.dir+"/munge.key", []byte(strings.Repeat(c.node, 4)), 0o600))
 	s.Cleanup(func() {
@@ -53,7 +54,8 @@ func startSlurm(s *stacktest.Stack) *cluster {
 	c.network = c.daemon(holder)
 	c.run("ip", "link", "set", "lo", "up")
 	c.run("ip", "address", "add", "127.0.0.2/8", "dev", "lo") // with 127.0.0.1 alone, AI_ADDRCONFIG finds no IPv4
-	c.daemon(c.command("munged", "-F", "--force", "--key-file=munge.key", "--socket="+c.dir+"/munge.sock", "--pid-file=munge.pid", "--seed-file=munge.seed"))
+	c.daemon(c.command("munged", "-F", "--force", "--key-file=munge.key", "--socket="+c.dir+"/munge.sock",
+		"--pid-file=munge.pid", "--seed-file=munge.seed"))
 	c.await("", "test", "-S", "munge.sock")
 	c.daemon(c.command("slurmctld", "-D", "-c"))
 	c.daemon(c.command("slurmd", "-D", "-N", c.node))
@@ -127,12 +129,16 @@ func TestRealSlurm(t *testing.T) {
 
 	c.run("sbatch", "-J", "idle", "--gres=gpu:1", "--requeue", "--wrap", "sleep 120")
 	c.await("R", "squeue", "-h", "-j", "1", "-o", "%t")
-	c.run("sbatch", "-J", "train", "-A", "vision", "-n2", "--gpus-per-task=1", "--wrap", "srun ./task "+h.Root+"/"+clients)
+	c.run("sbatch", "-J", "train", "-A", "vision", "-n2", "--gpus-per-task=1", "--wrap",
+		"srun ./task "+h.Root+"/"+clients)
 	c.run("sbatch", "-J", "brief", "--array=7", "--gres=gpu:1", "--wrap", "sleep 2; false")
-	const jobs = "SELECT job_id, attempt, array_id, job_name, user_name, account, partition, state, granted FROM jobs JOIN job_hosts USING (job_id, job_key) ORDER BY 1, 2"
+	const jobs = "SELECT job_id, attempt, array_id, job_name, user_name, account, partition, state, granted " +
+		"FROM jobs JOIN job_hosts USING (job_id, job_key) ORDER BY 1, 2"
 	// gres.conf numbers the render nodes backwards, so index 0 is KFD node 5.
-	s.Eventually(jobs, "1|0|NULL|idle|root|NULL|main|running|{5}", "2|0|NULL|train|root|vision|main|running|{3,4}", "3|0|3_7|brief|root|NULL|main|ended|{2}")
-	s.Eventually("SELECT step, rank, node_id, granted, hip_index, used FROM process_visibility WHERE accessible ORDER BY 2", "0|0|4|t|0|t", "0|1|3|t|0|t")
+	s.Eventually(jobs, "1|0|NULL|idle|root|NULL|main|running|{5}", "2|0|NULL|train|root|vision|main|running|{3,4}",
+		"3|0|3_7|brief|root|NULL|main|ended|{2}")
+	s.Eventually("SELECT step, rank, node_id, granted, hip_index, used "+
+		"FROM process_visibility WHERE accessible ORDER BY 2", "0|0|4|t|0|t", "0|1|3|t|0|t")
 
 	c.run("scontrol", "requeue", "1")
 	c.await("PD", "squeue", "-h", "-j", "1", "-o", "%t")

@@ -28,8 +28,10 @@ func TestSamplesOfCardsAndProcesses(t *testing.T) {
 	s.Expect("SELECT pci_address, busy_percent, vram_bytes >> 20, power_watts FROM gpu_samples ORDER BY 1 LIMIT 4",
 		"0000:05:00.0|50|1035|450", "0000:25:00.0|0|11|150", "0000:45:00.0|NULL|11|NULL", "0000:65:00.0|0|11|NULL")
 	s.Expect("SELECT node_id, vram_bytes FROM node_samples", "2|4096")
-	s.Expect("SELECT job_id, rank, node_id, vram_bytes >> 30, evicted_ms FROM process_samples ORDER BY node_id", "1|4|2|1|NULL", "1|4|3|5|250")
-	s.Expect("SELECT obj_description(view) LIKE '%belong to the card%' FROM unnest('{gpu_samples,gpu_errors}'::regclass[]) view", "t", "t")
+	s.Expect("SELECT job_id, rank, node_id, vram_bytes >> 30, evicted_ms FROM process_samples ORDER BY node_id",
+		"1|4|2|1|NULL", "1|4|3|5|250")
+	s.Expect("SELECT obj_description(view) LIKE '%belong to the card%' "+
+		"FROM unnest('{gpu_samples,gpu_errors}'::regclass[]) view", "t", "t")
 }
 
 func TestSamplesGoOnBetweenJobs(t *testing.T) {
@@ -39,7 +41,8 @@ func TestSamplesGoOnBetweenJobs(t *testing.T) {
 	h.Write(ras+"gfx_err_count", "ue: 0\nce: 2\n")
 	h.Write(ras+"features", "feature mask: 0x3fff\n")
 	w := watch(s, h)
-	const counts = "SELECT correctable, uncorrectable, new_correctable, new_uncorrectable FROM gpu_errors WHERE pci_address = '0000:05:00.0' ORDER BY seen_at"
+	const counts = "SELECT correctable, uncorrectable, new_correctable, new_uncorrectable " +
+		"FROM gpu_errors WHERE pci_address = '0000:05:00.0' ORDER BY seen_at"
 	want := []string{"2|0|NULL|NULL"}
 	s.Eventually(counts, want...)
 	h.Write(ras+"umc_err_count", "") // a block that cannot be read is no fall
@@ -50,5 +53,6 @@ func TestSamplesGoOnBetweenJobs(t *testing.T) {
 		s.Eventually(counts, want...)
 	}
 	// A window goes out when it is full, while the collector runs.
-	s.Eventually("SELECT count(*), count(DISTINCT sampled_at) > 1 FROM gpu_samples GROUP BY window_end ORDER BY window_end LIMIT 1", "96|t")
+	s.Eventually("SELECT count(*), count(DISTINCT sampled_at) > 1 "+
+		"FROM gpu_samples GROUP BY window_end ORDER BY window_end LIMIT 1", "96|t")
 }

@@ -18,13 +18,17 @@ const (
 )
 
 func cgroupV1(job string, task int) string {
-	return fmt.Sprintf("7:freezer:/slurm_a/uid_1000/job_%[1]s/step_0\n4:devices:/slurm_a/uid_1000/job_%[1]s/step_0/task_%d\n0::/", job, task)
+	return fmt.Sprintf("7:freezer:/slurm_a/uid_1000/job_%[1]s/step_0\n"+
+		"4:devices:/slurm_a/uid_1000/job_%[1]s/step_0/task_%d\n0::/", job, task)
 }
 
 func TestSlurmAttribution(t *testing.T) {
 	s := newStack(t)
 	a, b := s.Host("a", simulate.MI210), s.Host("b", simulate.MI210)
-	train := simulate.Process{Job: "1", Name: "train", User: "ada", Account: "vision", Granted: []int{0}, Step: "batch", NoDriver: true, Age: time.Minute}
+	train := simulate.Process{
+		Job: "1", Name: "train", User: "ada", Account: "vision", Granted: []int{0}, Step: "batch", NoDriver: true,
+		Age: time.Minute,
+	}
 	a.Start(train)
 	train.Step, train.NoDriver, train.Age = "0", false, 0
 	for rank, h := range []*simulate.Host{a, b} {
@@ -38,10 +42,13 @@ func TestSlurmAttribution(t *testing.T) {
 	a.Start(simulate.Process{Job: "3", Cgroup: scope + "s8FXKTA79XAR00/step_0/user/task_0", Age: time.Minute})
 	a.Start(simulate.Process{Job: "3", CleanEnv: true, Cgroup: scope + "s8FXKTA79XAR00/step_1/user/task_5"})
 	a.Start(simulate.Process{Job: "4", CleanEnv: true, Cgroup: scope + "s8FXKTA79XAR01/step_0/user/task_0"})
-	a.Start(simulate.Process{Job: "5", Env: simulate.Env{"SLURM_ARRAY_JOB_ID": "9", "SLURM_ARRAY_TASK_ID": "7", "SLURM_RESTART_COUNT": "2", "RANK": "11"}})
+	a.Start(simulate.Process{Job: "5", Env: simulate.Env{
+		"SLURM_ARRAY_JOB_ID": "9", "SLURM_ARRAY_TASK_ID": "7", "SLURM_RESTART_COUNT": "2", "RANK": "11",
+	}})
 	a.Start(simulate.Process{Job: "5", CleanEnv: true, Step: "1"})
 	// The variables of another job say nothing, inside a job or outside.
-	a.Start(simulate.Process{Job: "1", Name: "stale", Granted: []int{7}, Cgroup: scope + "job_6/step_extern/user/task_special",
+	a.Start(simulate.Process{
+		Job: "1", Name: "stale", Granted: []int{7}, Cgroup: scope + "job_6/step_extern/user/task_special",
 		Env: simulate.Env{"SLURM_ARRAY_JOB_ID": "1", "SLURM_ARRAY_TASK_ID": "0"}})
 	a.Start(simulate.Process{Job: "1", User: "eve", Cgroup: login})
 	a.Start(simulate.Process{User: "eve", Cgroup: "0::/user.slice/user@1000.service/slurmstepd.scope/job_1/step_0"})
@@ -49,11 +56,14 @@ func TestSlurmAttribution(t *testing.T) {
 	a.Start(simulate.Process{Job: "7", Command: "slurmstepd", NoDriver: true})
 	// A site that keeps no cgroups, and whose users only a directory service knows.
 	bare := s.Host("c", simulate.MI210)
-	bare.Start(simulate.Process{Job: "8", User: "lin", Cgroup: login, Env: simulate.Env{"SLURM_STEP_ID": "4", "SLURM_STEP_GPUS": "2,3"}})
+	bare.Start(simulate.Process{
+		Job: "8", User: "lin", Cgroup: login, Env: simulate.Env{"SLURM_STEP_ID": "4", "SLURM_STEP_GPUS": "2,3"},
+	})
 	bare.Remove("etc/passwd")
 	s.Collect(a, b, bare)
 
-	s.Expect("SELECT job_id, scheduler, attempt, array_id, job_name, user_name, account, partition, hosts, rank_count FROM jobs ORDER BY 1",
+	s.Expect("SELECT job_id, scheduler, attempt, array_id, job_name, user_name, account, partition, hosts, "+
+		"rank_count FROM jobs ORDER BY 1",
 		"1|slurm|0|NULL|train|ada|vision|gpu|{a,b}|3",
 		"2|slurm|0|NULL|NULL|user1|NULL|gpu|{a}|2",
 		"3|slurm|0|NULL|NULL|user1|NULL|gpu|{a}|2",
@@ -73,10 +83,11 @@ func TestGrantsByGresConf(t *testing.T) {
 	hosts := map[string]*simulate.Host{}
 	for name, conf := range map[string]string{
 		"detected": "AutoDetect=rsmi\n",
-		"listed":   "NodeName=other Name=gpu File=/dev/dri/renderD[128-135]\nNodeName=listed Name=gpu File=/dev/dri/renderD[135,130-134]\n",
-		"linked":   "Name=gpu File=/dev/dri/card3\nName=gpu File=/dev/dri/by-path/pci-0000:25:00.0-render\n",
-		"partial":  "Name=gpu File=/dev/dri/renderD128\n",
-		"broken":   "Name=gpu File=/dev/dri/renderD[135-128]\n",
+		"listed": "NodeName=other Name=gpu File=/dev/dri/renderD[128-135]\n" +
+			"NodeName=listed Name=gpu File=/dev/dri/renderD[135,130-134]\n",
+		"linked":  "Name=gpu File=/dev/dri/card3\nName=gpu File=/dev/dri/by-path/pci-0000:25:00.0-render\n",
+		"partial": "Name=gpu File=/dev/dri/renderD128\n",
+		"broken":  "Name=gpu File=/dev/dri/renderD[135-128]\n",
 	} {
 		h := s.Host(name, simulate.MI210)
 		h.Write("etc/slurm/gres.conf", "%s", conf)
@@ -88,7 +99,8 @@ func TestGrantsByGresConf(t *testing.T) {
 	s.Must(os.Symlink("../renderD129", hosts["linked"].Root+"/dev/dri/by-path/pci-0000:25:00.0-render"))
 	edit(s, hosts["detected"], nodes+"2/properties", "drm_render_minor 128", "drm_render_minor 140")
 	s.Collect(hosts["detected"], hosts["listed"], hosts["linked"], hosts["partial"], hosts["broken"])
-	s.Expect("SELECT host, granted FROM job_hosts ORDER BY 1", "broken|NULL", "detected|{3,4}", "linked|{3,5}", "listed|{4,9}", "partial|NULL")
+	s.Expect("SELECT host, granted FROM job_hosts ORDER BY 1",
+		"broken|NULL", "detected|{3,4}", "linked|{3,5}", "listed|{4,9}", "partial|NULL")
 	s.Expect("SELECT host, error LIKE '/etc/slurm/gres.conf: %135-128%' FROM source_failures", "broken|t")
 }
 
@@ -127,12 +139,17 @@ func TestWorkOutsideSlurmAndKubernetes(t *testing.T) {
 	h.Start(simulate.Process{Cgroup: docker, Accessible: []int{0}})
 	h.Start(simulate.Process{User: "ada"})
 	h.Start(simulate.Process{User: "ada", Env: simulate.Env{"PBS_JOBID": ""}})
-	h.Start(simulate.Process{User: "lin", Accessible: []int{1}, Env: simulate.Env{"PBS_JOBID": "77.server", "PMI_RANK": "2"}})
-	h.Start(simulate.Process{User: "lin", Cgroup: docker, Accessible: []int{2}, Env: simulate.Env{"PBS_JOBID": "77.server", "PMI_RANK": "3"}})
+	h.Start(simulate.Process{
+		User: "lin", Accessible: []int{1}, Env: simulate.Env{"PBS_JOBID": "77.server", "PMI_RANK": "2"},
+	})
+	h.Start(simulate.Process{
+		User: "lin", Cgroup: docker, Accessible: []int{2}, Env: simulate.Env{"PBS_JOBID": "77.server", "PMI_RANK": "3"},
+	})
 	config := s.CollectorConfig(h)
 	config.Once, config.JobVariable = true, "PBS_JOBID"
 	s.Must(collector.Run(t.Context(), s.NATS, config))
 	s.Wait()
-	s.Expect("SELECT job_id, scheduler, user_name, process_count, rank_count, granted FROM jobs JOIN job_hosts USING (job_id) ORDER BY 1",
+	s.Expect("SELECT job_id, scheduler, user_name, process_count, rank_count, granted "+
+		"FROM jobs JOIN job_hosts USING (job_id) ORDER BY 1",
 		"0123456789ab|container|user1|1|0|NULL", "77.server|pbs|lin|2|2|{3,4}", "ada@node|user|ada|2|0|NULL")
 }

@@ -31,7 +31,8 @@ func TestCaptures(t *testing.T) {
 	s.Expect(`SELECT host, count(*), count(*) FILTER (WHERE type = 'GPU'), sum(cu_count) FILTER (WHERE type = 'GPU'), max(gfx_target_version),
 			to_hex(max(device_id)), count(DISTINCT nullif(unique_id, 0)), count(DISTINCT nullif(hive_id, 0)), count(model_name)
 		FROM agents GROUP BY 1 ORDER BY 1`,
-		"mi210|10|8|832|90010|740f|8|2|0", "mi300x-cpx|65|63|2394|90402|74a1|8|1|0", "mi308x|34|32|640|90402|74a2|8|1|34",
+		"mi210|10|8|832|90010|740f|8|2|0", "mi300x-cpx|65|63|2394|90402|74a1|8|1|0",
+		"mi308x|34|32|640|90402|74a2|8|1|34",
 		"phoenix|2|1|12|110003|15bf|0|0|2", "vega|3|2|128|NULL|6860|2|0|3")
 	// For each array, the entries that are present and those that the properties declare.
 	s.Expect(`SELECT host,
@@ -40,11 +41,14 @@ func TestCaptures(t *testing.T) {
 			(SELECT count(*) FROM agent_links WHERE host = a.host AND kind = 'io'), sum(io_links_count),
 			(SELECT count(*) FROM agent_links WHERE host = a.host AND kind = 'p2p'), sum(p2p_links_count)
 		FROM agents a GROUP BY 1 ORDER BY 1`,
-		"mi210|0|10|0|1736|42|42|48|48", "mi300x-cpx|0|65|0|5040|4034|4034|0|126", "mi308x|34|34|1472|1472|1058|1058|64|64",
+		"mi210|0|10|0|1736|42|42|48|48", "mi300x-cpx|0|65|0|5040|4034|4034|0|126",
+		"mi308x|34|34|1472|1472|1058|1058|64|64",
 		"phoenix|2|2|27|27|2|2|0|0", "vega|3|3|192|192|3|3|0|NULL")
-	s.Expect("SELECT host, model, count(*), min(partitions), max(partitions) FROM gpus WHERE host LIKE 'mi%' GROUP BY 1, 2 ORDER BY 1",
+	s.Expect("SELECT host, model, count(*), min(partitions), max(partitions) "+
+		"FROM gpus WHERE host LIKE 'mi%' GROUP BY 1, 2 ORDER BY 1",
 		"mi210|MI210|8|1|1", "mi300x-cpx|MI300X|8|7|8", "mi308x|MI308X|8|4|4")
-	s.Expect("SELECT pci_address, vbios_version, uuid, numa_node, product_name FROM agents WHERE host = 'phoenix' AND type = 'GPU'",
+	s.Expect("SELECT pci_address, vbios_version, uuid, numa_node, product_name "+
+		"FROM agents WHERE host = 'phoenix' AND type = 'GPU'",
 		"0000:64:00.0|113-PHXGENERIC-001|GPU-XX|0|NULL")
 	s.Expect("SELECT host, busy_percent, vram_bytes, power_watts FROM gpu_samples", "phoenix|0|1272893440|3")
 	s.Expect("SELECT host, count(vram_bytes) FROM node_samples GROUP BY 1 ORDER BY 1", "mi308x|32", "vega|2")
@@ -52,20 +56,23 @@ func TestCaptures(t *testing.T) {
 
 	recorded := recordedAgents(t)
 	s.Expect("SELECT "+strings.ReplaceAll(recorded[0], "|", ", ")+
-		" FROM agents JOIN process_visibility USING (host, node_id) WHERE host LIKE 'mi%' ORDER BY 1, 2", recorded[1:]...)
+		" FROM agents JOIN process_visibility USING (host, node_id) WHERE host LIKE 'mi%' ORDER BY 1, 2",
+		recorded[1:]...)
 }
 
 func TestAgentsHaveTheSDKsFieldsAndTheCards(t *testing.T) {
 	s := newStack(t)
 	h := s.Host("node", simulate.MI300XCPX)
-	h.Write("proc/cpuinfo", "cpu family\t: 25\nmodel name\t: First\napicid\t\t: 0\n\ncpu family\t: 26\nmodel name\t: Second\napicid\t\t: 128\n\n")
+	h.Write("proc/cpuinfo", "cpu family\t: 25\nmodel name\t: First\napicid\t\t: 0\n\ncpu family\t: 26\n"+
+		"model name\t: Second\napicid\t\t: 128\n\n")
 	edit(s, h, nodes+"65/properties", "fw_version 177", fmt.Sprint("fw_version ", 1<<10+177))
 	s.Collect(h)
 	s.Expect(`SELECT node_id, logical_node_type_id, type, name, vendor_name, product_name, family_id, cu_count, cu_per_engine, num_xcc,
 			fw_version, workgroup_max_dim, grid_max_dim FROM agents WHERE node_id IN (1, 65) ORDER BY 1`,
 		"1|1|CPU|Second|CPU|Second|26|64|NULL|1|NULL|{0,0,0}|{0,0,0}",
 		"65|63|GPU|gfx942|AMD|AMD Instinct MI300X|NULL|38|9|1|177|{1024,1024,1024}|{2147483647,65535,65535}")
-	s.Expect("SELECT pci_address, compute_partition, memory_partition, numa_node, vbios_version, driver_version FROM agents WHERE node_id = 65",
+	s.Expect("SELECT pci_address, compute_partition, memory_partition, numa_node, vbios_version, driver_version "+
+		"FROM agents WHERE node_id = 65",
 		"0000:e5:00.0|CPX|NPS1|1|113-SIMULATED-74A1|6.10.5")
 	s.Expect(`SELECT field FROM unnest('{size,id,type,cpu_cores_count,simd_count,mem_banks_count,caches_count,io_links_count,cpu_core_id_base,
 			simd_id_base,max_waves_per_simd,lds_size_in_kb,gds_size_in_kb,num_gws,wave_front_size,num_xcc,cu_count,array_count,num_shader_banks,
@@ -83,9 +90,13 @@ func TestDamagedTopology(t *testing.T) {
 	h.Start(simulate.Process{Accessible: []int{0, 2, 4}, Uses: []int{4}})
 	h.Remove(nodes + "3")
 	h.Write(nodes+"5/properties", "")
-	edit(s, h, nodes+"4/properties", "lds_size_in_kb 64\n", "from_the_future 7\n\nnum_gws many\nlds_size_in_kb 4294967296\nthree words 3\n")
+	edit(s, h, nodes+"4/properties", "lds_size_in_kb 64\n",
+		"from_the_future 7\n\nnum_gws many\nlds_size_in_kb 4294967296\nthree words 3\n")
 	edit(s, h, nodes+"6/properties", "simd_per_cu 4", "simd_per_cu 0")
-	for _, name := range []string{nodes + "7/gpu_id", nodes + "7/name", nodes + "7/mem_banks", nodes + "7/io_links/0/properties", simulate.CardDir(5)} {
+	for _, name := range []string{
+		nodes + "7/gpu_id", nodes + "7/name", nodes + "7/mem_banks", nodes + "7/io_links/0/properties",
+		simulate.CardDir(5),
+	} {
 		h.Remove(name)
 	}
 	s.Collect(h)
@@ -96,7 +107,8 @@ func TestDamagedTopology(t *testing.T) {
 		"6|4|64|NULL|0|1004|ip discovery|AMD Instinct MI210|1|4",
 		"7|5|64|NULL|104|NULL|NULL|NULL|NULL|3")
 	s.Expect("SELECT source, error LIKE 'nodes [5] are left out: %', is_open FROM source_failures", "topology|t|t")
-	s.Expect("SELECT node_id, hip_index, used FROM process_visibility WHERE accessible ORDER BY 1", "2|0|f", "4|1|f", "6|2|t")
+	s.Expect("SELECT node_id, hip_index, used FROM process_visibility WHERE accessible ORDER BY 1",
+		"2|0|f", "4|1|f", "6|2|t")
 }
 
 func TestRepartitionInMidRead(t *testing.T) {
@@ -105,7 +117,8 @@ func TestRepartitionInMidRead(t *testing.T) {
 	path, driver := pipe(s, h, nodes+"5/name"), *h
 	var repartition sync.WaitGroup
 	repartition.Go(func() {
-		if writer, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil { // returns when the collector has come this far
+		// The call returns when the collector has come this far
+		if writer, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
 			driver.Install(simulate.MI300XCPX)
 			_ = writer.Close()
 		}
@@ -137,12 +150,15 @@ func TestHardwareChanges(t *testing.T) {
 	h.GPUs = divided.GPUs
 	s.Eventually(state, "64|{}")
 	h.Start(simulate.Process{Job: "2", Uses: []int{63}})
-	s.Eventually("SELECT job_id, count(*), max(node_id) FILTER (WHERE used) FROM process_visibility GROUP BY 1 ORDER BY 1", "1|8|9", "2|64|65")
+	s.Eventually("SELECT job_id, count(*), max(node_id) FILTER (WHERE used) "+
+		"FROM process_visibility GROUP BY 1 ORDER BY 1", "1|8|9", "2|64|65")
 	w.stop()
 	s.Wait()
-	s.Expect("SELECT count(*), valid_to IS NULL FROM agent_history GROUP BY valid_from, valid_to ORDER BY valid_from", "10|f", "10|f", "66|t")
+	s.Expect("SELECT count(*), valid_to IS NULL FROM agent_history GROUP BY valid_from, valid_to ORDER BY valid_from",
+		"10|f", "10|f", "66|t")
 	s.Expect("SELECT count(DISTINCT topology_key) FROM agent_history", "2")
-	s.Expect("SELECT count(ended_at) FROM source_failures WHERE error = '/sys/class/kfd not found: is the amdgpu driver loaded?'", "2")
+	s.Expect("SELECT count(ended_at) "+
+		"FROM source_failures WHERE error = '/sys/class/kfd not found: is the amdgpu driver loaded?'", "2")
 }
 
 func TestProcessOutlastsAnUnreadableNode(t *testing.T) {
@@ -160,7 +176,10 @@ func TestHungReadsStopNothingElse(t *testing.T) {
 	s := newStack(t)
 	h := s.Host("node", simulate.MI210)
 	stuck := h.Start(simulate.Process{Job: "1"})
-	releases := []func(){hang(s, h, procFile(stuck.PID, "environ")), hang(s, h, simulate.CardDir(0)+"/gpu_busy_percent")}
+	releases := []func(){
+		hang(s, h, procFile(stuck.PID, "environ")),
+		hang(s, h, simulate.CardDir(0)+"/gpu_busy_percent"),
+	}
 	w := watch(s, h)
 	s.Eventually(failing, "{processes,samples}")
 	releases = append(releases, hang(s, h, "sys/class/kfd/kfd/topology/generation_id"))
@@ -178,6 +197,7 @@ func TestHungReadsStopNothingElse(t *testing.T) {
 	s.Eventually("SELECT job_id FROM processes ORDER BY 1", "1", "2")
 	w.stop()
 	s.Wait()
-	s.Expect(`SELECT bool_or(hung.busy_percent IS NULL AND other.busy_percent = 50) FROM gpu_samples hung JOIN gpu_samples other USING (sampled_at)
+	s.Expect(`SELECT bool_or(hung.busy_percent IS NULL AND other.busy_percent = 50)
+		FROM gpu_samples hung JOIN gpu_samples other USING (sampled_at)
 		WHERE hung.pci_address = '0000:05:00.0' AND other.pci_address = '0000:25:00.0'`, "t")
 }

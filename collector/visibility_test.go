@@ -55,7 +55,8 @@ func recordedMachines(t *testing.T) map[string]*simulate.Host {
 			hosts[machine].Write(nodes+"1/properties", "cpu_cores_count 64\n")
 		}
 		id, _ := strconv.ParseUint(uuid[len("GPU-"):], 16, 64)
-		hosts[machine].Write(nodes+node+"/properties", "cpu_cores_count 0\nsimd_count 4\ngfx_target_version %d\ncapability %d\nunique_id %d\n",
+		hosts[machine].Write(nodes+node+"/properties",
+			"cpu_cores_count 0\nsimd_count 4\ngfx_target_version %d\ncapability %d\nunique_id %d\n",
 			map[string]int{"gfx90a": 90010, "gfx942": 90402}[processor], 1<<26, id)
 	}
 	for machine, h := range hosts {
@@ -82,8 +83,11 @@ func run(s *stacktest.Stack, hosts map[string]*simulate.Host, trials []trial, co
 			if trial.Machine == h.Name {
 				records = append(records, schema.Process{
 					ProcessID: schema.ProcessID{PID: int32(i + 1)}, Job: schema.Job{Scheduler: "user", JobID: "trials"},
-					TopologyHash: &topology.Hash, Env: trial.Env, ROCmRelease: trial.release, OpenedKFD: true, Used: []int32{},
-					Accessible: slices.DeleteFunc(slices.Clone(h.GPUs), func(node int32) bool { return slices.Contains(trial.Deny, node) }),
+					TopologyHash: &topology.Hash, Env: trial.Env, ROCmRelease: trial.release, OpenedKFD: true,
+					Used: []int32{},
+					Accessible: slices.DeleteFunc(slices.Clone(h.GPUs), func(node int32) bool {
+						return slices.Contains(trial.Deny, node)
+					}),
 				})
 			}
 		}
@@ -99,7 +103,8 @@ func run(s *stacktest.Stack, hosts map[string]*simulate.Host, trials []trial, co
 }
 
 func ordered(value, index string) string {
-	return fmt.Sprintf("coalesce(string_agg(%s::text, ',' ORDER BY %s) FILTER (WHERE %[2]s IS NOT NULL), '')", value, index)
+	return fmt.Sprintf("coalesce(string_agg(%s::text, ',' ORDER BY %s) FILTER (WHERE %[2]s IS NOT NULL), '')", value,
+		index)
 }
 
 func TestVisibilityIsTheRuntimes(t *testing.T) {
@@ -122,7 +127,8 @@ func TestVisibilityIsTheRuntimes(t *testing.T) {
 		}
 	}
 	rows := run(s, recordedMachines(t), trials, strings.Join([]string{
-		ordered("node_id", "hsa_index"), ordered("node_id", "hip_index"), ordered("node_id", "opencl_index"), ordered("isa", "hsa_index"),
+		ordered("node_id", "hsa_index"), ordered("node_id", "hip_index"), ordered("node_id", "opencl_index"),
+		ordered("isa", "hsa_index"),
 		"bool_and((hip_index IS NULL) <> (hidden_by IS NULL))",
 	}, ", "))
 	for i, trial := range trials {
@@ -136,7 +142,8 @@ func TestVisibilityIsTheRuntimes(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			release, _ := json.Marshal(trial.release)
-			t.Errorf("%s, ROCm %s, %q, denied %v:\n got %q\nwant %q", trial.Machine, release, trial.Env, trial.Deny, got, want)
+			t.Errorf("%s, ROCm %s, %q, denied %v:\n got %q\nwant %q",
+				trial.Machine, release, trial.Env, trial.Deny, got, want)
 		}
 	}
 }
@@ -162,13 +169,16 @@ func TestSDKColumnsAreTheSDKs(t *testing.T) {
 		{"1,2", `"0,1"`, []int{3, 4}, nil},
 	} {
 		env := simulate.Env{"ROCR_VISIBLE_DEVICES": c.rocr, "HIP_VISIBLE_DEVICES": c.hip}
-		trials = append(trials, trial{recording{Machine: "mi210", Env: env, answer: answer{HSA: c.hsa, HIP: c.both}}, nil})
+		trials = append(trials, trial{
+			recording{Machine: "mi210", Env: env, answer: answer{HSA: c.hsa, HIP: c.both}}, nil,
+		})
 	}
 	var columns []string
 	for _, bit := range []string{"sdk_hsa", "sdk_hip", "sdk_rccl", "sdk_rocdecode"} {
 		columns = append(columns, ordered("node_id", "CASE WHEN "+bit+" THEN node_id END"))
 	}
-	rows := run(s, map[string]*simulate.Host{"mi210": recordedMachines(t)["mi210"]}, trials, strings.Join(columns, ", "))
+	rows := run(s, map[string]*simulate.Host{"mi210": recordedMachines(t)["mi210"]}, trials,
+		strings.Join(columns, ", "))
 	for i, trial := range trials {
 		if want := simulate.List(trial.HSA) + strings.Repeat("|"+simulate.List(trial.HIP), 3); rows[i] != want {
 			t.Errorf("%q:\n got %s\nwant %s", trial.Env, rows[i], want)

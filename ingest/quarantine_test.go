@@ -28,7 +28,8 @@ func processID(job string) schema.ProcessID {
 }
 
 func process(h *simulate.Host, job string) simulate.Message {
-	return report(h, schema.Facts, schema.Process{ProcessID: processID(job), Job: schema.Job{Scheduler: "slurm", JobID: job}})
+	return report(h, schema.Facts,
+		schema.Process{ProcessID: processID(job), Job: schema.Job{Scheduler: "slurm", JobID: job}})
 }
 
 // altered is a message as a faulty sender would have written it, with a good checksum.
@@ -70,21 +71,27 @@ func TestBadMessagesAreQuarantinedAndHoldNothingUp(t *testing.T) {
 	s.Ingest(ingest.Config{})
 	s.Wait()
 	for reason, m := range bad {
-		if len(s.Rows("SELECT 1 FROM quarantine WHERE strpos(reason, $1) > 0 AND bytes = $2", reason, len(m.Payload))) != 1 {
+		const matching = "SELECT 1 FROM quarantine WHERE strpos(reason, $1) > 0 AND bytes = $2"
+		if len(s.Rows(matching, reason, len(m.Payload))) != 1 {
 			t.Errorf("no reason has %q:\n%.200s", reason, s.Rows("SELECT reason FROM quarantine"))
 		}
 	}
-	s.Expect("SELECT count(*) FROM quarantine UNION ALL SELECT count(*) FROM jobs", fmt.Sprint(len(bad)), fmt.Sprint(len(bad)))
+	s.Expect("SELECT count(*) FROM quarantine UNION ALL SELECT count(*) FROM jobs",
+		fmt.Sprint(len(bad)), fmt.Sprint(len(bad)))
 }
 
 func TestBytesThatAreNotTextLoseNoRecord(t *testing.T) {
 	s := stacktest.New(t)
 	h := s.Host("gpu1", simulate.MI210)
-	h.Start(simulate.Process{Job: "1", Name: "caf\xe9", Command: "a\xff", Env: simulate.Env{"HIP_VISIBLE_DEVICES": "0,\xc3\x28", "HSA_\xfe": "\\u0000\x00\x00stray"}})
-	unescaped := report(h, schema.Facts, schema.Process{Env: simulate.Env{"HSA_X": "four"}, Job: schema.Job{Scheduler: "slurm", JobID: "2"}})
+	h.Start(simulate.Process{Job: "1", Name: "caf\xe9", Command: "a\xff", Env: simulate.Env{
+		"HIP_VISIBLE_DEVICES": "0,\xc3\x28", "HSA_\xfe": "\\u0000\x00\x00stray",
+	}})
+	unescaped := report(h, schema.Facts,
+		schema.Process{Env: simulate.Env{"HSA_X": "four"}, Job: schema.Job{Scheduler: "slurm", JobID: "2"}})
 	s.Publish(altered(unescaped, "four", "a\x00\xffb"))
 	s.Collect(h)
-	s.Expect(`SELECT job_name, command, env ->> 'HIP_VISIBLE_DEVICES', env ->> 'HSA_\xfe', env ->> 'HSA_X' FROM processes JOIN jobs USING (job_id) ORDER BY job_id`,
+	s.Expect(`SELECT job_name, command, env ->> 'HIP_VISIBLE_DEVICES', env ->> 'HSA_\xfe', env ->> 'HSA_X'
+		FROM processes JOIN jobs USING (job_id) ORDER BY job_id`,
 		`caf\xe9|a\xff|0,\xc3(|\u0000|NULL`, `NULL|NULL|NULL|NULL|a\x00\xffb`)
 	s.Expect("SELECT reason FROM quarantine UNION ALL SELECT error FROM refresh_failures")
 }
@@ -93,12 +100,14 @@ func TestReplayStoresWhatNowFits(t *testing.T) {
 	s := stacktest.New(t)
 	h := s.Host("gpu1", simulate.MI210)
 	s.Exec("ALTER TABLE ledger.error_counts ADD CONSTRAINT refusal CHECK (false)")
-	first, second := report(h, schema.Facts, schema.ErrorCounts{Correctable: 1}), report(h, schema.Facts, schema.ErrorCounts{Correctable: 2})
+	first := report(h, schema.Facts, schema.ErrorCounts{Correctable: 1})
+	second := report(h, schema.Facts, schema.ErrorCounts{Correctable: 2})
 	s.Publish(first, second, simulate.Message{Subject: first.Subject, Payload: []byte("junk")})
 	s.Wait()
 	replay := func(prefix string, wantStored, wantRefused int) {
 		t.Helper()
-		stored, refused, err := ingest.Replay(t.Context(), ingest.Config{DatabaseURL: s.URL(local.Ingester), Logger: s.Logger()}, prefix)
+		stored, refused, err := ingest.Replay(t.Context(),
+			ingest.Config{DatabaseURL: s.URL(local.Ingester), Logger: s.Logger()}, prefix)
 		if err != nil || stored != wantStored || refused != wantRefused {
 			t.Errorf("%d stored and %d refused, %v", stored, refused, err)
 		}

@@ -36,7 +36,8 @@ func TestOnlyAnUnfitValueMakesAnUnsentBatchBadData(t *testing.T) {
 		err := ingest.SendBatch(ctx, conn, &batch)
 		cancel()
 		if err == nil || ingest.IsBadData(err) != c.isBadData {
-			t.Errorf("%d into %s: got %v, and want an error for which bad data is %t", c.value, c.table, err, c.isBadData)
+			t.Errorf("%d into %s: got %v, and want an error for which bad data is %t",
+				c.value, c.table, err, c.isBadData)
 		}
 	}
 }

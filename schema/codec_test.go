@@ -15,7 +15,9 @@ import (
 	"github.com/google/uuid"
 )
 
-var testBatch = Batch{BootID: uuid.UUID{1}, RunID: uuid.UUID{2}, Seq: 7, Uptime: time.Hour, Wall: time.Unix(1_750_000_000, 5)}
+var testBatch = Batch{
+	BootID: uuid.UUID{1}, RunID: uuid.UUID{2}, Seq: 7, Uptime: time.Hour, Wall: time.Unix(1_750_000_000, 5),
+}
 
 // fill sets every field at random, to unknown and to empty as well.
 func fill(random *rand.Rand, v reflect.Value) {
@@ -87,9 +89,10 @@ func roundTrip[T Record](t *testing.T) {
 
 func TestEveryKindSurvivesARoundTrip(t *testing.T) {
 	for _, check := range []func(*testing.T){
-		roundTrip[Topology], roundTrip[Agent], roundTrip[Process], roundTrip[Binaries], roundTrip[Heartbeat], roundTrip[Failure],
-		roundTrip[Samples], roundTrip[ErrorCounts], roundTrip[Kernel], roundTrip[Launches], roundTrip[KernelTotals], roundTrip[Runtime],
-		roundTrip[Device], roundTrip[ProbeSession], roundTrip[StreamMask], roundTrip[EngineUse], roundTrip[Accounting], roundTrip[Manifest],
+		roundTrip[Topology], roundTrip[Agent], roundTrip[Process], roundTrip[Binaries], roundTrip[Heartbeat],
+		roundTrip[Failure], roundTrip[Samples], roundTrip[ErrorCounts], roundTrip[Kernel], roundTrip[Launches],
+		roundTrip[KernelTotals], roundTrip[Runtime], roundTrip[Device], roundTrip[ProbeSession], roundTrip[StreamMask],
+		roundTrip[EngineUse], roundTrip[Accounting], roundTrip[Manifest],
 	} {
 		check(t)
 	}
@@ -114,15 +117,22 @@ func TestRecordsAreSplitToFit(t *testing.T) {
 	if !reflect.DeepEqual(all, records) {
 		t.Errorf("%d of %d records came back, or some changed", len(all), len(records))
 	}
-	if messages, err := Encode(testBatch, make([]Kernel, maxRows+1), MaxMessageBytes); err != nil || len(messages) != 2 {
+	if messages, err := Encode(testBatch, make([]Kernel, maxRows+1), MaxMessageBytes); err != nil ||
+		len(messages) != 2 {
 		t.Errorf("too many small records gave %d messages, %v", len(messages), err)
 	}
 }
 
 func TestTheLargestRecordOfLaunchesFits(t *testing.T) {
 	times := make([]int64, MaxLaunches)
-	shape := Shape{NodeID: new(int32(1)), Stream: new(uint64(1)), EngineID: new(int64(1)), Grid: []int64{1, 2, 3}, Block: []int64{1, 2, 3}}
-	launches := Launches{Shapes: slices.Repeat([]Shape{shape}, MaxShapes), Shape: make([]int16, MaxLaunches), StartNS: times, DurationNS: times, QueuedNS: times, SubmitNS: times}
+	shape := Shape{
+		NodeID: new(int32(1)), Stream: new(uint64(1)), EngineID: new(int64(1)), Grid: []int64{1, 2, 3},
+		Block: []int64{1, 2, 3},
+	}
+	launches := Launches{
+		Shapes: slices.Repeat([]Shape{shape}, MaxShapes), Shape: make([]int16, MaxLaunches),
+		StartNS: times, DurationNS: times, QueuedNS: times, SubmitNS: times,
+	}
 	expectDecoded(t, encodeOne(t, launches), launches)
 }
 
@@ -156,7 +166,8 @@ func TestANewColumnBreaksNoPeer(t *testing.T) {
 }
 
 func TestAStockArrowReaderReadsAMessage(t *testing.T) {
-	reader, err := ipc.NewReader(bytes.NewReader(encodeOne(t, Process{ProcessID: ProcessID{PID: 42}, Used: []int32{2, 3}})))
+	reader, err := ipc.NewReader(bytes.NewReader(encodeOne(t,
+		Process{ProcessID: ProcessID{PID: 42}, Used: []int32{2, 3}})))
 	if err != nil || !reader.Next() {
 		t.Fatal(err)
 	}
@@ -164,7 +175,8 @@ func TestAStockArrowReaderReadsAMessage(t *testing.T) {
 		return fmt.Sprint(array.RecordToStructArray(reader.Record()).Field(reader.Schema().FieldIndices(name)[0]))
 	}
 	metadata := reader.Schema().Metadata().ToMap()
-	if got := fmt.Sprintln(column("pid"), column("used"), column("env"), metadata["kind"], metadata["seq"]); got != "[42] [[2 3]] [(null)] process 7\n" {
+	got := fmt.Sprintln(column("pid"), column("used"), column("env"), metadata["kind"], metadata["seq"])
+	if got != "[42] [[2 3]] [(null)] process 7\n" {
 		t.Error(got)
 	}
 	if reader.Next() || reader.Err() != nil {
@@ -175,7 +187,8 @@ func TestAStockArrowReaderReadsAMessage(t *testing.T) {
 func TestSubjectsCarryAnyName(t *testing.T) {
 	for _, name := range []string{"gpu1", "gpu1.example.org", "*", ">", "a b\tc\n", "%2E", "größe", "+"} {
 		subject := Subject{Facts, name, name, "process"}
-		if got, err := ParseSubject(subject.String()); got != subject || strings.ContainsAny(subject.String(), "*> \t\n") {
+		got, err := ParseSubject(subject.String())
+		if got != subject || strings.ContainsAny(subject.String(), "*> \t\n") {
 			t.Errorf("%q became %s and then %+v, %v", name, subject, got, err)
 		}
 	}

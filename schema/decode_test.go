@@ -67,14 +67,16 @@ func (retyped) Kind() string { return "kernel" }
 func TestRefusalsSayWhy(t *testing.T) {
 	kernel := encodeOne(t, Kernel{"gemm"})
 	for want, message := range map[string][]byte{
-		"oversized":                     seal(make([]byte, MaxMessageBytes)),
-		"not an Arrow IPC stream":       seal([]byte(`{"name": "gemm"}`)),
-		`it holds "failure" records`:    encodeOne(t, Failure{}),
-		"run_id is":                     seal(bytes.Replace(unsealed(kernel), []byte("02000000-"), []byte("0200000g-"), 1)),
+		"oversized":                  seal(make([]byte, MaxMessageBytes)),
+		"not an Arrow IPC stream":    seal([]byte(`{"name": "gemm"}`)),
+		`it holds "failure" records`: encodeOne(t, Failure{}),
+		"run_id is": seal(bytes.Replace(unsealed(kernel),
+			[]byte("02000000-"), []byte("0200000g-"), 1)),
 		"the end marker is missing":     seal(append(unsealed(kernel), unsealed(kernel)...)),
 		"*array.Int64, not *array.Stri": encodeOne(t, retyped{1}),
 	} {
-		if _, records, err := Decode[Kernel](message); records != nil || err == nil || !strings.Contains(err.Error(), want) {
+		_, records, err := Decode[Kernel](message)
+		if records != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
@@ -92,6 +94,8 @@ func FuzzDecode(f *testing.F) {
 	f.Add(unsealed(encodeOne(f, randomRecords[Launches](2, 2)...)))
 	f.Add(unsealed(encodeOne(f, randomRecords[Accounting](3, 2)...)))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		_, _, _ = decodeBounded[Process](t, stream), decodeBounded[Launches](t, stream), decodeBounded[Accounting](t, stream)
+		_ = decodeBounded[Process](t, stream)
+		_ = decodeBounded[Launches](t, stream)
+		_ = decodeBounded[Accounting](t, stream)
 	})
 }

@@ -35,7 +35,9 @@ func allSettings() (settings []setting) {
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			_, meaning := pflag.UnquoteUsage(f)
 			initial := strings.Trim(f.DefValue, "[]")
-			i := slices.IndexFunc(settings, func(s setting) bool { return s.name == f.Name && s.meaning == meaning && s.initial == initial })
+			i := slices.IndexFunc(settings, func(s setting) bool {
+				return s.name == f.Name && s.meaning == meaning && s.initial == initial
+			})
 			if i >= 0 {
 				settings[i].commands = append(settings[i].commands, command)
 			} else if !f.Hidden && !strings.HasPrefix(command, "completion") {
@@ -69,12 +71,15 @@ func TestSettingsAreAllDocumented(t *testing.T) {
 	written := map[string]bool{"config": true, "once": true, "all": true} // no site wants these in its file
 	for _, s := range allSettings() {
 		commands := strings.Join(s.commands, ", ")
-		fmt.Fprintf(&table, "| `%s` | %s | %s | %s |\n", s.name, commands, s.initial, strings.NewReplacer("|", `\|`, "*", `\*`, "$", `\$`).Replace(s.meaning))
-		if !written[s.name] && slices.ContainsFunc(s.commands, func(command string) bool { return slices.Contains(services, command) }) {
+		fmt.Fprintf(&table, "| `%s` | %s | %s | %s |\n", s.name, commands, s.initial,
+			strings.NewReplacer("|", `\|`, "*", `\*`, "$", `\$`).Replace(s.meaning))
+		isService := func(command string) bool { return slices.Contains(services, command) }
+		if !written[s.name] && slices.ContainsFunc(s.commands, isService) {
 			written[s.name] = true
 			fmt.Fprintf(&example, "\n# %s: %s\n#%s\n", commands, s.meaning, strings.TrimSpace(s.name+": "+s.initial))
 		}
 	}
-	keepTail(t, "docs/configuration.md", "| Setting | Commands | Default | Meaning |\n|---|---|---|---|", table.String())
+	keepTail(t, "docs/configuration.md", "| Setting | Commands | Default | Meaning |\n|---|---|---|---|",
+		table.String())
 	keepTail(t, "deploy/gpuledger.yaml", "# The services' settings follow, each with its default.", example.String())
 }

@@ -11,10 +11,11 @@ import (
 )
 
 var (
-	fenced   = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```")
-	inline   = regexp.MustCompile("`[^`]+`|(?m)^    .*")
-	quoted   = regexp.MustCompile(`"[^"$]*"|'[^']*'| #.*`)
-	invoked  = regexp.MustCompile("(?m)(?:^|[|&(`])\\s*(?:\\$ )?(?:(?:sudo|srun|[A-Z_]+=\\S*) +)*(?:\\S*bin/)?gpuledger ([^|&;<>)`\n]*)")
+	fenced  = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```")
+	inline  = regexp.MustCompile("`[^`]+`|(?m)^    .*")
+	quoted  = regexp.MustCompile(`"[^"$]*"|'[^']*'| #.*`)
+	invoked = regexp.MustCompile("(?m)(?:^|[|&(`])\\s*(?:\\$ )?" +
+		"(?:(?:sudo|srun|[A-Z_]+=\\S*) +)*(?:\\S*bin/)?gpuledger ([^|&;<>)`\n]*)")
 	link     = regexp.MustCompile(`\]\(([^)#:\s]*)(?:#([^)\s]*))?\)`)
 	headline = regexp.MustCompile(`(?m)^#+ (.*)`)
 	unlinked = regexp.MustCompile(`[^\pL\d _-]`)
@@ -92,9 +93,12 @@ func TestTheManualsLinksResolve(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), match[1])
 			}
 			_, err := os.Stat(target)
-			if err != nil || anchor != "" && !slices.ContainsFunc(headline.FindAllStringSubmatch(pages[target], -1), func(heading []string) bool {
-				return strings.ReplaceAll(unlinked.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-") == anchor
-			}) {
+			hasAnchor := func(heading []string) bool {
+				words := unlinked.ReplaceAllString(strings.ToLower(heading[1]), "")
+				return strings.ReplaceAll(words, " ", "-") == anchor
+			}
+			headings := headline.FindAllStringSubmatch(pages[target], -1)
+			if err != nil || (anchor != "" && !slices.ContainsFunc(headings, hasAnchor)) {
 				t.Errorf("%s: %s leads nowhere", path, match[0])
 			}
 		}

@@ -71,7 +71,8 @@ func (r *rig) put(lane schema.Lane, messages ...string) (err error) {
 }
 
 func (r *rig) queue(lane schema.Lane, bytes int64) jetstream.Consumer {
-	consumer, err := bus.Queue{Replicas: 1, MaxBytes: bytes, RedeliverAfter: time.Minute}.Open(r.Context(), r.conn, lane)
+	queue := bus.Queue{Replicas: 1, MaxBytes: bytes, RedeliverAfter: time.Minute}
+	consumer, err := queue.Open(r.Context(), r.conn, lane)
 	r.must(err)
 	return consumer
 }
@@ -114,7 +115,8 @@ func TestWhatTheBrokerHasNotTakenOutlastsARestart(t *testing.T) {
 	if err := r.send(100 * time.Millisecond); err == nil { // there is no stream yet
 		t.Fatal("the spool was emptied")
 	}
-	if _, err := bus.OpenSpool(r.dir, block); err == nil || !strings.Contains(err.Error(), "another collector is using it") {
+	if _, err := bus.OpenSpool(r.dir, block); err == nil ||
+		!strings.Contains(err.Error(), "another collector is using it") {
 		t.Errorf("a second opening gave %v", err)
 	}
 	r.reopen(10)
@@ -124,7 +126,8 @@ func TestWhatTheBrokerHasNotTakenOutlastsARestart(t *testing.T) {
 
 func TestTheOldestDetailMakesWay(t *testing.T) {
 	r := newRig(t, 4)
-	r.must(errors.Join(r.put(schema.Facts, "f1"), r.put(schema.Detail, "d1", "d2", "d3", "d4"), r.put(schema.Facts, "f2")))
+	r.must(errors.Join(r.put(schema.Facts, "f1"), r.put(schema.Detail, "d1", "d2", "d3", "d4"),
+		r.put(schema.Facts, "f2")))
 	if r.put(schema.Facts, strings.Repeat("x", 3*block)) == nil { // it must not cost the detail, as it fits in no case
 		t.Error("the spool outgrew its size")
 	}
@@ -160,7 +163,8 @@ func TestDamagedFilesAreCountedAndHoldNothingUp(t *testing.T) {
 	content, err := os.ReadFile(file(4))
 	r.must(errors.Join(err, os.Truncate(file(1), 30), os.Truncate(file(2), 0),
 		os.WriteFile(file(4), []byte(strings.Replace(string(content), ".h.", ".i.", 1)), 0o600),
-		os.WriteFile(filepath.Join(r.dir, "draft"), []byte("half of a mess"), 0o600), os.Truncate(filepath.Join(r.dir, "dropped"), 9)))
+		os.WriteFile(filepath.Join(r.dir, "draft"), []byte("half of a mess"), 0o600),
+		os.Truncate(filepath.Join(r.dir, "dropped"), 9)))
 	r.reopen(10)
 	r.must(os.Remove(file(5)))
 	r.expect("f3 f6", 4, 0)
@@ -185,7 +189,8 @@ func TestAnAcknowledgedMessageThatStaysIsNoBacklog(t *testing.T) {
 	js, err := jetstream.New(r.conn)
 	r.must(err)
 	// A stream that is no work queue keeps it, as a killed broker may.
-	stream, err := js.CreateStream(r.Context(), jetstream.StreamConfig{Name: bus.StreamName(schema.Facts), Subjects: []string{"s"}})
+	stream, err := js.CreateStream(r.Context(),
+		jetstream.StreamConfig{Name: bus.StreamName(schema.Facts), Subjects: []string{"s"}})
 	r.must(errors.Join(err, bus.Publish(r.Context(), r.conn, "s", nil), bus.Publish(r.Context(), r.conn, "s", nil)))
 	consumer, err := stream.CreateConsumer(r.Context(), jetstream.ConsumerConfig{Durable: "ingest"})
 	r.must(err)
@@ -193,7 +198,8 @@ func TestAnAcknowledgedMessageThatStaysIsNoBacklog(t *testing.T) {
 	r.must(err)
 	r.must(first.DoubleAck(r.Context()))
 	var waiting bus.Waiting
-	for limit := time.Now().Add(time.Minute); waiting.FirstSeq != 2 && time.Now().Before(limit); time.Sleep(50 * time.Millisecond) {
+	limit := time.Now().Add(time.Minute)
+	for ; waiting.FirstSeq != 2 && time.Now().Before(limit); time.Sleep(50 * time.Millisecond) {
 		waiting, err = bus.Backlog(r.Context(), r.conn, schema.Facts)
 		r.must(err)
 	}

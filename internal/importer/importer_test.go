@@ -73,7 +73,8 @@ func kernelCSV(n int, start time.Duration) string {
 	return out.String()
 }
 
-const agentsCSV = "Node_Id,Logical_Node_Id,Agent_Type,Simd_Count,Location_Id,Name\n0,0,CPU,0,0,EPYC\n4,1,GPU,440,53504,gfx90a\n"
+const agentsCSV = "Node_Id,Logical_Node_Id,Agent_Type,Simd_Count,Location_Id,Name\n0,0,CPU,0,0,EPYC\n" +
+	"4,1,GPU,440,53504,gfx90a\n"
 
 func rocpd(t testing.TB, dir, change string) string {
 	script, err := os.ReadFile("formats/testdata/rocpd.sql")
@@ -96,7 +97,8 @@ func TestRealDirectory(t *testing.T) {
 	s := stacktest.New(t)
 	sent, output, err := messages(t, Config{Host: "n1"}, testenv.Shared(t, "data/traces"))
 	if err == nil || !strings.Contains(output, "mi300a/timestamps.csv: line 2: Start_Timestamp") ||
-		!strings.Contains(output, "Imported 12 files with 46065 launches") || !strings.Contains(output, "3 skipped, 1 failed") {
+		!strings.Contains(output, "Imported 12 files with 46065 launches") ||
+		!strings.Contains(output, "3 skipped, 1 failed") {
 		t.Errorf("got %v after\n%s", err, output)
 	}
 	publish(s, sent...)
@@ -112,7 +114,8 @@ func TestATraceAppearsWholeInAnyOrder(t *testing.T) {
 	const n = 2*schema.MaxLaunches + 5
 	write(t, dir, "7_agent_info.csv", agentsCSV)
 	path := write(t, dir, "7_kernel_trace.csv", kernelCSV(n, time.Hour))
-	const seen = "SELECT (SELECT count(*) FROM kernel_launches WHERE job_id = '%[1]s'), (SELECT sum(calls) FROM job_kernels WHERE job_id = '%[1]s')"
+	const seen = "SELECT (SELECT count(*) FROM kernel_launches WHERE job_id = '%[1]s'), " +
+		"(SELECT sum(calls) FROM job_kernels WHERE job_id = '%[1]s')"
 	for job, heldBack := range map[string]string{"1": ".launches", "2": ".kernel", "3": ".manifest"} {
 		sent, _, err := messages(t, Config{Job: job, Host: "n1"}, path)
 		s.Must(err)
@@ -154,7 +157,8 @@ func TestRepeatsChangeNothing(t *testing.T) {
 	s.Expect("SELECT state, messages, landed_messages, (SELECT count(*) FROM jobs) FROM imports", "incomplete|NULL|3|0")
 
 	load(s, config, path)
-	load(s, config, write(t, t.TempDir(), "saved.csv", "\ufeff"+strings.NewReplacer(",", ";", "\n", "\r\n").Replace(content)))
+	load(s, config, write(t, t.TempDir(), "saved.csv",
+		"\ufeff"+strings.NewReplacer(",", ";", "\n", "\r\n").Replace(content)))
 	s.Expect("SELECT state FROM imports", "complete")
 	write(t, dir, "7_agent_info.csv", agentsCSV)
 	load(s, config, dir)
@@ -166,24 +170,30 @@ func TestRepeatsChangeNothing(t *testing.T) {
 func TestADamagedFileSendsNothing(t *testing.T) {
 	dir := t.TempDir()
 	path := write(t, dir, "7_kernel_trace.csv", kernelCSV(3*schema.MaxLaunches, time.Hour)+"KERNEL_DISPATCH,1,ker")
-	if sent, output, err := messages(t, Config{}, path); err == nil || len(sent) > 0 || !strings.Contains(output, path+": line 49154:") {
+	if sent, output, err := messages(t, Config{}, path); err == nil || len(sent) > 0 ||
+		!strings.Contains(output, path+": line 49154:") {
 		t.Errorf("sent %d messages and got %v after %s", len(sent), err, output)
 	}
 	write(t, dir, "7_kernel_trace.csv", kernelCSV(1, time.Hour))
 	write(t, dir, "7_agent_info.csv", agentsCSV+"5,2,GPU")
-	if sent, output, err := messages(t, Config{}, dir); err == nil || len(sent) > 0 || !strings.Contains(output, "7_agent_info.csv: line 4:") {
+	if sent, output, err := messages(t, Config{}, dir); err == nil || len(sent) > 0 ||
+		!strings.Contains(output, "7_agent_info.csv: line 4:") {
 		t.Errorf("sent %d messages and got %v after %s", len(sent), err, output)
 	}
 }
 
 func TestBadFlagsAndDoubtfulFiles(t *testing.T) {
 	path := write(t, t.TempDir(), "trace.csv", strings.TrimSpace(kernelCSV(2, time.Hour)))
-	for want, config := range map[string]Config{"at most 255": {Job: strings.Repeat("7", 256)}, "future": {BootedAt: time.Now().Add(time.Hour)}} {
-		if sent, _, err := messages(t, config, path); err == nil || len(sent) > 0 || !strings.Contains(err.Error(), want) {
+	for want, config := range map[string]Config{
+		"at most 255": {Job: strings.Repeat("7", 256)}, "future": {BootedAt: time.Now().Add(time.Hour)},
+	} {
+		sent, _, err := messages(t, config, path)
+		if err == nil || len(sent) > 0 || !strings.Contains(err.Error(), want) {
 			t.Errorf("sent %d messages and got %v, want %q", len(sent), err, want)
 		}
 	}
-	if _, output, err := messages(t, Config{}, path); err != nil || !strings.Contains(output, "warning: the last line") {
+	if _, output, err := messages(t, Config{}, path); err != nil ||
+		!strings.Contains(output, "warning: the last line") {
 		t.Errorf("got %v after %s", err, output)
 	}
 }
@@ -196,7 +206,8 @@ func TestAPyTorchTraceIsNamedAfterItsHost(t *testing.T) {
 	load(s, Config{Job: "1"}, write(t, dir, "renamed.json", trace))
 	load(s, Config{Job: "2"}, write(t, dir, "rank_3.1750000000.pt.trace.json", trace))
 	// The trace does not say which GPU it used, which is not to say that it used none.
-	s.Expect("SELECT job_id, hosts, process_count, gpus_used FROM jobs ORDER BY 1", "1|{gpu_n1}|1|NULL", "2|{unknown}|1|NULL")
+	s.Expect("SELECT job_id, hosts, process_count, gpus_used FROM jobs ORDER BY 1",
+		"1|{gpu_n1}|1|NULL", "2|{unknown}|1|NULL")
 }
 
 func TestEnvironmentGivesJobAndVisibility(t *testing.T) {
@@ -210,8 +221,10 @@ func TestEnvironmentGivesJobAndVisibility(t *testing.T) {
 	}
 	publish(s, sent...)
 	s.Expect("SELECT job_id, scheduler, hosts, rank_count FROM jobs", "812|slurm|{n1,n2}|2")
-	s.Expect("SELECT node_id, hip_index, used FROM process_visibility WHERE host = 'n1' ORDER BY 1", "2|NULL|f", "3|0|t")
-	s.Expect("SELECT start_ns, end_ns, grid FROM kernel_launches WHERE host = 'n1'", "9007199254740993|9007199254741000|{1024,1,1}")
+	s.Expect("SELECT node_id, hip_index, used FROM process_visibility WHERE host = 'n1' ORDER BY 1",
+		"2|NULL|f", "3|0|t")
+	s.Expect("SELECT start_ns, end_ns, grid FROM kernel_launches WHERE host = 'n1'",
+		"9007199254740993|9007199254741000|{1024,1,1}")
 }
 
 func TestBesideALiveHost(t *testing.T) {
@@ -251,6 +264,7 @@ func TestManyProcessesAndKernels(t *testing.T) {
 		fmt.Fprintf(&content, "%d,kernel%d,%d,%d\n", 1+i%31, i%1999, 1000*i, 1000*i+2)
 	}
 	load(s, Config{Job: "1"}, write(t, t.TempDir(), "results.csv", content.String()))
-	s.Expect("SELECT count(*), count(DISTINCT pid), count(DISTINCT kernel) FROM kernel_launches", fmt.Sprint(n, "|31|1999"))
+	s.Expect("SELECT count(*), count(DISTINCT pid), count(DISTINCT kernel) FROM kernel_launches",
+		fmt.Sprint(n, "|31|1999"))
 	s.Expect("SELECT sum(calls), sum(total_ns) FROM job_kernels", fmt.Sprint(n, "|", 2*n))
 }

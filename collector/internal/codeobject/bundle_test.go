@@ -149,7 +149,8 @@ func BenchmarkGigabyteLibrary(b *testing.B) {
 			}
 			b.ReportAllocs()
 			for b.Loop() {
-				if code, err := read(b, new(Reader), ownProcess(dir), "/lib"); err != nil || code.Groups[0].Units != units {
+				code, err := read(b, new(Reader), ownProcess(dir), "/lib")
+				if err != nil || code.Groups[0].Units != units {
 					b.Fatal(code, err)
 				}
 			}

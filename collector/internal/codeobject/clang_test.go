@@ -19,7 +19,9 @@ __attribute__((global)) void KERNEL(float *p) { p[0] *= 2; }
 func compile(t *testing.T, dir, name string, flags ...string) {
 	t.Helper()
 	write(t, dir, "k.hip", []byte(kernelSource))
-	common := []string{"-x", "hip", "-nogpulib", "-nogpuinc", "-O1", "-fPIC", "-DKERNEL=" + name, "-c", "k.hip", "-o", name}
+	common := []string{
+		"-x", "hip", "-nogpulib", "-nogpuinc", "-O1", "-fPIC", "-DKERNEL=" + name, "-c", "k.hip", "-o", name,
+	}
 	run(t, dir, testenv.Program(t, "clang-19"), append(common, flags...)...)
 }
 
@@ -27,7 +29,8 @@ func compile(t *testing.T, dir, name string, flags ...string) {
 func checkAgainstBundler(t *testing.T, path string, code Code) {
 	t.Helper()
 	var listed []string
-	for id := range strings.FieldsSeq(run(t, "", testenv.Program(t, "clang-offload-bundler-19"), "--list", "--type=o", "--input="+path)) {
+	for id := range strings.FieldsSeq(run(t, "", testenv.Program(t, "clang-offload-bundler-19"), "--list", "--type=o",
+		"--input="+path)) {
 		if _, target, found := strings.Cut(id, "amdhsa--"); found {
 			listed = append(listed, target)
 		}
@@ -67,7 +70,9 @@ func TestBareCodeObjectsBuiltByClang(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	write(t, dir, "k.cl", []byte("kernel void scale(global float *p) { p[0] *= 2; }"))
-	for _, target := range []string{"gfx942:sramecc+:xnack-", "gfx90a:xnack+", "gfx908:sramecc-", "gfx1100", "gfx11-generic"} {
+	for _, target := range []string{
+		"gfx942:sramecc+:xnack-", "gfx90a:xnack+", "gfx908:sramecc-", "gfx1100", "gfx11-generic",
+	} {
 		run(t, dir, testenv.Program(t, "clang-19"), "--target=amdgcn-amd-amdhsa", "-mcpu="+target,
 			"-mcode-object-version=6", "-nogpulib", "k.cl", "-o", "k.hsaco")
 		code, err := read(t, new(Reader), ownProcess(dir), "/k.hsaco")

@@ -9,15 +9,18 @@ import (
 func TestKpackArchives(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string][]byte{
-		"rocm/lib/libblas.so":                  kpackBinary("lib/libblas.so", "../.kpack/blas_@GFXARCH@.kpack"),
-		"rocm/lib/libwheel.so":                 kpackBinary("wheel", "/site/device_@GFXARCH@/wheel.kpack", "../.kpack/none.kpack"),
-		"rocm/lib/libfft.so":                   kpackBinary("lib/libfft.so", "../missing/fft_@GFXARCH@.kpack"),
-		"rocm/.kpack/blas_gfx942.kpack":        kpackArchive("gfx942", "lib/libblas.so#0", "lib/libblas.so#1", "lib/libother.so#2"),
+		"rocm/lib/libblas.so": kpackBinary("lib/libblas.so", "../.kpack/blas_@GFXARCH@.kpack"),
+		"rocm/lib/libwheel.so": kpackBinary("wheel", "/site/device_@GFXARCH@/wheel.kpack",
+			"../.kpack/none.kpack"),
+		"rocm/lib/libfft.so": kpackBinary("lib/libfft.so", "../missing/fft_@GFXARCH@.kpack"),
+		"rocm/.kpack/blas_gfx942.kpack": kpackArchive("gfx942", "lib/libblas.so#0", "lib/libblas.so#1",
+			"lib/libother.so#2"),
 		"rocm/.kpack/blas_gfx942:xnack+.kpack": kpackArchive("gfx942:xnack+", "lib/libblas.so#1"),
-		"rocm/.kpack/blas_gfx95X.kpack":        kpackArchive("gfx950", "lib/libblas.so#0"), // a name that no GPU asks for
-		"site/device_gfx1100/wheel.kpack":      kpackArchive("gfx1100", "wheel#0"),
-		"home/mine.kpack":                      kpackArchive("gfx90a", "lib/libblas.so#0", "lib/libblas.so#1"),
-		"home/damaged.kpack":                   kpackArchive("gfx90a", "lib/libblas.so#0")[:90],
+		// a name that no GPU asks for
+		"rocm/.kpack/blas_gfx95X.kpack":   kpackArchive("gfx950", "lib/libblas.so#0"),
+		"site/device_gfx1100/wheel.kpack": kpackArchive("gfx1100", "wheel#0"),
+		"home/mine.kpack":                 kpackArchive("gfx90a", "lib/libblas.so#0", "lib/libblas.so#1"),
+		"home/damaged.kpack":              kpackArchive("gfx90a", "lib/libblas.so#0")[:90],
 	} {
 		write(t, dir, name, content)
 	}

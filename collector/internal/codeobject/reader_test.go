@@ -50,7 +50,8 @@ func TestOnlyRegularFilesAreOpened(t *testing.T) {
 
 func TestReadsOnlyWhatTheUserCould(t *testing.T) {
 	if os.Geteuid() != 0 {
-		err := new(Reader).As(Process{Root: "/", User: User{UID: os.Geteuid() + 1}}, func(*Session) { t.Error("read anyway") })
+		err := new(Reader).As(Process{Root: "/", User: User{UID: os.Geteuid() + 1}},
+			func(*Session) { t.Error("read anyway") })
 		if err == nil {
 			t.Error("an unprivileged reader took another user's identity")
 		}

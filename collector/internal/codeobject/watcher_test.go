@@ -87,8 +87,10 @@ func TestPlugins(t *testing.T) {
 	if _, plugins := look(t, w, process, backend); plugins == nil || len(plugins) > 0 {
 		t.Errorf("the backend alone gave %#v", plugins)
 	}
-	look(t, w, process, backend, "/opt/rocm/lib/hipdnn_plugins/engines/libnew.so", "/opt/rocm/lib/hipdnn_plugins/heuristics/libh.so")
-	_, plugins := look(t, w, process, backend, "/opt/rocm/site/ours.so", "/home/u/libmiopen_plugin.so.1.0", "/lib/librccl_plugin.so")
+	look(t, w, process, backend, "/opt/rocm/lib/hipdnn_plugins/engines/libnew.so",
+		"/opt/rocm/lib/hipdnn_plugins/heuristics/libh.so")
+	_, plugins := look(t, w, process, backend, "/opt/rocm/site/ours.so", "/home/u/libmiopen_plugin.so.1.0",
+		"/lib/librccl_plugin.so")
 	same(t, plugins, "libmiopen_plugin.so", "libnew.so", "ours.so")
 }
 
@@ -139,7 +141,8 @@ func TestARunningProcess(t *testing.T) {
 	sleeper := exec.Command("sleep", "60")
 	must(t, sleeper.Start())
 	defer func() { _, _ = sleeper.Process.Kill(), sleeper.Wait() }()
-	listed, _ := look(t, NewWatcher(), Mapped{Dir: fmt.Sprint("/proc/", sleeper.Process.Pid)}, sleeper.Path, "/dev/null", found[0])
+	listed, _ := look(t, NewWatcher(), Mapped{Dir: fmt.Sprint("/proc/", sleeper.Process.Pid)}, sleeper.Path,
+		"/dev/null", found[0])
 	if len(listed) != 1 || !strings.Contains(listed[0], "gfx90a:xnack+") {
 		t.Errorf("listed %q", listed)
 	}

@@ -32,7 +32,8 @@ func TestAHungReadCostsOneWait(t *testing.T) {
 
 func TestAPanicIsAnError(t *testing.T) {
 	var g Gate[int]
-	if _, err := g.Do(time.Minute, func() (int, error) { panic("bad input") }); err == nil || !strings.Contains(err.Error(), "bad input") {
+	_, err := g.Do(time.Minute, func() (int, error) { panic("bad input") })
+	if err == nil || !strings.Contains(err.Error(), "bad input") {
 		t.Errorf("got %v", err)
 	}
 }

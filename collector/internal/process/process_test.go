@@ -33,7 +33,8 @@ func TestRealProcess(t *testing.T) {
 		mappings, err := root.Mappings(pid)
 		must(err)
 		uid, cpus := root.Status(pid)
-		if stat.Command != "sh" || int(stat.Parent) != os.Getpid() || stat.Exiting || len(env) != 2 || env["RANK"] != rank ||
+		if stat.Command != "sh" || int(stat.Parent) != os.Getpid() || stat.Exiting || len(env) != 2 ||
+			env["RANK"] != rank ||
 			len(mappings) == 0 || int(*uid) != os.Getuid() || cpus == nil {
 			t.Errorf("as rank %s: %+v, %v, %d mappings, uid %d", rank, stat, env, len(mappings), *uid)
 		}

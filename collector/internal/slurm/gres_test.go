@@ -47,7 +47,8 @@ func TestBadGresFiles(t *testing.T) {
 		`NodeName="gpu07 Name=gpu File=a"`:        "neither a Name",
 		"Name=gpu File=a File=b":                  "twice",
 	} {
-		if _, err := readGres(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "/gres.conf: ") {
+		_, err := readGres(t, text)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "/gres.conf: ") {
 			t.Errorf("%q: got %v, want an error that names the file and says %q", text, err, want)
 		}
 	}

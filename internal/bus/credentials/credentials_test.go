@@ -18,7 +18,8 @@ func contents(t *testing.T, dir string) map[string]string {
 		}
 		text, _ := os.ReadFile(filepath.Join(dir, path))
 		info, err := entry.Info()
-		if public := path == AuthorizationFile || filepath.Ext(path) == ".crt"; err == nil && !public && info.Mode() != 0o600 {
+		public := path == AuthorizationFile || filepath.Ext(path) == ".crt"
+		if err == nil && !public && info.Mode() != 0o600 {
 			t.Errorf("%s has mode %s", path, info.Mode())
 		}
 		files[path] = string(text)
@@ -47,7 +48,8 @@ func TestIssuingAgainKeepsWhatNodesHold(t *testing.T) {
 		t.Errorf("made %d keys:\n%s", made, second[AuthorizationFile])
 	}
 	for path, text := range first {
-		if renewed := path == AuthorizationFile || strings.HasPrefix(path, "server."); renewed == (text == second[path]) {
+		renewed := path == AuthorizationFile || strings.HasPrefix(path, "server.")
+		if renewed == (text == second[path]) {
 			t.Errorf("%s: should have been renewed: %t", path, renewed)
 		}
 		if filepath.Ext(path) == extension && strings.Contains(second[AuthorizationFile], strings.TrimSpace(text)) {
@@ -70,7 +72,9 @@ func TestDamagedKeysAreNamed(t *testing.T) {
 	if _, _, err := Issue(dir, request); err != nil {
 		t.Fatal(err)
 	}
-	for text, want := range map[string]string{"": "gpu2.nk holds no key", contents(t, dir)["nodes/lab/gpu1.nk"]: "gpu2.nk hold the same key"} {
+	for text, want := range map[string]string{
+		"": "gpu2.nk holds no key", contents(t, dir)["nodes/lab/gpu1.nk"]: "gpu2.nk hold the same key",
+	} {
 		if err := os.WriteFile(filepath.Join(dir, "nodes/lab/gpu2.nk"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -81,10 +85,12 @@ func TestDamagedKeysAreNamed(t *testing.T) {
 }
 
 func TestBadNamesAreRefused(t *testing.T) {
-	if _, _, err := Issue(t.TempDir(), Request{Cluster: "../lab"}); err == nil || !strings.Contains(err.Error(), "letters, digits") {
+	if _, _, err := Issue(t.TempDir(), Request{Cluster: "../lab"}); err == nil ||
+		!strings.Contains(err.Error(), "letters, digits") {
 		t.Errorf("a path as the cluster: %v", err)
 	}
-	if err := IssueServer(t.TempDir(), []string{"tls://ledger:4222"}); err == nil || !strings.Contains(err.Error(), "leave out any scheme") {
+	if err := IssueServer(t.TempDir(), []string{"tls://ledger:4222"}); err == nil ||
+		!strings.Contains(err.Error(), "leave out any scheme") {
 		t.Errorf("a URL as the server: %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package credentials
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,7 +37,8 @@ func newSite(t *testing.T) *site {
 	_, _, err := Issue(s.dir, Request{Cluster: "lab", Hosts: []string{"gpu1", "gpu2", "gpu1.rack2"}, Simulator: true})
 	s.must(err)
 	config := filepath.Join(s.dir, "nats.conf")
-	s.must(os.WriteFile(config, fmt.Appendf(nil, "listen: 127.0.0.1:-1\njetstream {store_dir: %q}\ninclude %s\n", t.TempDir(), AuthorizationFile), 0o600))
+	const text = "listen: 127.0.0.1:-1\njetstream {store_dir: %q}\ninclude %s\n"
+	s.must(os.WriteFile(config, fmt.Appendf(nil, text, t.TempDir(), AuthorizationFile), 0o600))
 	options, err := server.ProcessConfigFile(config)
 	s.must(err)
 	options.NoSigs = true
@@ -49,7 +51,8 @@ func newSite(t *testing.T) *site {
 	}
 	s.ingester = s.connect("ingester")
 	for _, lane := range bus.Lanes {
-		_, err := bus.Queue{Replicas: 1, MaxBytes: 1 << 20, RedeliverAfter: time.Minute}.Open(t.Context(), s.ingester, lane)
+		queue := bus.Queue{Replicas: 1, MaxBytes: 1 << 20, RedeliverAfter: time.Minute}
+		_, err := queue.Open(t.Context(), s.ingester, lane)
 		s.must(err)
 	}
 	return s
@@ -60,7 +63,8 @@ func (s *site) dial(name string) (*nats.Conn, error) {
 	if host, isNode := strings.CutPrefix(name, "nodes/lab/"); isNode {
 		options = append(options, nats.CustomInboxPrefix(bus.Inbox("lab", host)))
 	}
-	return bus.Connect(bus.Access{URL: s.broker.ClientURL(), SeedFile: filepath.Join(s.dir, name+extension)}, options...)
+	return bus.Connect(bus.Access{URL: s.broker.ClientURL(), SeedFile: filepath.Join(s.dir, name+extension)},
+		options...)
 }
 
 func (s *site) connect(name string) *nats.Conn {
@@ -77,7 +81,7 @@ func (s *site) refuses(name string, act func(*nats.Conn) error) bool {
 	conn := s.connect(name)
 	s.must(act(conn))
 	s.must(conn.Flush())
-	return conn.LastError() != nil && strings.Contains(strings.ToLower(conn.LastError().Error()), "permissions violation")
+	return errors.Is(conn.LastError(), nats.ErrPermissionViolation)
 }
 
 func (s *site) stored(lane schema.Lane) uint64 {
@@ -107,7 +111,9 @@ func TestEachKeyPublishesOnlyAsItself(t *testing.T) {
 		subject(schema.Facts, "lab", "gpu1", "accounting"):    "",
 		subject(schema.Facts, "lab", "gpu1", "manifest"):      "",
 	} {
-		for _, name := range []string{node, "nodes/lab/gpu2", "nodes/lab/gpu1.rack2", "simulator", "importer", "ingester", "status"} {
+		for _, name := range []string{
+			node, "nodes/lab/gpu2", "nodes/lab/gpu1.rack2", "simulator", "importer", "ingester", "status",
+		} {
 			if name == owner {
 				s.must(bus.Publish(t.Context(), s.connect(name), subject, []byte("x")))
 			} else if !s.refuses(name, func(conn *nats.Conn) error { return conn.Publish(subject, []byte("x")) }) {
@@ -115,7 +121,8 @@ func TestEachKeyPublishesOnlyAsItself(t *testing.T) {
 			}
 		}
 	}
-	if got := []uint64{s.stored(schema.Facts), s.stored(schema.Detail), s.stored(schema.Import)}; fmt.Sprint(got) != "[4 1 2]" {
+	got := []uint64{s.stored(schema.Facts), s.stored(schema.Detail), s.stored(schema.Import)}
+	if fmt.Sprint(got) != "[4 1 2]" {
 		t.Errorf("the streams hold %v messages", got)
 	}
 }
@@ -123,13 +130,21 @@ func TestEachKeyPublishesOnlyAsItself(t *testing.T) {
 func TestOnlyTheIngesterReadsOrAltersStreams(t *testing.T) {
 	s, stream := newSite(t), bus.StreamName(schema.Facts)
 	for _, name := range []string{node, "importer", "simulator", "status"} {
-		for _, request := range []string{"STREAM.DELETE.%s", "STREAM.PURGE.%s", "STREAM.UPDATE.%s", "STREAM.CREATE.%s2", "STREAM.MSG.GET.%s",
-			"STREAM.MSG.DELETE.%s", "DIRECT.GET.%s", "CONSUMER.CREATE.%s.mine", "CONSUMER.DELETE.%s.ingest", "CONSUMER.MSG.NEXT.%s.ingest"} {
-			if !s.refuses(name, func(conn *nats.Conn) error { return conn.Publish("$JS.API."+fmt.Sprintf(request, stream), nil) }) {
+		for _, request := range []string{
+			"STREAM.DELETE.%s", "STREAM.PURGE.%s", "STREAM.UPDATE.%s", "STREAM.CREATE.%s2", "STREAM.MSG.GET.%s",
+			"STREAM.MSG.DELETE.%s", "DIRECT.GET.%s", "CONSUMER.CREATE.%s.mine", "CONSUMER.DELETE.%s.ingest",
+			"CONSUMER.MSG.NEXT.%s.ingest",
+		} {
+			if !s.refuses(name, func(conn *nats.Conn) error {
+				return conn.Publish("$JS.API."+fmt.Sprintf(request, stream), nil)
+			}) {
 				t.Errorf("%s may ask for %s", name, request)
 			}
 		}
-		for _, pattern := range []string{">", "gpuledger.>", subject(schema.Facts, "lab", "gpu2", "process"), "_INBOX.>", "*.*.*.>", bus.Inbox("lab", "gpu2") + ".>"} {
+		for _, pattern := range []string{
+			">", "gpuledger.>", subject(schema.Facts, "lab", "gpu2", "process"),
+			"_INBOX.>", "*.*.*.>", bus.Inbox("lab", "gpu2") + ".>",
+		} {
 			if !s.refuses(name, func(conn *nats.Conn) error { _, err := conn.SubscribeSync(pattern); return err }) {
 				t.Errorf("%s may subscribe to %s", name, pattern)
 			}
@@ -184,14 +199,17 @@ func TestAWithdrawnKeyIsShutOutAtReload(t *testing.T) {
 	if _, err := s.dial("stolen"); err == nil || !strings.Contains(err.Error(), "reloaded its list of users") {
 		t.Errorf("connecting with a withdrawn key: %v", err)
 	}
-	if _, err := bus.Connect(bus.Access{URL: s.broker.ClientURL()}); err == nil || !strings.Contains(err.Error(), "--nats-credential") {
+	if _, err := bus.Connect(bus.Access{URL: s.broker.ClientURL()}); err == nil ||
+		!strings.Contains(err.Error(), "--nats-credential") {
 		t.Errorf("connecting with no key: %v", err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	_ = bus.Publish(ctx, withdrawn, subject(schema.Facts, "lab", "gpu1", "process"), []byte("x")) // the count below tells
+	// The count below tells whether this one was stored.
+	_ = bus.Publish(ctx, withdrawn, subject(schema.Facts, "lab", "gpu1", "process"), []byte("x"))
 	s.must(bus.Publish(t.Context(), kept, subject(schema.Facts, "lab", "gpu2", "process"), []byte("x")))
-	s.must(bus.Publish(t.Context(), s.connect("nodes/lab/gpu3"), subject(schema.Facts, "lab", "gpu3", "process"), []byte("x")))
+	s.must(bus.Publish(t.Context(), s.connect("nodes/lab/gpu3"), subject(schema.Facts, "lab", "gpu3", "process"),
+		[]byte("x")))
 	if got := s.stored(schema.Facts); got != 2 {
 		t.Errorf("the stream holds %d messages", got)
 	}

@@ -23,7 +23,9 @@ func TestAnHourOfOutageTakesAFewLines(t *testing.T) {
 			return nil
 		})
 		lines := strings.Split(strings.TrimSpace(out.String()), "\n")
-		if err != nil || len(lines) != 13 || !strings.Contains(lines[0], `"activity":"publish","failures":1,"error":"away"`) || !strings.Contains(lines[12], "recovered") {
+		const firstFailure = `"activity":"publish","failures":1,"error":"away"`
+		if err != nil || len(lines) != 13 ||
+			!strings.Contains(lines[0], firstFailure) || !strings.Contains(lines[12], "recovered") {
 			t.Errorf("%v\n%s", err, &out)
 		}
 		if late := time.Since(began) - time.Hour; tries > 1810 || late > 4*time.Second {
@@ -41,7 +43,8 @@ func TestFailingAndRecoveringByTurnsDoesNotFlood(t *testing.T) {
 			log.Note(nil)
 			time.Sleep(time.Second)
 		}
-		if failing, recovered := strings.Count(out.String(), "failing"), strings.Count(out.String(), "recovered"); failing != 10 || recovered != 10 {
+		failing, recovered := strings.Count(out.String(), "failing"), strings.Count(out.String(), "recovered")
+		if failing != 10 || recovered != 10 {
 			t.Errorf("ten minutes gave:\n%s", &out)
 		}
 	})

@@ -27,7 +27,9 @@ func resolve(t *testing.T, file string, env map[string]string, args ...string) (
 	ingest.Flags().Int("replicas", 1, "")
 	flags := collect.Flags()
 	flags.String("nats-url", "", "")
-	host, once, allow := flags.String("host", "here", ""), flags.Bool("once", false, ""), flags.StringSlice("allow-env", nil, "")
+	host := flags.String("host", "here", "")
+	once := flags.Bool("once", false, "")
+	allow := flags.StringSlice("allow-env", nil, "")
 	interval, size := flags.Duration("interval", time.Second, ""), new(int64)
 	BytesVar(flags, size, "spool-size", 1, "")
 	collect.RunE = func(cmd *cobra.Command, _ []string) error { return Apply(cmd) }
@@ -50,7 +52,8 @@ func TestFilesAsPeopleTypeThem(t *testing.T) {
 		"clean":     "host: 007\nonce: true\nallow-env: [A, B_*]\nspool-size: 1MB\n",
 		"Windows":   "\ufeffhost: 007\r\n\r\nonce: true\r\nallow-env: A,B_*\r\nspool-size: 1MB",
 		"spellings": "Host: '007'\nONCE: Yes\nallow_env: A, B_*\nspool_size: 1 mb\n",
-		"documents": "# Site\n---\nhost: \"007\" # quoted\nonce: on\nnats-url:\n---\nallow-env:\n  - A\n  - B_*\nspool-size: 1000000\n",
+		"documents": "# Site\n---\nhost: \"007\" # quoted\nonce: on\nnats-url:\n---\nallow-env:\n  - A\n  - B_*\n" +
+			"spool-size: 1000000\n",
 	} {
 		if got, err := resolve(t, file, nil); got != "007 true [A B_*] 1s 1000000" || err != nil {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -74,7 +77,8 @@ func TestAMistakeIsNamedWithTheNearestSetting(t *testing.T) {
 			if c.variable != "" {
 				t.Setenv(c.variable, "many")
 			}
-			if _, err := resolve(t, c.file, nil, strings.Fields(c.flag)...); err == nil || !strings.Contains(err.Error(), c.want) {
+			_, err := resolve(t, c.file, nil, strings.Fields(c.flag)...)
+			if err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -82,7 +86,10 @@ func TestAMistakeIsNamedWithTheNearestSetting(t *testing.T) {
 }
 
 func TestOthersVariablesAreLeftAlone(t *testing.T) {
-	env := map[string]string{"GPULEDGER_PROBE_KEEP": "2", "GPULEDGER_NATS_SERVICE_HOST": "10.0.0.1", "GPULEDGER_NATS_PORT": "tcp://10.0.0.1:4222"}
+	env := map[string]string{
+		"GPULEDGER_PROBE_KEEP": "2", "GPULEDGER_NATS_SERVICE_HOST": "10.0.0.1",
+		"GPULEDGER_NATS_PORT": "tcp://10.0.0.1:4222",
+	}
 	if _, err := resolve(t, "", env); err != nil {
 		t.Error(err)
 	}

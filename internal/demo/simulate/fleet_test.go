@@ -26,7 +26,8 @@ func TestTheFleetShowsEveryFindingAndNoOther(t *testing.T) {
 	s.Wait()
 
 	for job, want := range simulate.Findings() {
-		got := s.Rows(`SELECT code FROM job_findings WHERE job_id = $1 AND (severity <> 'advice' OR code = ANY ($2)) ORDER BY code`, job, want)
+		got := s.Rows(`SELECT code FROM job_findings WHERE job_id = $1 AND (severity <> 'advice' OR code = ANY ($2))
+			ORDER BY code`, job, want)
 		if !slices.Equal(got, want) || len(s.Rows("SELECT FROM jobs WHERE job_id = $1", job)) != 1 {
 			t.Errorf("job %s raised %v, want %v", job, got, want)
 		}

@@ -6,7 +6,8 @@ import (
 )
 
 func FuzzKernelCSV(f *testing.F) {
-	fuzzReader(f, v3Trace, "Index;KernelName;gpu-id;pid;grd;wgr;BeginNs;EndNs;DurationNs\r\n0;k.kd;2;7;1.024;64;1,0E+1;20;10")
+	fuzzReader(f, v3Trace, "Index;KernelName;gpu-id;pid;grd;wgr;BeginNs;EndNs;DurationNs\r\n"+
+		"0;k.kd;2;7;1.024;64;1,0E+1;20;10")
 }
 
 func FuzzAgentInfo(f *testing.F)   { fuzzReader(f, agentInfo) }

@@ -46,11 +46,13 @@ func TestSpreadsheetsChangeNothing(t *testing.T) {
 		"empty rows":       strings.ReplaceAll(v3Trace, "\n", "\n\n,,,,,,,,,,,\n"),
 		"empty columns":    strings.ReplaceAll(v3Trace, "\n", ",,\n"),
 		"title":            "sep=,\nRun of Tuesday,,\n\n" + v3Trace,
-		"titles retyped":   strings.ToLower(strings.NewReplacer(`"`, "", "_", " ").Replace(v3Header)) + v3Trace[len(v3Header):],
-		"joined with cat":  strings.Replace(v3Trace, v3Row, v3Row+v3Header, 1),
-		"number formats":   strings.NewReplacer("9007199254740993", `"9,007,199,254,740,993"`, "1024", "1024.0").Replace(v3Trace),
-		"no last newline":  strings.TrimSpace(v3Trace),
-		"a copy":           v3Trace + strings.Replace(v3Row, "KERNEL_DISPATCH", "MEMORY_COPY", 1),
+		"titles retyped": strings.ToLower(strings.NewReplacer(`"`, "", "_", " ").Replace(v3Header)) +
+			v3Trace[len(v3Header):],
+		"joined with cat": strings.Replace(v3Trace, v3Row, v3Row+v3Header, 1),
+		"number formats": strings.NewReplacer("9007199254740993", `"9,007,199,254,740,993"`,
+			"1024", "1024.0").Replace(v3Trace),
+		"no last newline": strings.TrimSpace(v3Trace),
+		"a copy":          v3Trace + strings.Replace(v3Row, "KERNEL_DISPATCH", "MEMORY_COPY", 1),
 	} {
 		f, err := parse(t, content)
 		if err != nil {
@@ -62,10 +64,12 @@ func TestSpreadsheetsChangeNothing(t *testing.T) {
 }
 
 func TestDamagedCSV(t *testing.T) {
-	wantError(t, sample(t, "traces/rocprof-compute/mi300a/timestamps.csv"), "line 2:", "Start_Timestamp", "1.62068E+14", "spreadsheet")
+	wantError(t, sample(t, "traces/rocprof-compute/mi300a/timestamps.csv"), "line 2:", "Start_Timestamp", "1.62068E+14",
+		"spreadsheet")
 	wantError(t, v3Trace+v3Row[:80], "line 4:", "cut short")
 	wantError(t, v3Trace+v3Row[:40], "line 4:", "cut short")
-	wantError(t, "title\n"+v3Trace+"\n"+strings.Replace(v3Row, "9007199254741000", "12", 1), "line 6:", "before its start")
+	wantError(t, "title\n"+v3Trace+"\n"+strings.Replace(v3Row, "9007199254741000", "12", 1), "line 6:",
+		"before its start")
 	wantError(t, v3Trace+strings.Replace(v3Row, "9007199254740993", "", 1), "line 4:", "Start_Timestamp")
 	wantError(t, v3Trace+strings.Replace(v3Row, "1024", "256.000", 1), "line 4:", "two readings")
 	wantError(t, v3Trace+strings.ReplaceAll(v3Row, `"`, ""), "line 4:", "13 fields")
@@ -82,10 +86,13 @@ func TestCountersRepeatALaunch(t *testing.T) {
 
 func TestAgentNumbers(t *testing.T) {
 	topology := mustParse(t, agentInfo).Processes[0].Topology
-	if gpu := topology.Agents[1]; *gpu.CUCount != 110 || *gpu.HiveID != 17332996360099338395 || gpu.GridMaxDim[2] != 7 || gpu.SIMDCount != nil {
+	gpu := topology.Agents[1]
+	if *gpu.CUCount != 110 || *gpu.HiveID != 17332996360099338395 || gpu.GridMaxDim[2] != 7 || gpu.SIMDCount != nil {
 		t.Errorf("got %+v", gpu)
 	}
-	for agent, want := range map[string]string{"1": " 2 ", "Agent 2": " 5 ", "Agent 5": " 5 ", "GPU 0": " 2 ", "Agent 0": " ? "} {
+	for agent, want := range map[string]string{
+		"1": " 2 ", "Agent 2": " 5 ", "Agent 5": " 5 ", "GPU 0": " 2 ", "Agent 0": " ? ",
+	} {
 		f := mustParse(t, v3Header+strings.Replace(v3Row, "Agent 1", agent, 1))
 		f.Processes[0].Topology = topology
 		if got := described(t, f)[0]; !strings.Contains(got, want) {
@@ -95,9 +102,11 @@ func TestAgentNumbers(t *testing.T) {
 }
 
 func TestRealAgentInfo(t *testing.T) {
-	agents := mustParse(t, sample(t, "traces/rocprofv3-agent-info/mi250x-pawsey/2761102_agent_info.csv")).Processes[0].Topology.Agents
+	content := sample(t, "traces/rocprofv3-agent-info/mi250x-pawsey/2761102_agent_info.csv")
+	agents := mustParse(t, content).Processes[0].Topology.Agents
 	gpu := agents[len(agents)-1]
-	if len(agents) != 5 || gpu.NodeID != 8 || gpu.LogicalNodeID != 4 || *gpu.CUCount != 110 || *gpu.ProductName != "AMD Instinct MI250X" {
+	if len(agents) != 5 || gpu.NodeID != 8 || gpu.LogicalNodeID != 4 || *gpu.CUCount != 110 ||
+		*gpu.ProductName != "AMD Instinct MI250X" {
 		t.Errorf("got %d agents, the last %+v", len(agents), gpu)
 	}
 }

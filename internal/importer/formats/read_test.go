@@ -112,7 +112,8 @@ func TestRealTraces(t *testing.T) {
 			for _, l := range all {
 				ns += l.Duration
 			}
-			if f.Format != c.format || int64(len(all)) != c.launches || ns != c.ns || c.kernels >= 0 && len(f.Kernels) != c.kernels {
+			if f.Format != c.format || int64(len(all)) != c.launches || ns != c.ns ||
+				c.kernels >= 0 && len(f.Kernels) != c.kernels {
 				t.Errorf("got %s, %d launches of %d kernels, %d ns", f.Format, len(all), len(f.Kernels), ns)
 			}
 			if c.examined < 0 {
@@ -153,13 +154,16 @@ func TestAMissingPartIsNamed(t *testing.T) {
 	wantError(t, "Index,gpu-id,grd,BeginNs,EndNs\n0,1,64,10,20\n", "line 1: the column Kernel_Name is missing")
 	wantError(t, "pid,KernelName,BeginNs,EndNs\n#REF!,k,10,20\n", "line 2: pid:")
 	wantError(t, "101|physics|COMPLETED\n", "--noheader")
-	if _, err := parse(t, "JobId=7 JobName=a\n   Partition=gpu AllocNode:Sid=n1:5\n"); err == nil || err.Error() != ErrUnknown.Error() {
+	_, err := parse(t, "JobId=7 JobName=a\n   Partition=gpu AllocNode:Sid=n1:5\n")
+	if err == nil || err.Error() != ErrUnknown.Error() {
 		t.Errorf("got %v for the output of scontrol", err)
 	}
 }
 
 func TestATableCutInItsLastCell(t *testing.T) {
-	for _, whole := range []string{"KernelName,BeginNs,EndNs,DurationNs\nk,1000,1250,250", "KernelName,BeginNs,EndNs,CompleteNs\nk,1000,1250,1300"} {
+	for _, whole := range []string{
+		"KernelName,BeginNs,EndNs,DurationNs\nk,1000,1250,250", "KernelName,BeginNs,EndNs,CompleteNs\nk,1000,1250,1300",
+	} {
 		if !mustParse(t, whole).Unterminated || mustParse(t, whole+"\r\n").Unterminated {
 			t.Errorf("the ending of %q was misread", whole)
 		}
@@ -170,7 +174,9 @@ func TestATableCutInItsLastCell(t *testing.T) {
 }
 
 func TestCutArchive(t *testing.T) {
-	for _, content := range []string{v3Trace, torchTrace, rocprofJSON, sacctOutput, v3Trace + strings.Repeat(v3Row, 10000)} {
+	for _, content := range []string{
+		v3Trace, torchTrace, rocprofJSON, sacctOutput, v3Trace + strings.Repeat(v3Row, 10000),
+	} {
 		archive := zipped(content)
 		mustParse(t, archive)
 		wantError(t, archive[:len(archive)-4], "line ", "gzip data is cut short")

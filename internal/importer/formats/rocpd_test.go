@@ -43,12 +43,15 @@ func TestRocpd(t *testing.T) {
 	}
 	defer inPlace.Close()
 	for _, f := range []*File{inPlace, mustParse(t, zipped(content))} {
-		want := []string{"scale(float*) 3 9007199254740993+7 [1024 1 1]/[64 1 1]", "reduce(float*) 2 2000+500 [256 1 1]/[256 1 1]"}
+		want := []string{
+			"scale(float*) 3 9007199254740993+7 [1024 1 1]/[64 1 1]", "reduce(float*) 2 2000+500 [256 1 1]/[256 1 1]",
+		}
 		if got := described(t, f); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %q", got)
 		}
 		first, second := f.Processes[0], f.Processes[1]
-		if first.Host != "n1" || second.Host != "n2" || first.Env["HIP_VISIBLE_DEVICES"] != "1" || second.Env["SLURM_PROCID"] != "1" {
+		if first.Host != "n1" || second.Host != "n2" || first.Env["HIP_VISIBLE_DEVICES"] != "1" ||
+			second.Env["SLURM_PROCID"] != "1" {
 			t.Errorf("got %+v and %+v", first, second)
 		}
 		if len(first.Topology.Agents) != 2 || first.Topology != second.Topology {

@@ -25,13 +25,16 @@ func jobs(t testing.TB, f *File) (all []Job) {
 func listed(t *testing.T, content string) (all []string) {
 	t.Helper()
 	for _, j := range jobs(t, mustParse(t, content)) {
-		all = append(all, fmt.Sprintf("%s %s %s %d:%d gpus=%d %s", j.ID, j.Name, j.State, j.ExitCode, j.Signal, j.GPUs, j.Submit.Format(time.DateTime)))
+		all = append(all, fmt.Sprintf("%s %s %s %d:%d gpus=%d %s", j.ID, j.Name, j.State, j.ExitCode, j.Signal, j.GPUs,
+			j.Submit.Format(time.DateTime)))
 	}
 	return all
 }
 
 func TestSacct(t *testing.T) {
-	want := []string{"7 train CANCELLED 0:15 gpus=4 2025-03-01 10:00:00", "11 sweep RUNNING -1:-1 gpus=3 2025-03-01 10:30:00"}
+	want := []string{
+		"7 train CANCELLED 0:15 gpus=4 2025-03-01 10:00:00", "11 sweep RUNNING -1:-1 gpus=3 2025-03-01 10:30:00",
+	}
 	for name, content := range map[string]string{
 		"parsable2":          sacctOutput,
 		"parsable":           strings.ReplaceAll(sacctOutput, "\n", "|\n"),
@@ -58,7 +61,8 @@ func TestSacct(t *testing.T) {
 
 func TestSacctIDs(t *testing.T) {
 	var got []string
-	for _, j := range jobs(t, mustParse(t, "JobID|State\n8_3|FAILED\n9_[4-9%2]|PENDING\n20+1|FAILED\n20+1.0|FAILED\n")) {
+	const rows = "JobID|State\n8_3|FAILED\n9_[4-9%2]|PENDING\n20+1|FAILED\n20+1.0|FAILED\n"
+	for _, j := range jobs(t, mustParse(t, rows)) {
 		got = append(got, j.ID)
 	}
 	if want := []string{"8_3", "9_[4-9%2]", "21"}; !reflect.DeepEqual(got, want) {
@@ -68,7 +72,8 @@ func TestSacctIDs(t *testing.T) {
 
 func TestRealSacct(t *testing.T) {
 	all := jobs(t, mustParse(t, sample(t, "slurm/sacct-parsable/gcm/sample-sacct-multiple-multiline.txt")))
-	if j := all[2]; len(all) != 6 || all[1].GPUs != 1024 || j.ID != "201844" || j.State != "REQUEUED" || j.GPUs != 256 || j.Account != "project1" {
+	if j := all[2]; len(all) != 6 || all[1].GPUs != 1024 || j.ID != "201844" || j.State != "REQUEUED" ||
+		j.GPUs != 256 || j.Account != "project1" {
 		t.Errorf("got %d jobs, the third %+v", len(all), j)
 	}
 	// These two list only steps, whose state is not their job's.
@@ -76,7 +81,8 @@ func TestRealSacct(t *testing.T) {
 	if j.ID != "6539485" || j.ArrayJob != "6539191" || j.ArrayTask != "195" || j.GPUs != 1 || j.State != "" {
 		t.Errorf("got %+v", j)
 	}
-	if j := jobs(t, mustParse(t, sample(t, "slurm/sacct-parsable/gcm/sample-sacct-output.txt")))[0]; j.ID != "8084960" || j.GPUs != Unknown {
+	gcm := sample(t, "slurm/sacct-parsable/gcm/sample-sacct-output.txt")
+	if j := jobs(t, mustParse(t, gcm))[0]; j.ID != "8084960" || j.GPUs != Unknown {
 		t.Errorf("got %+v", j)
 	}
 }
@@ -85,7 +91,8 @@ func TestDamagedSacct(t *testing.T) {
 	wantError(t, sacctOutput+"12|12|cut", "line 5:", "cut short")
 	wantError(t, sacctOutput+"12", "line 5:", "cut short")
 	wantError(t, strings.Replace(sacctOutput, "7.batch|", "6|6|cut\n7.batch|", 1), "line 3:", "cut short")
-	wantError(t, strings.Replace(sacctOutput, "2025-03-01T10:30:00", "03/01/2025 10:30", 1), "line 4:", "Submit", "day or the month")
+	wantError(t, strings.Replace(sacctOutput, "2025-03-01T10:30:00", "03/01/2025 10:30", 1), "line 4:", "Submit",
+		"day or the month")
 	wantError(t, "JobID           JobName\n------------ ----------\n7                 train\n", "--parsable2")
 	wantError(t, strings.Replace(sacctOutput, "|11|", "|11.0|", 1), "line 4:", "spreadsheet")
 	wantError(t, "JobID|State\n4.211E+03|FAILED\n", "line 2:", "not a job id")
