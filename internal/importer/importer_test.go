@@ -98,9 +98,18 @@ func TestRealDirectory(t *testing.T) {
 	sent, output, err := messages(t, Config{Host: "n1"}, testenv.Shared(t, "data/traces"))
 	if err == nil || !strings.Contains(output, "mi300a/timestamps.csv: line 2: Start_Timestamp") ||
 		!strings.Contains(output, "Imported 12 files with 46065 launches") ||
-		!strings.Contains(output, "3 skipped, 1 failed") {
+		!strings.Contains(output, " skipped, 1 failed") {
 		t.Errorf("got %v after\n%s", err, output)
 	}
+	for _, file := range []string{
+		"mi250-stencil/results.db", "mi250-stencil/results.stats.csv", "gfx950-aiter/results.stats.csv",
+		"matmul/matmul_result.rpd",
+	} {
+		if !strings.Contains(output, file+": skipped: ") {
+			t.Errorf("%s is not skipped:\n%s", file, output)
+		}
+	}
+
 	publish(s, sent...)
 	s.Expect("SELECT count(*), sum(duration_ns), count(started_at) FROM kernel_launches", "46065|6323279278|63")
 	s.Expect("SELECT sum(calls), sum(total_ns), bool_or(estimated) FROM job_kernels", "46065|6323279278|f")
