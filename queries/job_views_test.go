@@ -48,6 +48,7 @@ func TestGaps(t *testing.T) {
 	}
 	h.run(300, 250, jobs...)
 	h.run(249.75, 200, jobs...)
+	h.run(195, 195) // a single reading
 	h.Replay(simulate.Run{From: h.ago(190), To: h.ago(160), Jobs: jobs, Dropped: 7})
 	live := past{s.Host("b", simulate.MI210)}
 	live.run(30, 0, live.job("6", 0, 20, -10))
@@ -57,7 +58,7 @@ func TestGaps(t *testing.T) {
 	s.Expect(`SELECT host, lower_inf(during), upper_inf(during),
 			round(extract(epoch FROM upper(during) - lower(during)))
 		FROM host_gaps ORDER BY host, during`,
-		"a|t|f|NULL", "a|f|f|15", "a|f|f|600", "a|f|t|NULL", "b|t|f|NULL")
+		"a|t|f|NULL", "a|f|f|15", "a|f|f|300", "a|f|f|300", "a|f|t|NULL", "b|t|f|NULL")
 	s.Expect(`SELECT job_id, kind, round(extract(epoch FROM ended_at - started_at)), matters
 		FROM job_gaps ORDER BY job_id, kind`,
 		"2|unwatched|15|f",

@@ -34,12 +34,16 @@ JOIN ledger.host h USING (host_key)
 CROSS JOIN LATERAL (
     SELECT 'unwatched' AS kind, lower(missed) AS started_at, upper(missed) AS ended_at,
         'no collector was watching' AS cause
-    FROM host_gaps
+    FROM (
+        -- A run of a single reading watched for no time, so the gaps on either side of it are one.
+        SELECT unnest(range_agg(tstzrange(lower(during), upper(during), '[]'))) AS during
+        FROM host_gaps
+        WHERE host_key = h.host_key
+    ) joined
     CROSS JOIN LATERAL (
         SELECT CASE WHEN job.started_at <= job.last_seen_at THEN during * tstzrange(job.started_at, job.ended_at) END
     ) overlap (missed)
-    WHERE host_key = h.host_key
-        AND coalesce(upper(missed), now()) - lower(missed) >= interval '5 seconds'
+    WHERE coalesce(upper(missed), now()) - lower(missed) >= interval '5 seconds'
         -- A job whose end was not seen has the gap that began then, and none of the host's later ones.
         AND lower(missed) <= job.last_seen_at + interval '1 second'
 

@@ -39,7 +39,10 @@ SELECT p.job_id, p.job_key, p.cluster, p.host, p.host_key, s.node_id, s.sampled_
     sum(s.vram_bytes)::bigint AS vram_bytes, s.window_end
 FROM rules.process p
 CROSS JOIN LATERAL (
-    SELECT node_id, sampled_at, vram_bytes, window_end FROM process_samples WHERE process_key = p.process_key
+    SELECT node_id, sampled_at, vram_bytes, window_end FROM process_samples
+    WHERE process_key = p.process_key
+        -- process_samples has the same bounds, but only here do they reach the index.
+        AND window_end BETWEEN p.started_at - interval '1 hour' AND p.last_seen_at + interval '1 hour'
     ORDER BY window_end -- by index for each process, as OFFSET 0 would be, but a filter on window_end still gets in
 ) s
 WHERE p.used <> '{}'
