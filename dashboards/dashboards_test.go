@@ -43,7 +43,8 @@ func TestProvisioningNamesTheDashboardsSource(t *testing.T) {
 	if err := yaml.Unmarshal(text, &file); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := fmt.Sprint(file.Datasources), fmt.Sprintf("[{%s %s %s}]", *source.Uid, *source.Type, local.Reader); got != want {
+	want := fmt.Sprintf("[{%s %s %s}]", *source.Uid, *source.Type, local.Reader)
+	if got := fmt.Sprint(file.Datasources); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -86,17 +87,20 @@ var (
 	timeGroup      = regexp.MustCompile(`\$__timeGroupAlias\((\w+), \$__interval, NULL\)`)
 )
 
-// expand does to a query what Grafana does. It knows only the sqlstring format, so Postgres refuses a variable in any other.
+// expand does to a query what Grafana does.
+// It knows only the sqlstring format, so Postgres refuses a variable in any other.
 func (b stored) expand(sql, step string, chosen values) string {
 	back, _ := time.ParseDuration(strings.NewReplacer("now", "", "d", "h").Replace(b.Time.From))
 	if strings.HasSuffix(b.Time.From, "d") {
 		back *= 24
 	}
 	seconds, _ := time.ParseDuration(step)
-	from, to := time.Now().Add(back).UTC().Format("'"+time.RFC3339Nano+"'"), time.Now().UTC().Format("'"+time.RFC3339Nano+"'")
+	from := time.Now().Add(back).UTC().Format("'" + time.RFC3339Nano + "'")
+	to := time.Now().UTC().Format("'" + time.RFC3339Nano + "'")
 	sql = strings.NewReplacer("$__timeFrom()", from, "$__timeTo()", to).Replace(sql)
 	sql = timeFilter.ReplaceAllString(sql, "$1 BETWEEN "+from+" AND "+to)
-	sql = timeGroup.ReplaceAllString(sql, fmt.Sprintf(`floor(extract(epoch FROM $1) / %v) * %[1]v AS "time"`, seconds.Seconds()))
+	sql = timeGroup.ReplaceAllString(sql,
+		fmt.Sprintf(`floor(extract(epoch FROM $1) / %v) * %[1]v AS "time"`, seconds.Seconds()))
 	return quotedVariable.ReplaceAllStringFunc(sql, func(reference string) string {
 		var quoted []string
 		for _, value := range chosen[quotedVariable.FindStringSubmatch(reference)[1]] {

@@ -29,9 +29,11 @@ func TestTargetRules(t *testing.T) {
 		"g:a::b:c":               "g:a:b:c,g:a:b,g:a:c,g:a,g:b:c,g:b,g:c,g",
 		":xnack+":                "",
 	} {
-		s.Expect(fmt.Sprintf("SELECT compatible_targets('%s'), compatible_targets('amdgcn-amd-amdhsa--%[1]s')", isa), "{"+want+"}|{"+want+"}")
+		s.Expect(fmt.Sprintf("SELECT compatible_targets('%s'), compatible_targets('amdgcn-amd-amdhsa--%[1]s')", isa),
+			"{"+want+"}|{"+want+"}")
 	}
-	s.Expect("SELECT compatible_targets(''), compatible_targets(NULL), compatible_targets('g' || repeat(':f', 11))", "{}|{}|NULL")
+	s.Expect("SELECT compatible_targets(''), compatible_targets(NULL), compatible_targets('g' || repeat(':f', 11))",
+		"{}|{}|NULL")
 
 	const mi300, kpack, embedded = "gfx942:sramecc+:xnack-", "true, NULL, false", "false, NULL, false"
 	for _, c := range []struct{ isa, targets, loader, want string }{
@@ -71,9 +73,11 @@ func TestCollectorReadsLibrariesAndModulesThroughTheProcessRoot(t *testing.T) {
 	header[18], header[48], header[49] = 224, 0x3f, 0x07
 	s.Must(os.WriteFile(module, header, 0o644))
 	for job, env := range []simulate.Env{nil, {"HSA_XNACK": "1"}, {"HSA_OVERRIDE_GFX_VERSION": "9.4.2"}} {
-		dir := fmt.Sprint("proc/", h.Start(simulate.Process{Job: fmt.Sprint(job + 1), Env: env, Accessible: []int{0}}).PID)
+		dir := fmt.Sprint("proc/",
+			h.Start(simulate.Process{Job: fmt.Sprint(job + 1), Env: env, Accessible: []int{0}}).PID)
 		h.Write(dir+"/maps", "1000-2000 r-xp 0 08:01 1 %s\n2000-3000 r--s 0 08:01 2 %s\n", found[0], module)
-		h.Write(dir+"/status", "Uid:%s\nGid:%s\n", strings.Repeat(fmt.Sprint("\t", os.Getuid()), 4), strings.Repeat(fmt.Sprint("\t", os.Getgid()), 4))
+		h.Write(dir+"/status", "Uid:%s\nGid:%s\n", strings.Repeat(fmt.Sprint("\t", os.Getuid()), 4),
+			strings.Repeat(fmt.Sprint("\t", os.Getgid()), 4))
 		s.Must(os.Symlink("/", filepath.Join(h.Root, dir, "root")))
 	}
 	s.Collect(h)
@@ -90,7 +94,9 @@ func TestISAMismatchFinding(t *testing.T) {
 	h := s.Host("a", simulate.MI300X)
 	start := func(job string, env simulate.Env, binaries ...schema.Binary) {
 		for rank := range 2 {
-			h.Load(h.Start(simulate.Process{Job: job, Rank: rank, Env: env, Accessible: []int{0, 1}, Uses: []int{rank}}), binaries...)
+			h.Load(h.Start(simulate.Process{
+				Job: job, Rank: rank, Env: env, Accessible: []int{0, 1}, Uses: []int{rank},
+			}), binaries...)
 		}
 	}
 	start("1", nil, simulate.Program("/app", "gfx90a", "gfx942:xnack+"))
@@ -99,15 +105,21 @@ func TestISAMismatchFinding(t *testing.T) {
 
 	start("4", simulate.Env{"HSA_XNACK": "1"}, simulate.Program("/app", "gfx90a", "gfx942:xnack+"))
 	start("5", nil, simulate.Program("/app", "gfx942"), simulate.Built("/lib/unused.so", "bundle", "gfx90a"))
-	start("6", nil, simulate.Program("/app", "gfx942"), simulate.Program("/app", "gfx90a"), simulate.Program("/app", "gfx942", "gfx950"))
+	start("6", nil, simulate.Program("/app", "gfx942"), simulate.Program("/app", "gfx90a"),
+		simulate.Program("/app", "gfx942", "gfx950"))
 	start("7", nil, schema.Binary{Path: "/app", IsProgram: true, Problem: new("permission denied")})
 	start("8", simulate.Env{"ROCM_KPACK_DISABLE": "0"}, simulate.Built("/py/libtorch_hip.so", "kpack", "gfx942"))
 	s.Collect(h)
 
-	s.Expect("SELECT job_id, severity, evidence, left(fix, 40) FROM job_findings WHERE code = 'ISA_MISMATCH' ORDER BY 1",
-		`1|error|"/app" has GPU code for gfx90a, gfx942:xnack+, and GPU nodes 2-3 of a can load none of it as gfx942:sramecc+:xnack-.|Rebuild it with --offload-arch=gfx942`,
-		`2|error|"/py/libtorch_hip.so" has no kpack archive within reach, and GPU nodes 2-3 of a can load none of it as gfx942:sramecc+:xnack-.|Install its kpack package for gfx942, an`,
-		`3|error|"/py/libtorch_hip.so" has GPU code for gfx942, and GPU nodes 2-3 of a can load none of it as gfx942:sramecc+:xnack-.|Install its kpack package for gfx942, an`)
-	s.Expect("SELECT job_id, match, units, targets, problem FROM job_code_targets WHERE job_id IN ('6', '7') AND node_id = 2 ORDER BY 1, 2",
+	const loadsNone = ", and GPU nodes 2-3 of a can load none of it as gfx942:sramecc+:xnack-.|"
+	s.Expect(`SELECT job_id, severity, evidence, left(fix, 40)
+		FROM job_findings WHERE code = 'ISA_MISMATCH' ORDER BY 1`,
+		`1|error|"/app" has GPU code for gfx90a, gfx942:xnack+`+loadsNone+`Rebuild it with --offload-arch=gfx942`,
+		`2|error|"/py/libtorch_hip.so" has no kpack archive within reach`+loadsNone+
+			`Install its kpack package for gfx942, an`,
+		`3|error|"/py/libtorch_hip.so" has GPU code for gfx942`+loadsNone+
+			`Install its kpack package for gfx942, an`)
+	s.Expect(`SELECT job_id, match, units, targets, problem
+		FROM job_code_targets WHERE job_id IN ('6', '7') AND node_id = 2 ORDER BY 1, 2`,
 		"6|fewer features|2|{gfx942,gfx950}|NULL", "6|none|1|{gfx90a}|NULL", "7|NULL|NULL|{}|permission denied")
 }

@@ -58,7 +58,8 @@ func readMaskCases(s *stacktest.Stack, file string) (cases []maskCase) {
 }
 
 func askForStream(h *simulate.Host, id schema.ProcessID, node int32, words ...uint32) {
-	simulate.Report(h, schema.Facts, h.Epoch, schema.StreamMask{ProcessID: id, Number: node, Stream: new(uint64(1)), NodeID: &node, Words: words})
+	simulate.Report(h, schema.Facts, h.Epoch,
+		schema.StreamMask{ProcessID: id, Number: node, Stream: new(uint64(1)), NodeID: &node, Words: words})
 }
 
 // The second file holds random masks, many malformed, and what the same runtime made of them.
@@ -107,7 +108,8 @@ func TestCUMasksAgreeWithTheRealRuntime(t *testing.T) {
 			if c.Request != nil {
 				reported = d.Stream.within(1024)
 			}
-			want = append(want, fmt.Sprintf("%d|%d|%s|%s|%s", d.Node, d.Multiprocessors, d.NullStream.within(1024), inForce.within(cus[c.Tree]), reported))
+			want = append(want, fmt.Sprintf("%d|%d|%s|%s|%s", d.Node, d.Multiprocessors, d.NullStream.within(1024),
+				inForce.within(cus[c.Tree]), reported))
 		}
 		for _, row := range rows {
 			if node, _, _ := strings.Cut(row, "|"); c.Devices == nil {
@@ -137,13 +139,15 @@ func TestDefaultGlobalAndCustomCUMasks(t *testing.T) {
 		ProcessID: start("5", nil), API: "hip", NodeIDs: []int32{2}, Env: simulate.Env{"HSA_CU_MASK": "0:0-7"},
 	})
 	s.Collect(h)
-	s.Expect("SELECT job_id, hip_multiprocessors, enabled_cus, hip_reported_mask, masked_by, problem IS NOT NULL, basis FROM process_cu_masks ORDER BY 1",
+	s.Expect(`SELECT job_id, hip_multiprocessors, enabled_cus, hip_reported_mask, masked_by,
+		problem IS NOT NULL, basis FROM process_cu_masks ORDER BY 1`,
 		"1|104|104|0xffffffffffffffffffffffffff|NULL|f|inferred",
 		"2|8|8|0xff|ROC_GLOBAL_CU_MASK|f|inferred",
 		"3|NULL|NULL|NULL|NULL|t|inferred",
 		"4|NULL|NULL|NULL|NULL|t|inferred",
 		"5|104|8|0xffffffffffffffffffffffffff|HSA_CU_MASK|f|observed")
-	s.Expect("SELECT job_id, enabled_cus, hip_reported_mask = requested_mask, masked_by FROM stream_cu_masks ORDER BY 1",
+	s.Expect(`SELECT job_id, enabled_cus, hip_reported_mask = requested_mask, masked_by
+		FROM stream_cu_masks ORDER BY 1`,
 		"1|75|t|stream", "2|3|NULL|ROC_GLOBAL_CU_MASK, stream")
 }
 
@@ -152,7 +156,9 @@ func TestCUMaskedFinding(t *testing.T) {
 	s := stacktest.New(t)
 	h := s.Host("a", simulate.MI210)
 	start := func(job, variable, mask string) schema.ProcessID {
-		return h.Start(simulate.Process{Job: job, Env: simulate.Env{variable: mask}, Accessible: []int{2, 3}, Uses: []int{2}})
+		return h.Start(simulate.Process{
+			Job: job, Env: simulate.Env{variable: mask}, Accessible: []int{2, 3}, Uses: []int{2},
+		})
 	}
 	start("1", "HSA_CU_MASK", "0:0-15")
 	start("2", "ROC_GLOBAL_CU_MASK", "0xf")
@@ -162,8 +168,10 @@ func TestCUMaskedFinding(t *testing.T) {
 	askForStream(h, start("6", "HSA_XNACK", "0"), 4, 0xf)
 	s.Collect(h)
 	s.Expect("SELECT job_id, severity, evidence, fix FROM job_findings WHERE code = 'CU_MASKED' ORDER BY 1",
-		`1|warning|Rank 0 had CUs disabled: HSA_CU_MASK="0:0-15" leaves 16 of 104 on GPU node 4 of a.|unset HSA_CU_MASK`,
-		`2|warning|Rank 0 had CUs disabled: ROC_GLOBAL_CU_MASK="0xf" leaves 4 of 104 on GPU node 4 of a.|unset ROC_GLOBAL_CU_MASK`)
+		`1|warning|Rank 0 had CUs disabled: HSA_CU_MASK="0:0-15" leaves 16 of 104 on GPU node 4 of a.|`+
+			`unset HSA_CU_MASK`,
+		`2|warning|Rank 0 had CUs disabled: ROC_GLOBAL_CU_MASK="0xf" leaves 4 of 104 on GPU node 4 of a.|`+
+			`unset ROC_GLOBAL_CU_MASK`)
 }
 
 // Settings are users' text, and an error in a rule would stop the refresh for everyone.
@@ -180,8 +188,12 @@ func TestNoSettingMakesTheseRulesFail(t *testing.T) {
 	s.Exec("GRANT SELECT ON noise TO PUBLIC")
 	s.Expect(`SELECT bool_and(coalesce(enabled_cus BETWEEN 0 AND cus, problem IS NOT NULL))
 		FROM noise, unnest('{HSA_CU_MASK,ROC_GLOBAL_CU_MASK}'::text[]) name, unnest('{38,304}'::int[]) cus,
-			rules.cu_mask(jsonb_build_object(name, text), CASE cus WHEN 38 THEN 'gfx1100' ELSE 'gfx942' END, cus, 0, 8, cus, NULL)`, "t")
-	s.Expect(`SELECT count(*) = (SELECT count(*) FROM noise), count(compatible_targets(text)) > 0, bool_and(match IS NOT NULL)
-		FROM noise, rules.code_target(text, ARRAY[text], length(text) % 2 = 0, text, false), rules.engine_order(jsonb_build_object(
-			'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER', text, 'HIPDNN_DEFAULT_ENGINE', text, 'HIPDNN_HEUR_POLICY_ORDER', text), '{1}')`, "t|t|t")
+			rules.cu_mask(jsonb_build_object(name, text),
+				CASE cus WHEN 38 THEN 'gfx1100' ELSE 'gfx942' END, cus, 0, 8, cus, NULL)`, "t")
+	s.Expect(`SELECT count(*) = (SELECT count(*) FROM noise),
+			count(compatible_targets(text)) > 0, bool_and(match IS NOT NULL)
+		FROM noise, rules.code_target(text, ARRAY[text], length(text) % 2 = 0, text, false),
+		rules.engine_order(jsonb_build_object(
+			'HIPDNN_HEUR_FALLBACK_ENGINE_ORDER', text, 'HIPDNN_DEFAULT_ENGINE', text,
+			'HIPDNN_HEUR_POLICY_ORDER', text), '{1}')`, "t|t|t")
 }

@@ -46,7 +46,8 @@ func TestEachHostFindingHasAHealthyTwin(t *testing.T) {
 	}
 	s.Collect(vanished, divided, erring, oldErrors)
 
-	s.Expect(`SELECT host, code, severity, regexp_replace(evidence, '(, since|, the last| was read) .*', '') FROM host_findings WHERE fix <> '' ORDER BY 1, 2`,
+	s.Expect(`SELECT host, code, severity, regexp_replace(evidence, '(, since|, the last| was read) .*', '')
+		FROM host_findings WHERE fix <> '' ORDER BY 1, 2`,
 		"drifted|FIRMWARE_DRIFT|warning|8 of its MI210 cards have microcode 91, where 69 of 77 in the cluster have 92.",
 		"erring|HARDWARE_ERRORS|warning|The card at 0000:25:00.0 had 0 uncorrectable and 3 correctable errors",
 		"login|UNSCHEDULED_USE|warning|user9 used GPU node 3 outside any job",

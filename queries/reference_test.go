@@ -30,7 +30,9 @@ func TestSQLReferenceIsCurrent(t *testing.T) {
 	rows, _ := s.Reader.Query(t.Context(), string(query)) // CollectRows reports the error
 	all, err := pgx.CollectRows(rows, pgx.RowToStructByName[documented])
 	s.Must(err)
-	slices.SortFunc(all, func(a, b documented) int { return cmp.Compare(a.Name+" "+a.Signature, b.Name+" "+b.Signature) })
+	slices.SortFunc(all, func(a, b documented) int {
+		return cmp.Compare(a.Name+" "+a.Signature, b.Name+" "+b.Signature)
+	})
 	for _, d := range all {
 		if d.Purpose == "" {
 			t.Errorf("%s has no comment", d.Name)

@@ -12,7 +12,8 @@ func TestEveryQuestionHasAnAnswerOnTheDemo(t *testing.T) {
 	p := newPaper(t)
 	p.Demo()
 	values := map[string]string{
-		"at": "yesterday", "since": "3w", "until": "today", "cluster": "simulated", "model": "mi300x", "account": "vision", "user": "user2",
+		"at": "yesterday", "since": "3w", "until": "today", "cluster": "simulated", "model": "mi300x",
+		"account": "vision", "user": "user2",
 		"isa": "gfx90a", "per": "week", "top": "5", "gpus": "2", "jobs": "2", "slower": "1.2",
 	}
 	for _, q := range ask.Questions() {
@@ -43,7 +44,9 @@ func TestWhatUsersType(t *testing.T) {
 	p.Rows("SET timezone = 'Asia/Tokyo'") // answers are in UTC whatever the server's zone
 	echo := ask.Question{
 		Name: "echo", Parameters: []ask.Parameter{{Name: "at", Type: "timestamptz"}, {Name: "text", Type: "text"}},
-		SQL: "SELECT text, to_char(at, 'YYYY-MM-DD HH24:MI') FROM (SELECT\n    now()::timestamptz AS at, -- a time\n    ''::text AS text -- any\n) asked",
+		SQL: "SELECT text, to_char(at, 'YYYY-MM-DD HH24:MI') FROM (SELECT\n" +
+			"    now()::timestamptz AS at, -- a time\n" +
+			"    ''::text AS text -- any\n) asked",
 	}
 	run := func(arguments ...string) string {
 		var out strings.Builder
@@ -55,7 +58,8 @@ func TestWhatUsersType(t *testing.T) {
 	daysAgo := func(n int) string { return time.Now().UTC().AddDate(0, 0, -n).Format(time.DateOnly) }
 	for want, spellings := range map[string][]string{
 		"2025-01-31 00:00": {
-			"2025-01-31", "2025/1/31", "2025.01.31", "20250131", "31 Jan 2025", "January 31st, 2025", "31-Jan-2025", "31.01.2025", "31/01/2025", "1/31/2025",
+			"2025-01-31", "2025/1/31", "2025.01.31", "20250131", "31 Jan 2025", "January 31st, 2025", "31-Jan-2025",
+			"31.01.2025", "31/01/2025", "1/31/2025",
 		},
 		"2025-02-01 00:00": {"2025-02", "1.2.2025", " 2025-02-01 "},
 		"2025-01-31 09:30": {"2025-01-31 09:30", "2025-01-31T09:30:00Z", "2025-01-31T10:30+01:00", "31.1.2025 9:30"},

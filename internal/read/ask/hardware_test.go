@@ -23,12 +23,19 @@ func setUniqueID(p paper, h *simulate.Host, gpu, id int) {
 // Host c is repartitioned on Tuesday. Host old was last heard of 40 days before Monday.
 func TestHardwareQuestionsOnPaper(t *testing.T) {
 	p := newPaper(t)
-	a, b, c, old := p.Host("a", simulate.MI210), p.Host("b", simulate.MI210), p.Host("c", simulate.MI300X), p.Host("old", simulate.MI250X)
+	a := p.Host("a", simulate.MI210)
+	b := p.Host("b", simulate.MI210)
+	c := p.Host("c", simulate.MI300X)
+	old := p.Host("old", simulate.MI250X)
 	setUniqueID(p, a, 7, 0xa)
 	a.Replay(simulate.Run{
 		From: p.at(0), To: p.at(2), Dropped: 5,
-		Jobs:   []simulate.PastJob{p.job("1", "ann", 0, 1.5, gpus(7), gpus(7), 90, 1), p.job("2", "bob", 0, 1.5, gpus(6), gpus(6), 90, 1)},
-		Errors: []simulate.PastErrors{{At: p.at(0), Card: 7, Correctable: 3}, {At: p.at(1), Card: 7, Correctable: 10, Uncorrectable: 1}},
+		Jobs: []simulate.PastJob{
+			p.job("1", "ann", 0, 1.5, gpus(7), gpus(7), 90, 1), p.job("2", "bob", 0, 1.5, gpus(6), gpus(6), 90, 1),
+		},
+		Errors: []simulate.PastErrors{
+			{At: p.at(0), Card: 7, Correctable: 3}, {At: p.at(1), Card: 7, Correctable: 10, Uncorrectable: 1},
+		},
 	})
 	a.Remove(fmt.Sprint("sys/class/kfd/kfd/topology/nodes/", a.GPUs[7]))
 	p.replay(a, 2, 3)
@@ -67,9 +74,16 @@ func TestHardwareQuestionsOnPaper(t *testing.T) {
 // An MI210 host has two hives of four. With cards 0, 1 and 4 taken, the hives have two and three free.
 func TestFragmentationOnPaper(t *testing.T) {
 	p := newPaper(t)
-	live, silent, now := p.Host("live", simulate.MI210), p.Host("silent", simulate.MI210), time.Now()
-	running := simulate.PastJob{ID: "1", User: "ann", From: now.Add(-time.Minute), To: now.Add(time.Hour), Granted: gpus(0, 1, 4), Uses: gpus(0)}
-	ended := simulate.PastJob{ID: "2", User: "bob", From: now.Add(-time.Minute), To: now.Add(-time.Second), Granted: gpus(7), Uses: gpus(7)}
+	live := p.Host("live", simulate.MI210)
+	silent := p.Host("silent", simulate.MI210)
+	now := time.Now()
+	running := simulate.PastJob{
+		ID: "1", User: "ann", From: now.Add(-time.Minute), To: now.Add(time.Hour), Granted: gpus(0, 1, 4),
+		Uses: gpus(0),
+	}
+	ended := simulate.PastJob{
+		ID: "2", User: "bob", From: now.Add(-time.Minute), To: now.Add(-time.Second), Granted: gpus(7), Uses: gpus(7),
+	}
 	live.Replay(simulate.Run{From: now.Add(-time.Hour), To: now, Jobs: []simulate.PastJob{running, ended}})
 	silent.Replay(simulate.Run{From: now.Add(-time.Hour), To: now.Add(-30 * time.Minute)})
 	p.send(live, silent)
@@ -80,5 +94,6 @@ func TestFragmentationOnPaper(t *testing.T) {
 	p.answers("can-start gpus=4", columns, "only across hives|live|5|8|1|1|0|5")
 	p.answers("can-start gpus=6", columns, "unknown||5|8|0|5|0|5")
 	p.answers("can-start gpus=9", columns, "no||5|8|0|5|0|5")
-	p.expect("SELECT state, count(*) FROM gpu_occupancy GROUP BY 1 ORDER BY 1", "free|5", "granted|2", "unknown|8", "used|1")
+	p.expect("SELECT state, count(*) FROM gpu_occupancy GROUP BY 1 ORDER BY 1", "free|5", "granted|2", "unknown|8",
+		"used|1")
 }

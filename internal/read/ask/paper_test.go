@@ -15,7 +15,8 @@ import (
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
-// A paper is a fleet small enough to work out by hand. Its times are hours from a Monday's midnight, one to two weeks ago.
+// A paper is a fleet small enough to work out by hand.
+// Its times are hours from a Monday's midnight, one to two weeks ago.
 type paper struct {
 	*stacktest.Stack
 	monday time.Time
@@ -32,7 +33,8 @@ func (p paper) at(hours float64) time.Time {
 
 func (p paper) job(id, user string, from, to float64, granted, uses []int, busy int16, gib int64) simulate.PastJob {
 	return simulate.PastJob{
-		ID: id, Name: "job", User: user, Account: "team-" + user, From: p.at(from), To: p.at(to), Granted: granted, Uses: uses,
+		ID: id, Name: "job", User: user, Account: "team-" + user, From: p.at(from), To: p.at(to), Granted: granted,
+		Uses: uses,
 		Busy: func(time.Time) int16 { return busy }, VRAM: gib << 30,
 	}
 }

@@ -13,7 +13,9 @@ import (
 func TestCompare(t *testing.T) {
 	s := stacktest.New(t)
 	before, after := s.Host("before", simulate.MI300X), s.Host("after", simulate.MI250X)
-	start := func(h *simulate.Host, id string, gpu int, release string, env simulate.Env, engine int64, gemm time.Duration) {
+	start := func(
+		h *simulate.Host, id string, gpu int, release string, env simulate.Env, engine int64, gemm time.Duration,
+	) {
 		process := h.Start(simulate.Process{
 			Job: id, Granted: []int{gpu}, Accessible: []int{gpu}, Uses: []int{gpu}, Env: env,
 			Maps: []string{"/opt/rocm-" + release + "/lib/libamdhip64.so.6"},

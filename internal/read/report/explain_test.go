@@ -12,7 +12,10 @@ import (
 
 func TestExplain(t *testing.T) {
 	s := stacktest.New(t)
-	env := simulate.Env{"ROCR_VISIBLE_DEVICES": "2,1,0", "HIP_VISIBLE_DEVICES": "1,5", "GPU_DEVICE_ORDINAL": "0", "HIP_VISIBLE_DEVICE": "2"}
+	env := simulate.Env{
+		"ROCR_VISIBLE_DEVICES": "2,1,0", "HIP_VISIBLE_DEVICES": "1,5", "GPU_DEVICE_ORDINAL": "0",
+		"HIP_VISIBLE_DEVICE": "2",
+	}
 	h := s.Host("host", simulate.MI210)
 	h.Start(simulate.Process{Job: "1", Granted: simulate.Span(4, 7), Accessible: simulate.Span(4, 7), Env: env})
 	s.Collect(h)
@@ -24,13 +27,16 @@ func TestExplain(t *testing.T) {
 		return written(t, e, "text")
 	}
 
-	const columns = "SELECT node_id, granted, accessible, hsa_index, hip_index, opencl_index, isa, hidden_by, opencl_hidden_by FROM "
-	foretold, happened := s.Rows(columns+"explain_visibility('host', $1, '4-7')", env), s.Rows(columns+"process_visibility ORDER BY node_id")
+	const columns = "SELECT node_id, granted, accessible, hsa_index, hip_index, opencl_index, isa, " +
+		"hidden_by, opencl_hidden_by FROM "
+	foretold := s.Rows(columns+"explain_visibility('host', $1, '4-7')", env)
+	happened := s.Rows(columns + "process_visibility ORDER BY node_id")
 	if len(happened) != 8 || !slices.Equal(foretold, happened) {
 		t.Errorf("explain foretold %q, and the job saw %q", foretold, happened)
 	}
 	holds(t, explain(report.Plan{Grant: "4, 5-7", Env: env}), "Of 8 GPUs, HSA would see 3, HIP 1 and OpenCL 1",
-		`4 6 0000:85:00.0 true 2 - - HIP_VISIBLE_DEVICES="1,5" ends at "5"`, "5 7 0000:a5:00.0 true 1 0 - gfx90a:sramecc+:xnack-; for OpenCL,",
+		`4 6 0000:85:00.0 true 2 - - HIP_VISIBLE_DEVICES="1,5" ends at "5"`,
+		"5 7 0000:a5:00.0 true 1 0 - gfx90a:sramecc+:xnack-; for OpenCL,",
 		"keep it from the other 4", "depends on HIP_VISIBLE_DEVICE.")
 	holds(t, explain(report.Plan{Grant: "4", Unconfined: true}), "HSA would see 8", "0 2 0000:05:00.0 false 0 0 0")
 

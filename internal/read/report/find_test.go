@@ -19,7 +19,10 @@ func TestFind(t *testing.T) {
 
 	h := s.Host("host", simulate.MI210)
 	for task, id := range []string{"501", "502"} {
-		h.Start(simulate.Process{Job: id, Name: "sweep", Env: simulate.Env{"SLURM_ARRAY_JOB_ID": "500", "SLURM_ARRAY_TASK_ID": fmt.Sprint(task)}})
+		h.Start(simulate.Process{
+			Job: id, Name: "sweep",
+			Env: simulate.Env{"SLURM_ARRAY_JOB_ID": "500", "SLURM_ARRAY_TASK_ID": fmt.Sprint(task)},
+		})
 	}
 	h.Start(simulate.Process{Job: "700", Name: "100% 'odd'"})
 	first := h.Start(simulate.Process{Job: "900"})
@@ -29,7 +32,10 @@ func TestFind(t *testing.T) {
 	s.Collect(h)
 
 	requeued := s.Rows("SELECT left(job_key::text, 8) FROM jobs WHERE attempt = 1")[0]
-	for name, want := range map[string]string{"501": "501/0", " 502\n": "502/0", "500_1": "502/0", "501.batch": "501/0", "500_1.0": "502/0", "100% 'odd'": "700/0", requeued: "900/1"} {
+	for name, want := range map[string]string{
+		"501": "501/0", " 502\n": "502/0", "500_1": "502/0", "501.batch": "501/0", "500_1.0": "502/0",
+		"100% 'odd'": "700/0", requeued: "900/1",
+	} {
 		if job := find(s, name); fmt.Sprint(job.ID, "/", job.Attempt) != want {
 			t.Errorf("%q found %+v, want %s", name, job, want)
 		}

@@ -52,7 +52,8 @@ func holds(t testing.TB, text string, pieces ...string) {
 	}
 }
 
-// runWideJob stores a job of 512 ranks on 64 hosts. Each rank selects its local rank twice, so all but a host's first are blind.
+// runWideJob stores a job of 512 ranks on 64 hosts.
+// Each rank selects its local rank twice, so all but a host's first are blind.
 func runWideJob(s *stacktest.Stack, id string) {
 	template := s.Host("wide", simulate.MI300X)
 	from, to := template.Epoch.Add(-4*time.Minute), template.Epoch
@@ -61,8 +62,11 @@ func runWideJob(s *stacktest.Stack, id string) {
 		h.Name = fmt.Sprintf("wide%02d", i)
 		for local := range 8 {
 			job := simulate.PastJob{
-				ID: id, Name: "wide", User: "user1", From: from, To: to, Rank: 8*i + local, Granted: simulate.Span(0, 7),
-				Env: simulate.Env{"ROCR_VISIBLE_DEVICES": fmt.Sprint(local), "HIP_VISIBLE_DEVICES": fmt.Sprint(local)},
+				ID: id, Name: "wide", User: "user1", From: from, To: to, Rank: 8*i + local,
+				Granted: simulate.Span(0, 7),
+				Env: simulate.Env{
+					"ROCR_VISIBLE_DEVICES": fmt.Sprint(local), "HIP_VISIBLE_DEVICES": fmt.Sprint(local),
+				},
 			}
 			if local == 0 {
 				job.Uses = []int{local}
@@ -81,7 +85,8 @@ func TestAWideJobFitsOneScreen(t *testing.T) {
 	s.Expect("SELECT code, count(*) FROM job_findings GROUP BY 1 ORDER BY 1", "GPUS_HIDDEN|1", "NO_GPU_VISIBLE|1")
 	r := load(s, "9")
 	text := written(t, r, "text")
-	holds(t, text, `Job 9 "wide": 1 error and 1 warning`, "ERROR NO_GPU_VISIBLE", "448 ranks (1-7,9-15,", "on 64 hosts", "Fix: unset HIP_VISIBLE_DEVICES",
+	holds(t, text, `Job 9 "wide": 1 error and 1 warning`, "ERROR NO_GPU_VISIBLE", "448 ranks (1-7,9-15,", "on 64 hosts",
+		"Fix: unset HIP_VISIBLE_DEVICES",
 		"64 hosts, 512 ranks; GPUs granted: 512, used: 64",
 		"0,8,16,… wide00 +63 2-9 2-9 2 2 2 inferred", "wide00 +63 2-9 2-9 1 of 3-9 none none inferred",
 		"GPUs (the first 8; --all shows 512)", "wide00 2 0 renderD128 0000:05:00.0 GPU-", "MI300X SPX rank 0")
@@ -90,7 +95,8 @@ func TestAWideJobFitsOneScreen(t *testing.T) {
 	}
 	var back report.Report
 	s.Must(json.Unmarshal([]byte(written(t, r, "JSON")), &back))
-	if len(back.GPUs) != 512 || len(back.Chains) != 2 || back.Chains[1].Processes != 448 || back.Chains[1].Links.HIP.Each != 0 {
+	if len(back.GPUs) != 512 || len(back.Chains) != 2 || back.Chains[1].Processes != 448 ||
+		back.Chains[1].Links.HIP.Each != 0 {
 		t.Errorf("the JSON has %d GPUs and the chains %+v", len(back.GPUs), back.Chains)
 	}
 }
@@ -100,7 +106,9 @@ func TestWhatIsNotKnownIsSaid(t *testing.T) {
 	h := s.Host("host", simulate.MI210)
 	ago := func(minutes time.Duration) time.Time { return h.Epoch.Add(-minutes * time.Minute) }
 	job := func(id string, gpu int, from, to time.Duration) simulate.PastJob {
-		return simulate.PastJob{ID: id, Name: "job", User: "user1", From: ago(from), To: ago(to), Granted: []int{gpu}, Uses: []int{gpu}}
+		return simulate.PastJob{
+			ID: id, Name: "job", User: "user1", From: ago(from), To: ago(to), Granted: []int{gpu}, Uses: []int{gpu},
+		}
 	}
 	jobs := []simulate.PastJob{job("1", 0, 110, 101), job("2", 1, 105, 70), job("3", 2, 65, 0)}
 	h.Replay(simulate.Run{From: ago(120), To: ago(100), Jobs: jobs, Errors: []simulate.PastErrors{
@@ -111,11 +119,13 @@ func TestWhatIsNotKnownIsSaid(t *testing.T) {
 	s.Wait()
 
 	whole := written(t, load(s, "1"), "text")
-	holds(t, whole, `Job 1 "job": nothing wrong was found Job`, "ended after 9 min", "host 0000:05:00.0 2 0", "Neighbours", "host 2 user1 3 3")
+	holds(t, whole, `Job 1 "job": nothing wrong was found Job`, "ended after 9 min", "host 0000:05:00.0 2 0",
+		"Neighbours", "host 2 user1 3 3")
 	if strings.Contains(whole, "No data") || strings.Contains(whole, "host  3") {
 		t.Errorf("job 1 was watched throughout, and job 3 came after it:\n%s", whole)
 	}
-	holds(t, written(t, load(s, "2"), "text"), "part of it was not recorded", "No data", "10 min no collector was watching", "7 messages of the collector were dropped")
+	holds(t, written(t, load(s, "2"), "text"), "part of it was not recorded", "No data",
+		"10 min no collector was watching", "7 messages of the collector were dropped")
 	holds(t, written(t, load(s, "3"), "text"), "its end is unknown", "ever since no collector was watching")
 	for job, want := range map[string]report.Outcome{"1": report.OutcomeClean, "2": report.OutcomeUnknown} {
 		if got := load(s, job).Outcome; got != want {
@@ -158,12 +168,19 @@ func TestUsersTextStaysText(t *testing.T) {
 	s := stacktest.New(t)
 	const hostile = "\x1b[2J|<b>[x](http://a)`*\u202e"
 	h := s.Host("host", simulate.MI210)
-	id := h.Start(simulate.Process{Job: "1", Name: hostile, Account: hostile, Granted: []int{0}, Env: simulate.Env{"HIP_VISIBLE_DEVICES": hostile}})
+	id := h.Start(simulate.Process{
+		Job: "1", Name: hostile, Account: hostile, Granted: []int{0},
+		Env: simulate.Env{"HIP_VISIBLE_DEVICES": hostile},
+	})
 	h.Launch(id, 0, simulate.Timing{Kernel: hostile + "\n# x", Calls: 1, Timed: 1, Each: time.Second})
 	s.Collect(h)
 	r := load(s, "1")
-	for format, forbidden := range map[string]string{"text": "[\x1b\u202e]|\n# x", "markdown": "[\x1b\u202e]|\n# x|[^\\\\][<\\[`*]|p://"} {
-		if text := written(t, r, format); regexp.MustCompile(forbidden).MatchString(text) || !strings.Contains(text, "2J") {
+	for format, forbidden := range map[string]string{
+		"text":     "[\x1b\u202e]|\n# x",
+		"markdown": "[\x1b\u202e]|\n# x|[^\\\\][<\\[`*]|p://",
+	} {
+		text := written(t, r, format)
+		if regexp.MustCompile(forbidden).MatchString(text) || !strings.Contains(text, "2J") {
 			t.Errorf("%s lets markup through, or lost the text:\n%s", format, text)
 		}
 	}

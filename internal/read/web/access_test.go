@@ -28,7 +28,8 @@ func webConfig(s *stacktest.Stack) (tls, login string, client *http.Client) {
 	hash, err := bcrypt.GenerateFromPassword([]byte("right"), bcrypt.MinCost)
 	s.Must(err)
 	tls = fmt.Sprintf("tls_server_config:\n  cert: %q\n  key: %q\n",
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
 	return tls, fmt.Sprintf("basic_auth_users:\n  operator: %s\n", hash), donor.Client()
 }
 
@@ -57,7 +58,8 @@ func TestAccess(t *testing.T) {
 
 	t.Run("login", func(t *testing.T) {
 		configure(tls + login)
-		server, err := Listen("127.0.0.1:0", Config{WebConfig: file, DatabaseURL: s.URL(local.Reader), Logger: s.Logger(), Timeout: time.Minute})
+		server, err := Listen("127.0.0.1:0",
+			Config{WebConfig: file, DatabaseURL: s.URL(local.Reader), Logger: s.Logger(), Timeout: time.Minute})
 		s.Must(err)
 		server.exposed = true
 		defer s.Background(server.Run)()
@@ -106,7 +108,8 @@ func TestAccess(t *testing.T) {
 			response, err := http.DefaultClient.Do(request)
 			s.Must(err)
 			s.Must(response.Body.Close())
-			if policy := response.Header.Get("Content-Security-Policy"); response.StatusCode != c.want || !strings.HasPrefix(policy, "default-src 'none'") {
+			policy := response.Header.Get("Content-Security-Policy")
+			if response.StatusCode != c.want || !strings.HasPrefix(policy, "default-src 'none'") {
 				t.Errorf("%v: status %d, policy %q", c, response.StatusCode, policy)
 			}
 		}
@@ -114,9 +117,11 @@ func TestAccess(t *testing.T) {
 
 	t.Run("a database that is stuck or broken", func(t *testing.T) {
 		s.Exec("BEGIN; LOCK ledger.host")
-		expectation{"/", http.StatusGatewayTimeout, []string{"took too long"}}.check(t, serve(s, Config{Timeout: 100 * time.Millisecond}).Origin())
+		expectation{"/", http.StatusGatewayTimeout, []string{"took too long"}}.check(t,
+			serve(s, Config{Timeout: 100 * time.Millisecond}).Origin())
 		s.Exec("ROLLBACK")
 		s.Exec("ALTER VIEW hosts RENAME TO gone")
-		expectation{"/", http.StatusServiceUnavailable, []string{"gpuledger migrate", "!SQLSTATE"}}.check(t, serve(s, Config{}).Origin())
+		expectation{"/", http.StatusServiceUnavailable, []string{"gpuledger migrate", "!SQLSTATE"}}.check(t,
+			serve(s, Config{}).Origin())
 	})
 }

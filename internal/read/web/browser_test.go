@@ -24,7 +24,10 @@ func newBrowser(t *testing.T) browser {
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun,
 	}
-	for _, flag := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync", "disable-dev-shm-usage"} {
+	for _, flag := range []string{
+		"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync",
+		"disable-dev-shm-usage",
+	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	options = append(options, chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // Chromium refuses its sandbox to root
@@ -58,7 +61,8 @@ func (b browser) follow(steps ...chromedp.Action[chromedp.Void]) string {
 	return must(b, chromedp.Evaluate[string](`document.querySelector("h1").textContent`))
 }
 
-// browse uses smallFleet's pages as an operator would. With GPULEDGER_TEST_SCREENSHOTS it leaves pictures in that directory.
+// browse uses smallFleet's pages as an operator would.
+// With GPULEDGER_TEST_SCREENSHOTS it leaves pictures in that directory.
 func browse(t *testing.T, server *Server) {
 	b := newBrowser(t)
 	console := chromedp.Console(b.ctx)
@@ -76,7 +80,9 @@ func browse(t *testing.T, server *Server) {
 		t.Errorf("the job's host is %q", heading)
 	}
 
-	for _, path := range []string{"/", "/jobs", "/jobs/2", "/jobs/3", "/jobs/4", "/jobs/5", "/hosts/mi250x", "/hosts/cpx"} {
+	for _, path := range []string{
+		"/", "/jobs", "/jobs/2", "/jobs/3", "/jobs/4", "/jobs/5", "/hosts/mi250x", "/hosts/cpx",
+	} {
 		b.follow(chromedp.Navigate(server.Origin() + path))
 		if light, dark := b.look(path, "light", 1328), b.look(path, "dark", 390); light == dark {
 			t.Errorf("%s is %s both by day and by night", path, light)
@@ -95,7 +101,9 @@ func browse(t *testing.T, server *Server) {
 
 // look checks that the page fits a screen, and returns the colour of its background.
 func (b browser) look(path, scheme string, width int64) string {
-	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{
+		Name: "prefers-color-scheme", Value: scheme,
+	}}}
 	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
 		b.Fatal(err)
 	}

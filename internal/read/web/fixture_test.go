@@ -64,7 +64,9 @@ func words(page string) string {
 
 // smallFleet has a host of each shape, and a job for each way in which one is drawn.
 func smallFleet(s *stacktest.Stack) {
-	mi210, mi250x, cpx := s.Host("mi210", simulate.MI210), s.Host("mi250x", simulate.MI250X), s.Host("cpx", simulate.MI300XCPX)
+	mi210 := s.Host("mi210", simulate.MI210)
+	mi250x := s.Host("mi250x", simulate.MI250X)
+	cpx := s.Host("cpx", simulate.MI300XCPX)
 	twin := s.Host("mi210-twin", simulate.MI210)
 	job := func(id, name string, rank int, granted []int, uses ...int) simulate.Process {
 		return simulate.Process{
@@ -84,7 +86,8 @@ func smallFleet(s *stacktest.Stack) {
 
 	stray := job("3", markup+"\u202e"+strings.Repeat("long", 100), 0, []int{4}, 5)
 	stray.Accessible, stray.Account, stray.Env["HIP_VISIBLE_DEVICES"] = nil, markup, "5,"+markup
-	mi250x.Launch(mi250x.Start(stray), 5, simulate.Timing{Kernel: markup + strings.Repeat("long", 1000), Calls: 1, Timed: 1, Each: time.Second})
+	mi250x.Launch(mi250x.Start(stray), 5,
+		simulate.Timing{Kernel: markup + strings.Repeat("long", 1000), Calls: 1, Timed: 1, Each: time.Second})
 	for rank := range 64 {
 		cpx.Start(job("4", "partitions", rank, simulate.Span(0, 63), rank))
 	}
@@ -93,11 +96,14 @@ func smallFleet(s *stacktest.Stack) {
 	}
 
 	trace := filepath.Join(s.TempDir(), "7_kernel_trace.csv")
-	s.Must(os.WriteFile(trace, []byte("Kind,Agent_Id,Kernel_Name,Start_Timestamp,End_Timestamp\nKERNEL_DISPATCH,1,traced_kernel,1000,3000\n"), 0o600))
+	s.Must(os.WriteFile(trace,
+		[]byte("Kind,Agent_Id,Kernel_Name,Start_Timestamp,End_Timestamp\nKERNEL_DISPATCH,1,traced_kernel,1000,3000\n"),
+		0o600))
 	importFile(s, importer.Config{Job: "5", Host: "traced"}, trace)
 	accounting := sacctHeader
 	for _, month := range []int{3, 9} { // the same id, months apart
-		accounting += fmt.Sprintf("6|physics|FAILED|1:0|2025-%02d-01T09:59:00|2025-%02[1]d-01T10:00:00|2025-%02[1]d-01T11:00:00|gres/gpu=8\n", month)
+		accounting += fmt.Sprintf("6|physics|FAILED|1:0|2025-%02d-01T09:59:00|"+
+			"2025-%02[1]d-01T10:00:00|2025-%02[1]d-01T11:00:00|gres/gpu=8\n", month)
 	}
 	importFile(s, importer.Config{Stdin: strings.NewReader(accounting)}, "-")
 	s.Collect(mi210, twin, mi250x, cpx)

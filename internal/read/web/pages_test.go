@@ -33,7 +33,8 @@ func (e expectation) check(t *testing.T, origin string) {
 		}
 	}
 	if status != e.status || wrong != nil {
-		t.Errorf("%.100s: status %d, want %d; wrongly there or missing: %q\n%.3000s", e.path, status, e.status, wrong, text)
+		t.Errorf("%.100s: status %d, want %d; wrongly there or missing: %q\n%.3000s", e.path, status, e.status, wrong,
+			text)
 	}
 }
 
@@ -57,7 +58,10 @@ func TestPages(t *testing.T) {
 
 	smallFleet(s)
 	t.Run("fleet", checkAll(
-		expectation{"/", 200, []string{"Simulated data", "Cards 32 on 4 hosts", "Job 2 NO_GPU_VISIBLE", "user2 physics 0.7 0.3 50%", "MI300X CPX 64/64 held"}},
+		expectation{"/", 200, []string{
+			"Simulated data", "Cards 32 on 4 hosts", "Job 2 NO_GPU_VISIBLE", "user2 physics 0.7 0.3 50%",
+			"MI300X CPX 64/64 held",
+		}},
 		expectation{"/?model=MI300X&last=90d", 200, []string{"Waste on MI300X", "!user2 physics"}},
 	))
 	t.Run("search", checkAll(
@@ -75,10 +79,13 @@ func TestPages(t *testing.T) {
 		expectation{"/jobs?q=" + strings.Repeat("x", 2000), 400, nil},
 	))
 	t.Run("job", checkAll(
-		expectation{"/jobs/1", 200, []string{"Nothing wrong was found", "Ranks 0-3 2 hosts", "on mi210", "used · HIP 0 HIP 1", "highest 8 GiB"}},
+		expectation{"/jobs/1", 200, []string{
+			"Nothing wrong was found", "Ranks 0-3 2 hosts", "on mi210", "used · HIP 0 HIP 1", "highest 8 GiB",
+		}},
 		expectation{"/jobs/healthy?host=mi210-twin", 200, []string{"on mi210-twin", "Rank 3 pid", "!Rank 1 pid"}},
 		expectation{"/jobs/2", 200, []string{
-			"NO_GPU_VISIBLE ✕ error", "2 GPUs: 4-5 0 GPUs −2 0 GPUs", "· · hidden from HIP H hidden from HIP H · · · ·", "rank 0 ▲ nobody",
+			"NO_GPU_VISIBLE ✕ error", "2 GPUs: 4-5 0 GPUs −2 0 GPUs", "· · hidden from HIP H hidden from HIP H · · · ·",
+			"rank 0 ▲ nobody",
 			"lowest 0%", "gemm 100% ≈ 3 s 1 ms 3,000 30", "1 healthy user1 mi210 2-3",
 		}},
 		expectation{"/jobs/3", 200, []string{markup + `\u202elong`, "OUTSIDE_ALLOCATION", " ! not granted"}},
@@ -88,8 +95,13 @@ func TestPages(t *testing.T) {
 		expectation{"/jobs/66", 404, []string{"The nearest"}},
 	))
 	t.Run("host", checkAll(
-		expectation{"/hosts/mi210", 200, []string{"CPU node 1", "Hive 2 · 4 cards", "Node 4: used, job 2", "Node 5: idle, job 2", "Node 6: free", "8 × MI210"}},
-		expectation{"/hosts/mi250x?last=24h", 200, []string{"Hive 1 · 8 cards", "XGMI from 0000:05:00.0 to 0000:e5:00.0, 50 GB/s"}},
+		expectation{"/hosts/mi210", 200, []string{
+			"CPU node 1", "Hive 2 · 4 cards", "Node 4: used, job 2", "Node 5: idle, job 2", "Node 6: free", "8 × MI210",
+		}},
+		expectation{
+			"/hosts/mi250x?last=24h", 200,
+			[]string{"Hive 1 · 8 cards", "XGMI from 0000:05:00.0 to 0000:e5:00.0, 50 GB/s"},
+		},
 		expectation{"/hosts/cpx", 200, []string{"CPX NPS1", "Node 65: used, job 4", "!: free"}},
 	))
 	t.Run("links", func(t *testing.T) { followLinks(t, origin) })
@@ -97,7 +109,8 @@ func TestPages(t *testing.T) {
 
 	accounting := sacctHeader
 	for n := range jobsPerPage + 1 {
-		accounting += fmt.Sprintf("%d|paged|COMPLETED|0:0|2025-05-01T10:00:00|2025-05-01T10:%02d:00|2025-05-01T12:00:00|gres/gpu=1\n", 700+n, n)
+		accounting += fmt.Sprintf("%d|paged|COMPLETED|0:0|2025-05-01T10:00:00|"+
+			"2025-05-01T10:%02d:00|2025-05-01T12:00:00|gres/gpu=1\n", 700+n, n)
 	}
 	importFile(s, importer.Config{Stdin: strings.NewReader(accounting)}, "-")
 	s.Wait()
@@ -116,7 +129,8 @@ func TestPages(t *testing.T) {
 		}
 	})
 
-	s.Exec(`INSERT INTO ledger.failure (host_key, run_id, source, since_ns, seq, uptime_ns, read_at, error, code, is_over)
+	s.Exec(`INSERT INTO ledger.failure
+			(host_key, run_id, source, since_ns, seq, uptime_ns, read_at, error, code, is_over)
 		SELECT host_key, run_id, 'processes', 0, 1, 0, now(), 'the read hangs', 'unreadable', false
 		FROM ledger.host JOIN cache.host USING (host_key) WHERE host = 'mi210-twin'`)
 	t.Run("blind", checkAll(
@@ -134,13 +148,16 @@ func TestPages(t *testing.T) {
 
 var reference = regexp.MustCompile(`(?:href|src)="([^"#]*)`)
 
+// miswritten matches a user's markup, a value that the templates refused, or a pointer.
+var miswritten = regexp.MustCompile(`<img src=x|ZgotmplZ|0xc0`)
+
 // followLinks visits every page that can be reached from the first, once for each set of parameters.
 func followLinks(t *testing.T, origin string) {
 	seen := map[string]bool{"/[]": true}
 	for queue, next := []string{origin + "/"}, 0; next < len(queue); next++ {
 		here, _ := url.Parse(queue[next])
 		status, page := get(t, http.DefaultClient, queue[next])
-		if status != http.StatusOK || strings.Contains(page, "<img src=x") || strings.Contains(page, "ZgotmplZ") || strings.Contains(page, "0xc0") {
+		if status != http.StatusOK || miswritten.MatchString(page) {
 			t.Errorf("%s: status %d: %.500s", here, status, words(page))
 		}
 		for _, match := range reference.FindAllStringSubmatch(page, -1) {
