@@ -46,11 +46,13 @@ CREATE OR REPLACE VIEW rules.engine_gpu_group AS
 SELECT job_key, plugins, settings, processor,
     array_agg(host) AS hosts, array_agg(topology_key) AS topology_keys, array_agg(node_id) AS node_ids
 FROM (
-    SELECT DISTINCT job_key, p.host, p.topology_key, c.node_id, p.plugins, p.settings,
+    SELECT DISTINCT p.job_key, p.host, p.topology_key, c.node_id, p.plugins, p.settings,
         coalesce(split_part(c.isa, ':', 1), c.processor) AS processor
     FROM rules.engine_process p
-    JOIN rules.chain c USING (job_key, process_key)
-    WHERE c.hip_index IS NOT NULL
+    CROSS JOIN LATERAL (
+        SELECT node_id, isa, processor FROM rules.chain WHERE process_key = p.process_key AND hip_index IS NOT NULL
+        OFFSET 0 -- by index for each process: as a join, a wide job's whole chain is read again for every one
+    ) c
 ) gpu
 GROUP BY job_key, plugins, settings, processor;
 
