@@ -99,13 +99,7 @@ func (in *ingester) landGroup(ctx context.Context, group []jetstream.Msg, log *o
 	if err == nil {
 		lag := time.Since(delivered[0].receivedAt)
 		in.metrics.lag.Observe(lag.Seconds())
-		if lag > behindAfter {
-			in.lastBehind.Store(time.Now().UnixNano())
-		}
-		select {
-		case in.landed <- struct{}{}:
-		default:
-		}
+		in.refresh.Landed(lag > behindAfter)
 	}
 	return err
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/refresh"
 	"github.com/gpuledger/gpuledger/migrations"
 )
 
@@ -48,13 +48,11 @@ func (c Config) Defaults() Config {
 
 type ingester struct {
 	Config
-	pool       *pgxpool.Pool
-	statements map[string]statement // by table
-	landed     chan struct{}        // wakes the refresh
-	lastBehind atomic.Int64         // when a message last landed late, in Unix nanoseconds
-	metrics    metrics
-	// The tables tell of each, so the log does only now and then.
-	quarantineLog, ruleLog rate.Sometimes
+	pool          *pgxpool.Pool
+	statements    map[string]statement // by table
+	refresh       *refresh.Worker
+	metrics       metrics
+	quarantineLog rate.Sometimes // the quarantine tells of each message, so the log does only now and then
 }
 
 // Run ingests until ctx ends. Once started, it waits out any outage of NATS or Postgres.
@@ -70,11 +68,24 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 	if config.Metrics != nil {
 		config.Metrics.MustRegister(fleetGauges{in, conn})
 	}
+
+	in.refresh, err = refresh.Open(ctx, refresh.Config{
+		Database: in.pool.Config(),
+		Logger:   in.Logger,
+		Seconds:  in.metrics.refresh,
+		Failures: in.metrics.failures.WithLabelValues("refresh"),
+		Skipped:  in.metrics.failures.WithLabelValues("rule"),
+	})
+	if err != nil {
+		return fmt.Errorf("start the refresh: %w", err)
+	}
+	defer in.refresh.Close()
+
 	var parts sync.WaitGroup
 	for _, lane := range bus.Lanes {
 		parts.Go(func() { in.consume(ctx, conn, lane) })
 	}
-	parts.Go(func() { in.refresh(ctx) })
+	parts.Go(func() { in.refresh.Run(ctx) })
 	parts.Go(func() { in.keepHouse(ctx) })
 	parts.Wait()
 	return nil
@@ -88,16 +99,20 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the database URL: %w", err)
 	}
-	settings.MaxConns = int32(len(bus.Lanes) + 3) // and the refresh, housekeeping and metrics
+	settings.MaxConns = int32(len(bus.Lanes) + 2) // and housekeeping and metrics
 	settings.ConnConfig.ConnectTimeout = cmp.Or(settings.ConnConfig.ConnectTimeout, 10*time.Second)
 	settings.AfterConnect = prepareConnection
 	// Compiling a query takes longer than any of these run. An acknowledged message must survive
 	// a crash. And an ingester that vanishes in mid-transaction must not keep its locks.
-	for name, value := range map[string]string{"jit": "off", "synchronous_commit": "on", "idle_in_transaction_session_timeout": "60s", "timezone": "UTC"} {
+	defaults := map[string]string{
+		"jit": "off", "synchronous_commit": "on", "idle_in_transaction_session_timeout": "60s", "timezone": "UTC",
+	}
+	for name, value := range defaults {
 		settings.ConnConfig.RuntimeParams[name] = cmp.Or(settings.ConnConfig.RuntimeParams[name], value)
 	}
-	in := &ingester{Config: config.Defaults(), landed: make(chan struct{}, 1), metrics: newMetrics(config.Metrics)}
-	in.quarantineLog.Interval, in.ruleLog.Interval = time.Minute, time.Minute
+
+	in := &ingester{Config: config.Defaults(), metrics: newMetrics(config.Metrics)}
+	in.quarantineLog.Interval = time.Minute
 	if in.pool, err = pgxpool.NewWithConfig(ctx, settings); err != nil {
 		return nil, err
 	}

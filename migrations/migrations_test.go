@@ -49,24 +49,6 @@ func TestAnotherReleasesSchemaIsRefused(t *testing.T) {
 	s.Must(migrations.Check(t.Context(), s.Connect(local.Ingester)))
 }
 
-func TestNewJobsGoBeforeThePastThatAnUpgradeDerivesAgain(t *testing.T) {
-	s := stacktest.Idle(t)
-	stop, h := s.Ingest(ingest.Config{}), s.Host("gpu1", simulate.MI210)
-	h.Start(simulate.Process{Job: "1"})
-	s.Collect(h)
-	stop()
-	for range 2 { // the second comes before the first is worked off
-		s.Exec("UPDATE ledger.rules_version SET hash = 'other'")
-		s.Must(migrations.Apply(t.Context(), s.URL(local.Owner)))
-	}
-	s.Exec("INSERT INTO cache.mark (kind, host_key, job_id) SELECT 'process', host_key, '2' FROM ledger.host")
-	var order string
-	s.Must(s.Admin.QueryRow(t.Context(), "SELECT string_agg(job_id, ' ' ORDER BY id) FROM cache.mark").Scan(&order))
-	if order != "2 1" {
-		t.Errorf("the jobs are queued as %s", order)
-	}
-}
-
 func TestUsersViewsAndGrantsSurviveAnUpgrade(t *testing.T) {
 	s := stacktest.New(t)
 	h := s.Host("gpu1", simulate.MI210)
@@ -85,6 +67,7 @@ func TestUsersViewsAndGrantsSurviveAnUpgrade(t *testing.T) {
 
 	// Until the schema is its own again, the running ingester stores nothing and loses nothing.
 	s.Exec("UPDATE ledger.rules_version SET hash = 'other'; UPDATE cache.job SET process_count = 99")
+	s.Exec("UPDATE cache.stage SET version = 'other'")
 	simulate.Report(h, schema.Facts, h.Epoch, schema.Process{Job: schema.Job{Scheduler: "slurm", JobID: "2"}})
 	s.Must(h.Publish(t.Context(), s.NATS))
 	if waiting, err := bus.Backlog(t.Context(), s.NATS, schema.Facts); err != nil || waiting.Msgs != 1 {

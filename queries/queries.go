@@ -3,13 +3,13 @@
 package queries
 
 import (
-	"crypto/sha256"
 	"embed"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
-	"sync"
 )
 
 //go:embed install rules views findings refresh questions
@@ -38,49 +38,34 @@ func finding(file Script) string {
 	return fmt.Sprintf("SELECT '%s'::text AS code, finding.* FROM (\n%s\n) finding", code, file.SQL)
 }
 
-func definitions() []Script {
-	scripts := append(read("install/1*.sql"), read("rules/*.sql")...)
-	scripts = append(scripts, read("views/[0-7]*.sql")...)
-	var hostFindings []string
+// hostFindings joins the findings of hosts into one view.
+func hostFindings() Script {
+	const view = "CREATE OR REPLACE VIEW rules.host_finding (code, host_key, severity, basis, evidence, fix) AS\n"
+	var findings []string
 	for _, file := range read("findings/hosts/*.sql") {
-		hostFindings = append(hostFindings, finding(file))
+		findings = append(findings, finding(file))
 	}
-	scripts = append(scripts, Script{"findings/hosts",
-		"CREATE OR REPLACE VIEW rules.host_finding (code, host_key, severity, basis, evidence, fix) AS\n" + strings.Join(hostFindings, "\nUNION ALL\n")})
-	scripts = append(scripts, read("views/[89]*.sql")...)
-	return append(scripts, read("install/9*.sql")...)
+	return Script{"findings/hosts", view + strings.Join(findings, "\nUNION ALL\n")}
+}
+
+// definitions returns the functions and views, each after those that it is built on.
+func definitions() []Script {
+	return slices.Concat(
+		read("install/1*.sql"),
+		read("rules/*.sql"),
+		read("views/[0-7]*.sql"),
+		[]Script{hostFindings()},
+		read("views/[89]*.sql"),
+		read("install/9*.sql"))
 }
 
 // Install returns what replaces the functions and views in place, to be run in one transaction.
 func Install() []Script {
-	return append(definitions(), Script{"the version",
-		"INSERT INTO ledger.rules_version (hash) VALUES ('" + Version() + "') ON CONFLICT (only_row) DO UPDATE SET hash = excluded.hash"})
-}
-
-// Refresh returns the stages that bring the caches up to date. Each is one transaction.
-// Its first script takes up to gpuledger.batch items, or gpuledger.marks marks, off a
-// queue into one temporary table, and reports how many as its count of rows.
-func Refresh() [][]Script {
-	var stages [][]Script
-	folders, _ := files.ReadDir("refresh")
-	for _, folder := range folders {
-		stage := read("refresh/" + folder.Name() + "/[0-8]*.sql")
-		if folder.Name() == "2_jobs" {
-			for _, file := range read("findings/*.sql") {
-				stage = append(stage, Script{file.Name, "INSERT INTO cache.job_finding (code, job_key, severity, basis, evidence, fix)\n" + finding(file)})
-			}
-		}
-		stages = append(stages, append(stage, read("refresh/"+folder.Name()+"/9*.sql")...))
-	}
-	return stages
+	scripts := definitions()
+	versions, _ := json.Marshal(stageVersions(Stages(), scripts)) // a map of strings cannot fail
+	call := fmt.Sprintf("CALL rules.set_versions('%s', '%s')", Version(), versions)
+	return append(scripts, Script{"the version", call})
 }
 
 // Questions returns the files that `gpuledger ask` runs.
 func Questions() []Script { return read("questions/*.sql") }
-
-var version = sync.OnceValue(func() string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, definitions(), Refresh())))
-})
-
-// Version is a hash of all rules. When it changes, every cache is derived again.
-func Version() string { return version() }

@@ -16,4 +16,4 @@ SELECT 'dropped_messages', '{detail}', coalesce(sum(dropped_detail), 0) FROM hos
 UNION ALL
 SELECT 'quarantined_messages', NULL, count(*) FROM quarantine
 UNION ALL
-SELECT 'refresh_lag_seconds', NULL, coalesce(extract(epoch FROM now() - oldest_at), 0) FROM refresh_backlog
+SELECT 'refresh_lag_seconds', NULL, coalesce(extract(epoch FROM now() - oldest_queued_at), 0) FROM refresh_backlog

@@ -1,7 +1,7 @@
 -- Was a process told another ISA than its GPU's?
 SELECT job_key, 'warning', rules.weakest(basis),
     format('%s ran %s as %s, because of HSA_OVERRIDE_GFX_VERSION.',
-        rules.who(array_agg(rank), count(DISTINCT process_key)),
+        rules.who(array_agg(rank), array_agg(process_key)),
         string_agg(DISTINCT processor, ', '), string_agg(DISTINCT split_part(isa, ':', 1), ', ')),
     'unset ${!HSA_OVERRIDE_GFX_VERSION@}'
 FROM chain

@@ -1,16 +1,19 @@
 -- Is a process pinned to CPUs that are far from every GPU it uses?
 WITH far AS (
-    SELECT p.job_key, p.host, p.rank, p.pid, p.cpus, array_agg(g.node_id) AS nodes, min(numa.node) AS numa_node, (array_agg(numa.cpus ORDER BY numa.node))[1] AS near_cpus
+    SELECT p.job_key, p.process_key, p.host, p.rank, p.pid, p.cpus, array_agg(g.node_id) AS nodes,
+        min(numa.node) AS numa_node, (array_agg(numa.cpus ORDER BY numa.node))[1] AS near_cpus
     FROM process p
     JOIN cache.gpu g ON g.topology_key = p.topology_key AND g.node_id = ANY (p.used)
     JOIN ledger.topology t ON t.topology_key = p.topology_key
     LEFT JOIN LATERAL unnest(t.numa_nodes) numa ON numa.node = g.numa_node
     GROUP BY p.job_key, p.process_key, p.host, p.rank, p.pid, p.cpus
-    HAVING bool_and(coalesce(NOT rules.number_set(numa.cpus) && rules.number_set(p.cpus), false))
+    HAVING bool_and((rules.number_set(numa.cpus) && rules.number_set(p.cpus)) IS FALSE)
 )
 SELECT job_key, 'advice', 'observed',
-    format('%s ran far from the GPU. %s', rules.who(array_agg(rank), count(*)),
-        (array_agg(format('On %s, CPUs %s fed %s, whose NUMA node %s has CPUs %s.', host, cpus, rules.gpus(nodes), numa_node, near_cpus)
-            ORDER BY rank, host, pid))[1]),
+    format('%s ran far from the GPU. %s', rules.who(array_agg(rank), array_agg(process_key)), (array_agg(
+        format('On %s, CPUs %s fed %s, whose NUMA node %s has CPUs %s.',
+            host, cpus, rules.gpus(nodes), numa_node, near_cpus)
+        ORDER BY rank, host, pid))[1]),
     'srun --gres-flags=enforce-binding --gpu-bind=closest ...  # needs Cores= in gres.conf'
-FROM far GROUP BY job_key
+FROM far
+GROUP BY job_key

@@ -4,6 +4,13 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT scheduler NOT IN ('user', 'container', 'import')
 $$;
 
+-- Whether a topology's agents have all arrived, and some are GPUs.
+CREATE OR REPLACE FUNCTION rules.has_gpus(topology uuid) RETURNS boolean
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM cache.gpu WHERE topology_key = topology);
+END $$;
+
 -- The KFD nodes behind a set of Slurm GRES indexes; NULL unless every index names one.
 CREATE OR REPLACE FUNCTION rules.gres_nodes(topology uuid, indexes int4multirange) RETURNS integer[]
 LANGUAGE sql STABLE STRICT AS $$
@@ -25,6 +32,7 @@ BEGIN
     IF cardinality(nodes) < 2 THEN
         RETURN nodes;
     END IF;
-    RETURN ARRAY(SELECT DISTINCT unnest(nodes) ORDER BY 1);
+    RETURN ARRAY(SELECT DISTINCT unnest(nodes) AS node ORDER BY node);
 END $$;
-CREATE OR REPLACE AGGREGATE rules.union_of(integer[]) (sfunc = rules.union_with, stype = integer[], finalfunc = rules.as_set);
+CREATE OR REPLACE AGGREGATE rules.union_of(integer[])
+    (sfunc = rules.union_with, stype = integer[], finalfunc = rules.as_set);

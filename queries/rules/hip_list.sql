@@ -6,7 +6,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
 $$;
 
 -- Reads such a value, given the UUIDs of HSA's GPUs. See rules.rocr_list for picks and stop.
-CREATE OR REPLACE FUNCTION rules.hip_list(list text, uuids text[], rocm_release text, OUT picks integer[], OUT stop text)
+CREATE OR REPLACE FUNCTION rules.hip_list(
+    list text, uuids text[], rocm_release text, OUT picks integer[], OUT stop text)
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
     gpus constant integer := cardinality(uuids);
@@ -27,7 +28,8 @@ BEGIN
         ELSIF rules.is_before(rocm_release, 6, 2) THEN
             stop := 'is a UUID, and ROCm before 6.2 takes only numbers here';
         ELSE
-            SELECT min(position) - 1 INTO pick FROM unnest(uuids) WITH ORDINALITY AS gpu (uuid, position) WHERE starts_with(uuid, token);
+            SELECT min(position) - 1 INTO pick
+            FROM unnest(uuids) WITH ORDINALITY AS gpu (uuid, position) WHERE starts_with(uuid, token);
             stop := CASE WHEN pick IS NULL THEN 'matches no GPU that is left' END;
         END IF;
         IF stop IS NOT NULL THEN

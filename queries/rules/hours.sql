@@ -12,18 +12,24 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT these + those - these * those
 $$;
 
+-- The last moment that is within a stretch.
+CREATE OR REPLACE FUNCTION rules.last_moment(stretch tstzrange) RETURNS timestamptz
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN upper_inc(stretch) THEN upper(stretch) ELSE upper(stretch) - interval '1 microsecond' END
+$$;
+
 -- Widens bounded times to the hours that they reach into.
 CREATE OR REPLACE FUNCTION rules.whole_hours(times tstzmultirange) RETURNS tstzmultirange
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT coalesce(range_agg(tstzrange(date_trunc('hour', lower(piece)),
-        date_trunc('hour', upper(piece) - (NOT upper_inc(piece))::integer * interval '1 microsecond') + interval '1 hour')), '{}')
+    SELECT coalesce(range_agg(tstzrange(
+        date_trunc('hour', lower(piece)), date_trunc('hour', rules.last_moment(piece)) + interval '1 hour')), '{}')
     FROM unnest(times) piece
 $$;
 
 -- The starts of the hours that a stretch reaches into.
 CREATE OR REPLACE FUNCTION rules.hours_of(stretch tstzrange) RETURNS SETOF timestamptz
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 2 AS $$
-    SELECT generate_series(date_trunc('hour', lower(stretch)), upper(stretch) - (NOT upper_inc(stretch))::integer * interval '1 microsecond', '1 hour')
+    SELECT generate_series(date_trunc('hour', lower(stretch)), rules.last_moment(stretch), '1 hour')
 $$;
 
 CREATE OR REPLACE FUNCTION rules.hours(milliseconds bigint) RETURNS float8
@@ -39,7 +45,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION rules.busy_percentile(histogram bigint[], part float8) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN histogram[16] > 0 THEN 6.25::float8 * (1 + width_bucket(ceil(part * histogram[16])::bigint - 1, histogram)) END
+    SELECT CASE WHEN histogram[16] > 0
+        THEN 6.25::float8 * (1 + width_bucket(ceil(part * histogram[16])::bigint - 1, histogram)) END
 $$;
 
 -- Adds one histogram to another, or with a sign of -1 takes it away. NULL is an empty one.
@@ -55,7 +62,8 @@ BEGIN
     RETURN total;
 END $$;
 
-CREATE OR REPLACE AGGREGATE rules.sum_each(histogram bigint[], sign integer) (SFUNC = rules.add_each, STYPE = bigint[]);
+CREATE OR REPLACE AGGREGATE rules.sum_each(histogram bigint[], sign integer)
+    (SFUNC = rules.add_each, STYPE = bigint[]);
 
 -- After a month of silence a host is taken to have left the fleet when it was last heard of.
 CREATE OR REPLACE FUNCTION rules.is_retired(heard_at timestamptz) RETURNS boolean

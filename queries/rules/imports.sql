@@ -11,12 +11,14 @@ CREATE OR REPLACE FUNCTION rules.traced_until(p ledger.process) RETURNS timestam
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT coalesce(rules.wall_time(p.uptime_ns, 0, i.booted_at), (
         WITH boot AS (
-            SELECT DISTINCT ON (boot_id) uptime_ns, read_at, rules.wall_time(p.uptime_ns, uptime_ns, read_at) AS ended_at,
+            SELECT DISTINCT ON (boot_id) uptime_ns, read_at,
+                rules.wall_time(p.uptime_ns, uptime_ns, read_at) AS ended_at,
                 read_at = max(read_at) OVER () AS is_latest
             FROM ledger.run WHERE host_key = p.host_key ORDER BY boot_id, uptime_ns DESC
         )
         SELECT max(ended_at) FROM boot
-        WHERE (is_latest OR ended_at <= read_at + interval '3 minutes') AND ended_at <= i.written_at + interval '1 minute'
+        WHERE (is_latest OR ended_at <= read_at + interval '3 minutes')
+          AND ended_at <= i.written_at + interval '1 minute'
         HAVING count(*) = 1 OR max(ended_at) > i.written_at - interval '1 hour'))
     FROM ledger.import i WHERE import_id = p.run_id AND boot_clock
 $$;
@@ -31,9 +33,11 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 AS $$
             CASE WHEN submit_unknown THEN started_at ELSE submitted_at END AS first_at,
             coalesce(ended_at, started_at, submitted_at) AS last_at,
             coalesce(nullif(a.attempt, -1), (
-                SELECT max(p.attempt) FROM ledger.process p JOIN cache.process c USING (process_key) JOIN ledger.host h USING (host_key)
+                SELECT max(p.attempt)
+                FROM ledger.process p JOIN cache.process c USING (process_key) JOIN ledger.host h USING (host_key)
                 WHERE (p.job_id, p.scheduler, h.cluster) = (id, a.scheduler, a.cluster)
-                  AND c.started_at BETWEEN a.started_at - interval '10 seconds' AND coalesce(a.ended_at, a.read_at))) AS known,
+                  AND c.started_at BETWEEN a.started_at - interval '10 seconds' AND coalesce(a.ended_at, a.read_at)
+            )) AS known,
             -- A record with no submit time may only describe again a run that has one.
             progress > 0 AND NOT (submit_unknown AND (started_at IS NULL OR EXISTS (
                 SELECT FROM ledger.accounting run
@@ -41,17 +45,24 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 AS $$
                   AND a.started_at BETWEEN run.submitted_at AND coalesce(run.ended_at, 'infinity')))) AS is_run
         FROM ledger.accounting a WHERE job_id = id
     ), compared AS (
-        SELECT *, first_at - max(last_at) FILTER (WHERE first_at IS NOT NULL) OVER earlier > rules.id_reuse_gap(scheduler) AS is_reuse,
-            is_run AND first_at > lag(first_at) OVER runs AND lag(state) OVER runs IS DISTINCT FROM 'RESIZING' AS is_requeue
+        SELECT *,
+            first_at - max(last_at) FILTER (WHERE first_at IS NOT NULL) OVER earlier > rules.id_reuse_gap(scheduler)
+                AS is_reuse,
+            is_run AND first_at > lag(first_at) OVER runs AND lag(state) OVER runs IS DISTINCT FROM 'RESIZING'
+                AS is_requeue
         FROM booked
-        WINDOW earlier AS (PARTITION BY cluster, scheduler ORDER BY first_at, progress ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
-            runs AS (PARTITION BY cluster, scheduler, is_run ORDER BY first_at, progress)
+        WINDOW runs AS (PARTITION BY cluster, scheduler, is_run ORDER BY first_at, progress),
+            earlier AS (
+                PARTITION BY cluster, scheduler ORDER BY first_at, progress
+                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
     ), counted AS (
-        SELECT *, count(*) FILTER (WHERE is_reuse) OVER so_far AS use, count(*) FILTER (WHERE is_requeue) OVER so_far AS position
+        SELECT *, count(*) FILTER (WHERE is_reuse) OVER so_far AS use,
+            count(*) FILTER (WHERE is_requeue) OVER so_far AS position
         FROM compared WINDOW so_far AS (PARTITION BY cluster, scheduler ORDER BY first_at)
     )
     SELECT record,
-        coalesce(known, position + coalesce(max(known - position) OVER same_job, -min(position) OVER same_job))::integer,
+        coalesce(known, position + coalesce(max(known - position) OVER same_job, -min(position) OVER same_job))
+            ::integer,
         CASE WHEN NOT submit_unknown THEN submitted_at END,
         progress < 3 OR state IS NOT DISTINCT FROM 'RESIZING'
     FROM counted WINDOW same_job AS (PARTITION BY cluster, scheduler, use ORDER BY first_at)

@@ -2,7 +2,8 @@
 --   picks  the positions chosen, from 0 and in order
 --   stop   why the list ended early
 --   fatal  whether hsa_init fails
-CREATE OR REPLACE FUNCTION rules.rocr_list(list text, uuids text[], OUT picks integer[], OUT stop text, OUT fatal boolean)
+CREATE OR REPLACE FUNCTION rules.rocr_list(
+    list text, uuids text[], OUT picks integer[], OUT stop text, OUT fatal boolean)
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
     gpus constant integer := cardinality(uuids);
@@ -29,9 +30,11 @@ BEGIN
         ELSIF token ~ '^[Gg]' THEN
             matches := ARRAY(
                 SELECT position - 1 FROM unnest(uuids) WITH ORDINALITY AS gpu (uuid, position)
-                WHERE length(token) >= 5 AND uuid <> 'GPU-XX' AND starts_with(upper(uuid), upper(token COLLATE "C")));
+                WHERE length(token) >= 5 AND uuid <> 'GPU-XX'
+                  AND starts_with(upper(uuid), upper(token COLLATE "C")));
             pick := matches[1];
-            stop := CASE WHEN pick IS NULL THEN 'matches no GPU' WHEN cardinality(matches) > 1 THEN 'matches several GPUs' END;
+            stop := CASE WHEN pick IS NULL THEN 'matches no GPU'
+                WHEN cardinality(matches) > 1 THEN 'matches several GPUs' END;
         ELSE
             pick := rules.c_int(token);
             stop := rules.index_fault(pick, gpus);

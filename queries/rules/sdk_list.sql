@@ -6,7 +6,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     WITH token AS (
         SELECT position - 1 AS position,
             substring(found[1] FROM '^[0-9]+$')::numeric AS number,
-            CASE WHEN found[1] LIKE 'GPU-_%' THEN lower(substring(found[1] FROM '^GPU-\s*\+?(?:0[xX])?0*([0-9a-fA-F]*)')) END AS hex
+            CASE WHEN found[1] LIKE 'GPU-_%'
+                THEN lower(substring(found[1] FROM '^GPU-\s*\+?(?:0[xX])?0*([0-9a-fA-F]*)')) END AS hex
         FROM regexp_matches(list, '[^, ]+', 'g') WITH ORDINALITY AS tokens (found, position)
     )
     SELECT CASE

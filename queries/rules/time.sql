@@ -10,8 +10,18 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT heard_at < now() - interval '3 minutes'
 $$;
 
--- How long a job id must rest before its next use counts as another job.
+-- The closed range between two times. It has no end if that is unknown or comes first, and there is none with no start.
+CREATE OR REPLACE FUNCTION rules.time_from(since timestamptz, until timestamptz) RETURNS tstzrange
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN since IS NOT NULL THEN tstzrange(since, CASE WHEN until >= since THEN until END, '[]') END
+$$;
+
+-- A gap of this length between two uses of a job id starts a new job.
 CREATE OR REPLACE FUNCTION rules.id_reuse_gap(scheduler text) RETURNS interval
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE scheduler WHEN 'user' THEN interval '1 hour' WHEN 'import' THEN interval '1000 years' ELSE interval '168 hours' END
+    SELECT CASE scheduler
+        WHEN 'user' THEN interval '1 hour'
+        WHEN 'import' THEN interval '1000 years'
+        ELSE interval '168 hours'
+    END
 $$;

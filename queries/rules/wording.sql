@@ -11,10 +11,17 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     FROM unnest(ranks) rank
 $$;
 
+-- The same for rows of rules.process_group, each of which counts for all its members. A key may be given twice.
+CREATE OR REPLACE FUNCTION rules.who(ranks integer[], process_keys uuid[]) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT rules.who(ranks, sum(stands_for)) FROM cache.process WHERE process_key = ANY (process_keys)
+$$;
+
 -- "GPU node 2" or "GPU nodes 2-5".
 CREATE OR REPLACE FUNCTION rules.gpus(nodes integer[]) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN public.number_list(nodes) ~ '[-,]' THEN 'GPU nodes ' ELSE 'GPU node ' END || public.number_list(nodes)
+    SELECT CASE WHEN public.number_list(nodes) ~ '[-,]' THEN 'GPU nodes ' ELSE 'GPU node ' END
+        || public.number_list(nodes)
 $$;
 
 -- The first of several like sentences, one for each host, and how many more there are.
@@ -34,25 +41,32 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
 $$;
 CREATE OR REPLACE AGGREGATE rules.weakest(text) (sfunc = rules.weaker, stype = text, initcond = 'observed');
 
--- The line to paste when a granted GPU is hidden. No fix holds a user's text, since it goes into a shell.
-CREATE OR REPLACE FUNCTION rules.unhide(hidden_by text, env jsonb, is_confined boolean) RETURNS text
+-- The line to paste when a granted GPU is hidden, given a code of rules.chain.
+-- No fix holds a user's text, since it goes into a shell.
+CREATE OR REPLACE FUNCTION rules.fix_for_hidden(code text, env jsonb, is_confined boolean) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE
-        WHEN hidden_by LIKE 'the device cgroup%' THEN 'srun --gpus-per-task=1 ...  # give the step the job''s GPUs'
-        WHEN hidden_by LIKE 'HSA_OVERRIDE%' THEN 'unset ${!HSA_OVERRIDE_GFX_VERSION@}'
-        WHEN hidden_by LIKE 'ROCm %' OR hidden_by LIKE 'the HIP runtime%' THEN 'rocminfo  # in the job''s environment; then load a ROCm that lists these GPUs'
-        WHEN hidden_by ~ '^(HIP|CUDA)_VISIBLE_DEVICES="[0-9, ]* [0-9, ]*" .*not a GPU number$'
-            THEN format('export %1$s=${%1$s// /}  # the list may hold no spaces', split_part(hidden_by, '=', 1))
-        WHEN hidden_by NOT LIKE 'ROCR%' AND env ? 'ROCR_VISIBLE_DEVICES'
+        WHEN code = 'cgroup' THEN 'srun --gpus-per-task=1 ...  # give the step the job''s GPUs'
+        WHEN code = 'gfx_override' THEN 'unset ${!HSA_OVERRIDE_GFX_VERSION@}'
+        WHEN code IN ('rocm_too_old', 'not_listed')
+            THEN 'rocminfo  # in the job''s environment; then load a ROCm that lists these GPUs'
+        WHEN code = 'hip_spaces'
+            THEN 'export HIP_VISIBLE_DEVICES=${HIP_VISIBLE_DEVICES// /}  # the list may hold no spaces'
+        WHEN code = 'cuda_spaces'
+            THEN 'export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES// /}  # the list may hold no spaces'
+        WHEN code = 'hip_list' AND env ? 'ROCR_VISIBLE_DEVICES'
             THEN 'unset HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES  # they count from 0 within ROCR_VISIBLE_DEVICES'
-        WHEN is_confined IS NOT false THEN 'unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES  # the cgroup already picks the GPUs'
+        WHEN is_confined IS NOT false
+            THEN 'unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES'
+                || '  # the cgroup already picks the GPUs'
         ELSE rules.keep_to_grant()
     END
 $$;
 
 CREATE OR REPLACE FUNCTION rules.keep_to_grant() RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT 'export ROCR_VISIBLE_DEVICES=${SLURM_STEP_GPUS:-$SLURM_JOB_GPUS}; unset HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES'
+    SELECT 'export ROCR_VISIBLE_DEVICES=${SLURM_STEP_GPUS:-$SLURM_JOB_GPUS}; '
+        || 'unset HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES'
 $$;
 
 -- A host's name, safe to paste into a shell.

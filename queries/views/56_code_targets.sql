@@ -13,7 +13,7 @@ FROM cache.job j
 CROSS JOIN LATERAL (
     SELECT process_key, host, topology_key, node_id, isa, rocm_release, used
     FROM rules.chain
-    WHERE job_key = j.job_key AND hip_index IS NOT NULL
+    WHERE job_key = j.job_key AND stands_for > 0 AND hip_index IS NOT NULL
     OFFSET 0 -- the GPUs that HIP does not list are dropped before the lookup below
 ) c
 CROSS JOIN LATERAL (

@@ -104,12 +104,3 @@ CALL rules.describe('quarantine',
     reason: Why it was refused.
     bytes: Its size.
 $$);
-
-CREATE OR REPLACE VIEW refresh_backlog AS
-SELECT count(*) AS items, min(since) AS oldest_at
-FROM (SELECT since FROM cache.mark UNION ALL SELECT since FROM cache.stale_job UNION ALL SELECT since FROM cache.stale_host) queued;
-
-CALL rules.describe('refresh_backlog', 'One row: how far the views are behind what has landed.', $$
-    items: Records, jobs and hosts that wait to be derived again.
-    oldest_at: The views reflect all that landed before this; NULL if they are up to date.
-$$);

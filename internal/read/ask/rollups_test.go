@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
-	"github.com/gpuledger/gpuledger/queries"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -58,8 +57,7 @@ func TestHoursOnPaper(t *testing.T) {
 	// The rollups outlive the samples, also when new rules derive everything again.
 	p.Exec("TRUNCATE ledger.samples")
 	p.Exec("UPDATE cache.job_host SET granted = '{}'") // what an old rule got wrong
-	install := queries.Install()
-	p.Exec(install[slices.IndexFunc(install, func(s queries.Script) bool { return s.Name == "install/95_derive_again.sql" })].SQL)
+	p.Upgrade("facts", "jobs", "hosts")
 	p.Wait()
 	expectSharedNode(p)
 }

@@ -34,11 +34,12 @@ const (
 	listedHosts = 20
 )
 
-// Wait returns once all that the broker held when it was called can be queried.
-func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
+// WaitForBroker returns once an ingester has stored all that the broker held when it was called.
+func WaitForBroker(ctx context.Context, conn *nats.Conn) error {
 	for _, lane := range bus.Lanes {
 		state, err := bus.Backlog(ctx, conn, lane)
-		for last := state.LastSeq; err == nil && state.Msgs > 0 && state.FirstSeq <= last; {
+		last := state.LastSeq
+		for err == nil && state.Msgs > 0 && state.FirstSeq <= last {
 			if !outage.Sleep(ctx, poll) {
 				return fmt.Errorf("%d %s messages still wait for an ingester", state.Msgs, lane)
 			}
@@ -48,18 +49,31 @@ func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// Wait returns once all that the broker held when it was called can be queried.
+func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
+	if err := WaitForBroker(ctx, conn); err != nil {
+		return err
+	}
+
 	var landedAt time.Time
 	if err := db.QueryRow(ctx, "SELECT now()").Scan(&landedAt); err != nil {
 		return err
 	}
 	for {
-		var items int
-		var behind bool
-		if err := db.QueryRow(ctx, "SELECT items, coalesce(oldest_at <= $1, false) FROM refresh_backlog", landedAt).Scan(&items, &behind); err != nil || !behind {
+		var oldest *time.Time
+		if err := db.QueryRow(ctx, "SELECT oldest_at FROM refresh_backlog").Scan(&oldest); err != nil {
 			return err
 		}
+		if oldest == nil || oldest.After(landedAt) {
+			return nil
+		}
+
 		if !outage.Sleep(ctx, poll) {
-			return fmt.Errorf("the views are still %d items behind: see the ingester's log", items)
+			return fmt.Errorf("the views are still %s behind: see the ingester's log",
+				time.Since(*oldest).Round(time.Second))
 		}
 	}
 }

@@ -39,7 +39,7 @@ func TestTheDemosViewsGiveTheReleasesRows(t *testing.T) {
 		wantReplayed := readViews(t, db, views, now, replayExceptions)
 
 		// History must be derived again even if no rule has changed since the release.
-		_, err := db.Exec(t.Context(), "UPDATE ledger.rules_version SET hash = 'earlier'")
+		_, err := db.Exec(t.Context(), forgetRules)
 		must(t, err)
 		oldStack.stop()
 
@@ -110,3 +110,7 @@ func connectToStack(p program) *pgx.Conn {
 	p.Cleanup(func() { _ = db.Close(p.Context()) })
 	return db
 }
+
+// forgetRules makes the installed rules look like earlier ones. Release 0.1 has no versions of stages.
+const forgetRules = `UPDATE ledger.rules_version SET hash = 'earlier';
+	DO $$ BEGIN DELETE FROM cache.stage; EXCEPTION WHEN undefined_table THEN NULL; END $$`

@@ -45,8 +45,8 @@ func TestWhatEarlierReleasesStoredOpens(t *testing.T) {
 			f.Must(err)
 			f.Unmigrate()
 			f.Exec(string(dump))
-			f.Exec("UPDATE ledger.rules_version SET hash = 'earlier'")
 			f.Must(migrations.Apply(t.Context(), f.URL(local.Owner)))
+			f.Upgrade("facts", "jobs", "hosts") // even if no rule has changed since that release
 			f.Ingest(keepAll)
 			f.publishMessages() // they are in it already, and must be known
 			f.expectAnswers(true)

@@ -26,6 +26,7 @@ INSERT INTO cache.pace SELECT new.* FROM patch JOIN cache.pace old ON old.job_ke
 
 CREATE TEMP TABLE process_patch ON COMMIT DROP AS
 SELECT process_key AS original, changes || jsonb_build_object('process_key', md5(process_key::text || n)::uuid, 'pid', pid + 20 * n,
+    'group_key', NULL,
     'start_ticks', start_ticks - (100 * extract(epoch FROM old.started_at - patch.started_at))::bigint,
     'ended_ns', uptime_ns - (1e9 * extract(epoch FROM read_at - patch.ended_at))::bigint) AS changes
 FROM patch JOIN cache.process old ON old.job_key = original JOIN ledger.process USING (process_key);

@@ -1,0 +1,52 @@
+-- Replaces the reopened jobs by those that the sightings now make.
+-- Reads:  reopened_job, sighting, job_member, cache.job
+-- Writes: cache.job, rebuilt_job
+WITH old AS (
+    -- As an array, the keys are looked up one by one.
+    DELETE FROM cache.job WHERE job_key = ANY (ARRAY(SELECT job_key FROM reopened_job))
+    RETURNING job_key, account, user_name
+)
+INSERT INTO rebuilt_job (job_key, was_payer) SELECT job_key, ROW(account, user_name)::text FROM old;
+
+INSERT INTO cache.job (
+    job_key, cluster, scheduler, job_id, attempt, generation, array_id, job_name, user_name, account, partition,
+    submitted_at, started_at, last_seen_at, is_open, scheduler_state, exit_code, booked_gpus, process_count, rank_count)
+WITH evidence AS (
+    SELECT s.job_key, cluster, scheduler, job_id, attempt, generation, submitted_at, s.started_at, last_seen_at,
+        is_open, state, exit_code, gpu_count, process_count, rank,
+        process_key IS NULL AND NOT is_open AS is_booked_as_over,
+        coalesce(s.array_id, (slurm_env ->> 'SLURM_ARRAY_JOB_ID') || '_' || (slurm_env ->> 'SLURM_ARRAY_TASK_ID'))
+            AS array_id,
+        coalesce(s.job_name, m.job_name) AS job_name,
+        coalesce(s.user_name, m.user_name) AS user_name,
+        coalesce(s.account, m.account) AS account,
+        coalesce(s.partition, m.partition) AS partition,
+        -- The scheduler's own books come first, then the oldest process that knows.
+        row_number() OVER (
+            PARTITION BY s.job_key
+            ORDER BY progress DESC NULLS LAST, submitted_at DESC NULLS LAST, s.started_at, process_key) AS precedence
+    FROM sighting s LEFT JOIN job_member m USING (process_key)
+)
+SELECT job_key, cluster, scheduler, job_id, attempt, generation,
+    left((array_agg(array_id ORDER BY precedence) FILTER (WHERE array_id IS NOT NULL))[1], 64),
+    (array_agg(job_name ORDER BY precedence) FILTER (WHERE job_name IS NOT NULL))[1],
+    coalesce((array_agg(user_name ORDER BY precedence) FILTER (WHERE user_name <> 'root'))[1], min(user_name)),
+    (array_agg(account ORDER BY precedence) FILTER (WHERE account IS NOT NULL))[1],
+    (array_agg(partition ORDER BY precedence) FILTER (WHERE partition IS NOT NULL))[1],
+    min(submitted_at), min(started_at), max(last_seen_at),
+    bool_or(is_open) AND NOT bool_or(is_booked_as_over),
+    min(state) FILTER (WHERE precedence = 1),
+    min(exit_code) FILTER (WHERE precedence = 1),
+    min(gpu_count) FILTER (WHERE precedence = 1),
+    coalesce(sum(process_count), 0),
+    count(DISTINCT rank)
+FROM evidence
+GROUP BY job_key, cluster, scheduler, job_id, attempt, generation;
+
+INSERT INTO rebuilt_job (job_key, payer, scheduler, started_at, ended_at)
+SELECT job_key, ROW(account, user_name)::text, scheduler, started_at, CASE WHEN NOT is_open THEN last_seen_at END
+FROM cache.job
+WHERE job_key = ANY (ARRAY(SELECT DISTINCT job_key FROM sighting))
+ON CONFLICT (job_key) DO UPDATE
+SET payer = excluded.payer, scheduler = excluded.scheduler,
+    started_at = excluded.started_at, ended_at = excluded.ended_at;

@@ -1,0 +1,56 @@
+-- Queues the jobs whose findings may have changed. These also depend on a job's neighbours on its hosts,
+-- and on the samples from just before it.
+-- Reads:  mark, changed_process, changed_share, new_share, rebuilt_job, disturbed_host, cache.process,
+--         cache.job_host, rules.job
+-- Writes: disturbed_host, cache.stale_job
+INSERT INTO disturbed_host (host_key, during)
+SELECT host_key, unnest(range_agg(during))
+FROM (
+    SELECT host_key, during FROM mark WHERE during IS NOT NULL
+    UNION ALL
+    -- A process bears on others from its start until its job ends. One that was running may have seemed to last longer.
+    SELECT changed.host_key, rules.time_from(
+        least(changed.started_at, was_started_at),
+        CASE WHEN share.ended_at IS NOT NULL AND (was_job_key IS NULL OR was_ended_at IS NOT NULL)
+            THEN greatest(share.ended_at, was_ended_at) END)
+    FROM changed_process changed
+    CROSS JOIN LATERAL (
+        SELECT job_key FROM cache.process WHERE process_key = changed.process_key
+        OFFSET 0 -- so that it is looked up by its key
+    ) c
+    JOIN new_share share ON (share.job_key, share.host_key) = (c.job_key, changed.host_key)
+    WHERE has_news
+       OR (changed.started_at, changed.ended_at, c.job_key) IS DISTINCT FROM (was_started_at, was_ended_at, was_job_key)
+    UNION ALL
+    SELECT host_key, rules.time_from(started_at, ended_at)
+    FROM changed_share JOIN new_share USING (job_key, host_key)
+    WHERE grant_changed
+) change
+GROUP BY host_key;
+
+INSERT INTO cache.stale_job AS old (job_key, since)
+SELECT job_key, (SELECT min(since) FROM mark)
+FROM (
+    SELECT job_key FROM rebuilt_job
+    UNION
+    -- As an array, the keys are looked up one by one.
+    SELECT job_key FROM cache.process
+    WHERE process_key = ANY (ARRAY(SELECT process_key FROM mark WHERE process_key IS NOT NULL)) AND job_key IS NOT NULL
+    UNION
+    SELECT job_key
+    FROM (
+        SELECT host_key, coalesce(lower(during), '-infinity') AS since, coalesce(upper(during), 'infinity') AS until
+        FROM disturbed_host
+    ) d, LATERAL (
+        SELECT job_key, started_at FROM cache.job_host WHERE host_key = d.host_key AND ended_at >= d.since
+        UNION ALL
+        -- A job whose end was never seen stays open, and must not be judged again for ever.
+        SELECT job_key, started_at FROM cache.job_host h
+        WHERE host_key = d.host_key AND ended_at IS NULL
+          AND (started_at > d.since - interval '1 day'
+            OR (SELECT last_seen_at FROM rules.job WHERE job_key = h.job_key) > d.since - interval '1 day')
+        OFFSET 0 -- so that each host's recent jobs are looked up in the index
+    ) neighbour
+    WHERE started_at - interval '1 minute' <= d.until
+) affected
+ON CONFLICT (job_key) DO UPDATE SET since = excluded.since WHERE excluded.since < old.since;

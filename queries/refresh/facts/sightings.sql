@@ -1,0 +1,37 @@
+-- Takes apart the stored jobs that may change, into the processes and accounting records that they were built from.
+-- Reads:  id_window, whole_id, reopened_job, rules.process_group, cache.job
+-- Writes: reopened_job, sighting
+INSERT INTO reopened_job (job_key)
+SELECT job_key
+FROM id_window w, LATERAL (
+    SELECT job_key FROM cache.job j
+    WHERE (j.job_id, j.cluster, j.scheduler, j.attempt) = (w.job_id, w.cluster, w.scheduler, w.attempt)
+      AND coalesce(submitted_at, started_at) BETWEEN w.since AND w.until
+    OFFSET 0 -- so that the window bounds the index scan
+) within
+UNION ALL
+SELECT job_key
+FROM whole_id w, LATERAL (
+    SELECT job_key FROM cache.job WHERE job_id = w.job_id
+    OFFSET 0 -- so that no job is read unless there is such an id
+) all_jobs;
+
+-- A process that has just been reported under another id is left out. Its own mark will place it.
+INSERT INTO sighting (cluster, scheduler, job_id, attempt, process_key, started_at, last_seen_at, is_open)
+SELECT cluster, scheduler, job_id, attempt, process_key, started_at, last_seen_at, is_open
+FROM reopened_job reopened, LATERAL (
+    SELECT p.cluster, p.scheduler, job_id, p.attempt, process_key, p.started_at, p.last_seen_at, p.is_open
+    FROM cache.job j JOIN rules.process_group p USING (job_key, job_id)
+    WHERE job_key = reopened.job_key
+      AND ((p.scheduler, p.attempt) = (j.scheduler, j.attempt) OR p.scheduler = 'import')
+    OFFSET 0 -- so that each job's groups are looked up in the index
+) member
+ON CONFLICT (process_key) DO NOTHING;
+
+INSERT INTO sighting (
+    cluster, scheduler, job_id, attempt, started_at, last_seen_at, is_open, submitted_at, progress,
+    array_id, job_name, user_name, account, partition, state, exit_code, gpu_count)
+SELECT a.cluster, a.scheduler, a.job_id, run.attempt, a.started_at, coalesce(a.ended_at, a.started_at), run.is_open,
+    run.submitted_at, a.progress, a.array_id, a.job_name, a.user_name, a.account, a.partition, a.state, a.exit_code,
+    a.gpu_count
+FROM whole_id, rules.accounting(whole_id.job_id) run, LATERAL (SELECT (run.record).*) a;

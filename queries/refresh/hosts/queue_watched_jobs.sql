@@ -1,0 +1,16 @@
+-- A job's findings depend on how much of it was watched, and a heartbeat can come after its end.
+-- One that runs is judged again with each window of samples, so only a longer stretch counts for it.
+-- Reads:  taken_host, host_coverage, cache.job_host
+-- Writes: cache.stale_job
+INSERT INTO cache.stale_job AS old (job_key, since)
+SELECT job_key, min(since)
+FROM taken_host h JOIN host_coverage USING (host_key), unnest(rules.difference(covered, was_covered)) news, LATERAL (
+    SELECT job_key FROM cache.job_host
+    WHERE host_key = h.host_key AND ended_at > lower(news) AND started_at < upper(news)
+    UNION ALL
+    SELECT job_key FROM cache.job_host
+    WHERE host_key = h.host_key AND ended_at IS NULL AND upper(news) - lower(news) > interval '3 minutes'
+    OFFSET 0 -- so that each host's recent jobs are looked up in the index
+) watched
+GROUP BY job_key
+ON CONFLICT (job_key) DO UPDATE SET since = excluded.since WHERE excluded.since < old.since;

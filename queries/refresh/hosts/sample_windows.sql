@@ -1,0 +1,39 @@
+-- Fetches the windows of samples that are to be counted. A window may be up to six hours long.
+-- Reads:  slice, sample_window, ledger.samples
+-- Writes: sample_window, slice
+INSERT INTO sample_window (host_key, topology_key, during, offset_ms, cards, processes)
+WITH wanted AS (
+    SELECT host_key, unnest(range_agg(
+        tstzrange(greatest(hour, count_after + interval '1 microsecond'), hour + interval '7 hours'))) AS ends
+    FROM slice WHERE count_after < hour + interval '7 hours'
+    GROUP BY host_key
+)
+SELECT host_key, topology_key, during, offset_ms, cards, processes
+FROM wanted, LATERAL (
+    SELECT topology_key, during, offset_ms, cards, processes
+    FROM ledger.samples
+    WHERE host_key = wanted.host_key AND stored_on >= lower(ends)::date - 1
+      AND upper(during) >= lower(ends) AND upper(during) < upper(ends)
+      AND lower(during) < upper(ends) - interval '6 hours'
+    OFFSET 0 -- so that the times choose the partitions and bound the index scan
+) stored;
+
+-- Fewer windows than before means that retention has dropped some, so the old figures stand.
+WITH found AS (
+    SELECT host_key, hour, count(ended_at) FILTER (WHERE ended_at > count_after) AS windows,
+        max(ended_at) AS counted_until
+    FROM slice LEFT JOIN (
+        SELECT host_key, hour, upper(during) AS ended_at FROM sample_window, rules.hours_of(during) hour
+    ) in_hour USING (host_key, hour)
+    WHERE count_after IS NOT NULL
+    GROUP BY host_key, hour
+)
+UPDATE slice
+SET count_after = CASE
+        WHEN count_after > '-infinity' OR found.windows >= coalesce(slice.windows, 0) THEN count_after END,
+    windows = CASE
+        WHEN count_after > '-infinity' THEN slice.windows + found.windows
+        ELSE greatest(slice.windows, found.windows) END,
+    counted_until = greatest(slice.counted_until, found.counted_until)
+FROM found
+WHERE (found.host_key, found.hour) = (slice.host_key, slice.hour);

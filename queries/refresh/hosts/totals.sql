@@ -1,0 +1,65 @@
+-- Adds the change to the totals, so that no total is ever summed again.
+-- Reads:  hour_change, total_change, ledger.host, cache.hour
+-- Writes: total_change, cache.capacity_hour, cache.usage_day, cache.job_usage
+INSERT INTO total_change (
+    hour, cluster, model, job_key, account, user_name, present, granted, touched, idle, unused, no_data,
+    sampled, busy, histogram, peak_vram_bytes)
+SELECT hour, cluster, model, job_key, account, user_name,
+    sum(sign * present), sum(sign * granted), sum(sign * touched), sum(sign * idle), sum(sign * unused),
+    sum(sign * no_data), sum(round(scale * sampled)), sum(round(scale * busy)),
+    rules.sum_each(histogram, sign), max(peak_vram_bytes) FILTER (WHERE sign > 0)
+FROM hour_change JOIN ledger.host USING (host_key), LATERAL (
+    -- A sample at the edge of a job or a run stands for more time than there was.
+    SELECT sign * least(1, greatest(present, touched)::float8 / nullif(sampled, 0)) AS scale
+) scaled
+GROUP BY hour, cluster, model, job_key, account, user_name;
+
+INSERT INTO cache.capacity_hour AS old (
+    hour, cluster, model, present, granted, touched, idle, unused, no_data, sampled, busy)
+SELECT hour, cluster, model, present, granted, touched, idle, unused, no_data, sampled, busy
+FROM total_change WHERE job_key IS NULL
+ON CONFLICT (hour, cluster, model) DO UPDATE
+SET present = old.present + excluded.present,
+    granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
+    idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
+    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy;
+
+INSERT INTO cache.usage_day AS old (
+    day, group_key, cluster, account, user_name, model, granted, touched, idle, unused, no_data, sampled, busy)
+SELECT hour::date, md5(ROW(cluster, account, user_name, model)::text)::uuid, cluster, account, user_name, model,
+    sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(sampled), sum(busy)
+FROM total_change WHERE job_key IS NOT NULL
+GROUP BY hour::date, cluster, account, user_name, model
+ON CONFLICT (day, group_key) DO UPDATE
+SET granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
+    idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
+    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy;
+
+INSERT INTO cache.job_usage AS old (
+    job_key, model, granted, touched, idle, unused, no_data, sampled, busy, histogram, peak_vram_bytes, last_hour)
+SELECT job_key, model, sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(sampled), sum(busy),
+    rules.sum_each(histogram, 1), max(peak_vram_bytes), max(hour)
+FROM total_change WHERE job_key IS NOT NULL
+GROUP BY job_key, model
+ON CONFLICT (job_key, model) DO UPDATE
+SET granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
+    idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
+    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy,
+    histogram = rules.add_each(old.histogram, excluded.histogram, 1),
+    peak_vram_bytes = greatest(old.peak_vram_bytes, excluded.peak_vram_bytes),
+    last_hour = greatest(old.last_hour, excluded.last_hour);
+
+-- A peak cannot be subtracted. Where one has fallen, as when a process turns out to be another job's, it is looked up.
+UPDATE cache.job_usage u
+SET peak_vram_bytes = (SELECT max(peak_vram_bytes) FROM cache.hour WHERE job_key = u.job_key AND model = u.model)
+-- As an array, the keys are looked up one by one, and usually there are none.
+WHERE job_key = ANY (ARRAY(
+    SELECT job_key FROM hour_change GROUP BY job_key, model
+    HAVING max(peak_vram_bytes) FILTER (WHERE sign < 0) > coalesce(max(peak_vram_bytes) FILTER (WHERE sign > 0), -1)));
+
+-- Nor can the last hour, which falls when a job turns out to have ended sooner.
+UPDATE cache.job_usage u
+SET last_hour = coalesce((SELECT max(hour) FROM cache.hour WHERE job_key = u.job_key AND model = u.model), last_hour)
+WHERE job_key = ANY (ARRAY(
+    SELECT job_key FROM hour_change GROUP BY job_key, model
+    HAVING max(hour) FILTER (WHERE sign < 0) > coalesce(max(hour) FILTER (WHERE sign > 0), '-infinity')));

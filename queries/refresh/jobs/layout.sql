@@ -1,0 +1,41 @@
+-- Lays out the taken jobs for the files in findings/, and drops their old findings.
+-- The keys are passed as arrays, so that they reach each table inside the views.
+-- Reads:  taken_job, chain, rules.job, rules.chain, rules.process_group, cache.job_host, ledger.host
+-- Writes: cache.job_finding, job, job_host, chain, process
+DELETE FROM cache.job_finding WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
+
+INSERT INTO job (job_key, cluster, state, started_at, last_seen_at)
+SELECT job_key, cluster, state, started_at, last_seen_at
+FROM rules.job
+WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
+
+INSERT INTO job_host (job_key, host_key, host, topology_key, granted, grant_source, grant_basis, used, started_at)
+SELECT job_key, host_key, host, topology_key, granted, grant_source,
+    CASE WHEN grant_source IN ('SLURM_JOB_GPUS', 'SLURM_STEP_GPUS') THEN 'inferred' ELSE 'observed' END,
+    used, started_at
+FROM cache.job_host JOIN ledger.host USING (host_key)
+WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
+
+INSERT INTO chain (
+    process_key, node_id, job_key, host_key, granted, accessible, hsa_index, hip_index, cuda_index, used,
+    hidden_by, hidden_code, cut_short, cut_code, basis, speaks_for_job, rank, isa, processor, cu_count)
+SELECT process_key, node_id, job_key, host_key, granted, accessible, hsa_index, hip_index, cuda_index, used,
+    hidden_by, hidden_code, cut_short, cut_code, basis, speaks_for_job, rank, isa, processor, cu_count
+FROM rules.chain
+WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job)) AND stands_for > 0;
+
+INSERT INTO process (
+    process_key, group_key, process_count, job_key, host_key, host, pid, scheduler, step, rank, started_at,
+    last_seen_at, env, env_observed, cpus, topology_key, opened_kfd, accessible, used,
+    hip_nodes, basis, speaks_for_job, cut_short, cut_code)
+SELECT process_key, group_key, process_count, job_key, host_key, host, pid, scheduler, step, rank, started_at,
+    last_seen_at, env, env_observed, cpus, topology_key, opened_kfd, accessible, used,
+    CASE WHEN is_known THEN coalesce(listed, '{}') END, basis, speaks_for_job, cut_short, cut_code
+FROM rules.process_group p, LATERAL (
+    SELECT bool_and(hip_index IS NOT NULL OR hidden_by IS NOT NULL) AS is_known,
+        array_agg(node_id ORDER BY hip_index) FILTER (WHERE hip_index IS NOT NULL) AS listed,
+        min(basis) AS basis, bool_or(speaks_for_job) AS speaks_for_job,
+        min(cut_short) AS cut_short, min(cut_code) AS cut_code
+    FROM chain WHERE process_key = p.process_key
+) seen
+WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));

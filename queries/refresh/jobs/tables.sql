@@ -1,0 +1,117 @@
+-- The working tables of the stage jobs. They are private to a connection, and each commit empties them.
+-- The files in findings/ read job, job_host, process and chain.
+
+-- The batch. A job that no longer exists is here too, so that its findings go.
+CREATE TEMP TABLE IF NOT EXISTS taken_job (
+    job_key uuid PRIMARY KEY,
+    since   timestamptz NOT NULL
+) ON COMMIT DELETE ROWS;
+
+-- One row a job, as in rules.job.
+CREATE TEMP TABLE IF NOT EXISTS job (
+    job_key      uuid PRIMARY KEY,
+    cluster      text NOT NULL,
+    state        text NOT NULL,
+    started_at   timestamptz,
+    last_seen_at timestamptz
+) ON COMMIT DELETE ROWS;
+
+-- One row a job and host, as in the view job_hosts.
+CREATE TEMP TABLE IF NOT EXISTS job_host (
+    job_key      uuid,
+    host_key     uuid,
+    host         text NOT NULL,
+    topology_key uuid,
+    granted      integer[],
+    grant_source text,
+    grant_basis  text NOT NULL, -- observed or inferred
+    used         integer[] NOT NULL,
+    started_at   timestamptz,
+    PRIMARY KEY (job_key, host_key)
+) ON COMMIT DELETE ROWS;
+
+-- One row for each group of like processes, as in rules.process_group.
+CREATE TEMP TABLE IF NOT EXISTS process (
+    process_key    uuid PRIMARY KEY,
+    group_key      uuid,
+    process_count  integer NOT NULL,
+    job_key        uuid NOT NULL,
+    host_key       uuid NOT NULL,
+    host           text NOT NULL,
+    pid            integer,
+    scheduler      text NOT NULL,
+    step           text, -- members may differ in its number
+    rank           integer,
+    started_at     timestamptz,
+    last_seen_at   timestamptz,
+    env            jsonb,
+    env_observed   boolean NOT NULL,
+    cpus           text,
+    topology_key   uuid,
+    opened_kfd     boolean NOT NULL,
+    accessible     integer[],
+    used           integer[],
+    -- The rest sums up its rows in chain.
+    hip_nodes      integer[], -- what HIP lists, in order; NULL if that is unknown
+    basis          text,
+    speaks_for_job boolean,
+    cut_short      text,
+    cut_code       text
+) ON COMMIT DELETE ROWS;
+CREATE INDEX IF NOT EXISTS process_of_share ON process (job_key, host_key);
+
+-- One row for each of those groups and each GPU of its host, as in rules.chain.
+CREATE TEMP TABLE IF NOT EXISTS chain (
+    process_key    uuid,
+    node_id        integer,
+    job_key        uuid NOT NULL,
+    host_key       uuid NOT NULL,
+    granted        boolean,
+    accessible     boolean,
+    hsa_index      integer,
+    hip_index      integer,
+    cuda_index     integer,
+    used           boolean,
+    hidden_by      text,
+    hidden_code    text,
+    cut_short      text,
+    cut_code       text,
+    basis          text NOT NULL,
+    speaks_for_job boolean,
+    rank           integer,
+    isa            text,
+    processor      text,
+    cu_count       bigint,
+    PRIMARY KEY (process_key, node_id)
+) ON COMMIT DELETE ROWS;
+
+-- The jobs whose kernel totals are summed again, with what cache.job_kernels will hold.
+CREATE TEMP TABLE IF NOT EXISTS recounted_job (
+    job_key  uuid PRIMARY KEY,
+    cluster  text,    -- NULL if the job is gone
+    day      date NOT NULL,
+    progress numeric, -- NULL if it has no totals
+    parts    bigint,
+    version  text NOT NULL
+) ON COMMIT DELETE ROWS;
+
+-- What those jobs take away from cache.kernel_day, with sign -1, and add to it.
+CREATE TEMP TABLE IF NOT EXISTS kernel_change (
+    sign    integer NOT NULL,
+    cluster text NOT NULL,
+    day     date NOT NULL,
+    sums    cache.kernel_sum[] COMPRESSION lz4 NOT NULL
+) ON COMMIT DELETE ROWS;
+
+-- How long each GPU took over each of its job's costliest kernels.
+CREATE TEMP TABLE IF NOT EXISTS kernel_timing (
+    job_key      uuid NOT NULL,
+    kernel_key   bigint NOT NULL,
+    host_key     uuid NOT NULL,
+    topology_key uuid,
+    node_id      integer,
+    rank         integer,
+    calls        float8 NOT NULL,
+    timed        float8 NOT NULL,
+    mean_ns      float8 NOT NULL
+) ON COMMIT DELETE ROWS;
