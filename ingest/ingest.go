@@ -113,10 +113,13 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 
 	in := &ingester{Config: config.Defaults(), metrics: newMetrics(config.Metrics)}
 	in.quarantineLog.Interval = time.Minute
-	if in.pool, err = pgxpool.NewWithConfig(ctx, settings); err != nil {
+	in.pool, err = pgxpool.NewWithConfig(ctx, settings)
+	if err != nil {
 		return nil, err
 	}
-	if in.statements, err = loadStatements(ctx, in.pool); err != nil {
+
+	in.statements, err = loadStatements(ctx, in.pool)
+	if err != nil {
 		in.pool.Close()
 		return nil, fmt.Errorf("start the ingester: %w", err)
 	}

@@ -14,7 +14,7 @@ FROM hosts;
 -- # Delay
 -- From a reading to the broker, on the slowest host; and from storing a record to its showing in the views.
 SELECT (SELECT extract(epoch FROM max(lag)) FROM hosts WHERE state = 'reporting') AS "Collectors",
-    coalesce(extract(epoch FROM now() - oldest_at), 0) AS "Views"
+    coalesce(extract(epoch FROM now() - oldest_queued_at), 0) AS "Views"
 FROM refresh_backlog;
 
 -- # Coverage

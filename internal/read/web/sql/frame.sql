@@ -1,2 +1,2 @@
 SELECT now(), EXISTS (SELECT FROM hosts WHERE cluster = @simulated) AS simulated,
-    (SELECT oldest_at FROM refresh_backlog WHERE oldest_at < now() - interval '2 minutes') AS behind
+    (SELECT oldest_queued_at FROM refresh_backlog WHERE oldest_queued_at < now() - interval '2 minutes') AS behind
