@@ -4,8 +4,11 @@
 -- Writes: cache.job_finding, job, job_host, chain, process
 DELETE FROM cache.job_finding WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
 
-INSERT INTO job (job_key, cluster, state, started_at, last_seen_at)
-SELECT job_key, cluster, state, started_at, last_seen_at
+INSERT INTO job (
+    job_key, cluster, scheduler, job_id, job_name, account, state, started_at, ended_at, last_seen_at,
+    scheduler_state, exit_code)
+SELECT job_key, cluster, scheduler, job_id, job_name, account, state, started_at, ended_at, last_seen_at,
+    scheduler_state, exit_code
 FROM rules.job
 WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
 

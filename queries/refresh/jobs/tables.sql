@@ -9,11 +9,18 @@ CREATE TEMP TABLE IF NOT EXISTS taken_job (
 
 -- One row a job, as in rules.job.
 CREATE TEMP TABLE IF NOT EXISTS job (
-    job_key      uuid PRIMARY KEY,
-    cluster      text NOT NULL,
-    state        text NOT NULL,
-    started_at   timestamptz,
-    last_seen_at timestamptz
+    job_key         uuid PRIMARY KEY,
+    cluster         text NOT NULL,
+    scheduler       text NOT NULL,
+    job_id          text NOT NULL,
+    job_name        text,
+    account         text,
+    state           text NOT NULL,
+    started_at      timestamptz,
+    ended_at        timestamptz,
+    last_seen_at    timestamptz,
+    scheduler_state text,
+    exit_code       text
 ) ON COMMIT DELETE ROWS;
 
 -- One row a job and host, as in the view job_hosts.
