@@ -5,24 +5,21 @@ package refresh
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
-	"github.com/gpuledger/gpuledger/migrations"
 	"github.com/gpuledger/gpuledger/queries"
 )
 
 // Config holds a worker's settings.
 type Config struct {
-	Database *pgxpool.Config // the worker opens one connection of its own
+	Database *pgxpool.Config // the worker opens a connection for each stage
 	Logger   *slog.Logger
 	Seconds  *prometheus.CounterVec // spent in each script
 	Failures prometheus.Counter     // rounds that failed
@@ -32,7 +29,6 @@ type Config struct {
 // A Worker takes turns at each stage.
 type Worker struct {
 	config  Config
-	pool    *pgxpool.Pool
 	stages  []*stage
 	wake    chan struct{}
 	lateAt  atomic.Int64   // when a message last landed late, in Unix nanoseconds
@@ -43,37 +39,21 @@ type Worker struct {
 func Open(ctx context.Context, config Config) (*Worker, error) {
 	w := &Worker{config: config, wake: make(chan struct{}, 1), skipLog: rate.Sometimes{Interval: time.Minute}}
 	for _, declared := range queries.Stages() {
-		w.stages = append(w.stages, &stage{Stage: declared, batch: fullBatch})
+		s, err := openStage(ctx, declared, config.Database)
+		if err != nil {
+			w.Close()
+			return nil, err
+		}
+		w.stages = append(w.stages, s)
 	}
-
-	// The working tables last as long as the connection. No vacuum reaches them, so it is renewed every few hours.
-	database := config.Database.Copy()
-	database.MaxConns = 1
-	database.MinConns = 0
-	database.MaxConnLifetime = 6 * time.Hour
-	database.AfterConnect = w.makeTables
-
-	var err error
-	w.pool, err = pgxpool.NewWithConfig(ctx, database)
-	return w, err
+	return w, nil
 }
 
-// Close ends the worker's connection.
-func (w *Worker) Close() { w.pool.Close() }
-
-func (w *Worker) makeTables(ctx context.Context, conn *pgx.Conn) error {
-	if err := migrations.Check(ctx, conn); err != nil {
-		return err
-	}
-
+// Close ends the worker's connections.
+func (w *Worker) Close() {
 	for _, s := range w.stages {
-		if _, err := conn.Exec(ctx, s.Tables.SQL); err != nil {
-			return fmt.Errorf("%s: %w", s.Tables.Name, err)
-		}
+		s.pool.Close()
 	}
-
-	_, err := conn.Exec(ctx, analyzeSQL)
-	return err
 }
 
 // Landed tells the worker that there is new work, and whether its messages had to queue.

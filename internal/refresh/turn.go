@@ -18,8 +18,6 @@ import (
 )
 
 var (
-	//go:embed analyze.sql
-	analyzeSQL string
 	//go:embed settings.sql
 	settingsSQL string
 	//go:embed skip.sql
@@ -34,11 +32,6 @@ const (
 	marksPerItem = 20
 )
 
-type stage struct {
-	queries.Stage
-	batch int // in marks
-}
-
 var (
 	errNoTurn      = errors.New("another has the turn")
 	errNothingToDo = errors.New("nothing to do")
@@ -48,7 +41,7 @@ var (
 // until that data is alone. It is then skipped, so that it holds up nothing else.
 func (w *Worker) advance(ctx context.Context, s *stage) (worked bool, err error) {
 	began := time.Now()
-	err = pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error { return w.turn(ctx, tx, s) })
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return w.turn(ctx, tx, s) })
 
 	switch {
 	case errors.Is(err, errNoTurn):
