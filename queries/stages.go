@@ -38,7 +38,7 @@ func Stages() []Stage {
 		stage(jobsStage, "taken_job", slices.Concat(
 			steps(jobsStage, "layout handover recount kernels pace programs"),
 			jobFindings(),
-			steps(jobsStage, "causes"))),
+			steps(jobsStage, "causes judgements"))),
 		stage(hostsStage, "taken_host", steps(hostsStage, `
 			coverage stale_processes new_stretches store_stretches
 			hours holds amounts sample_windows load memory store_hours totals

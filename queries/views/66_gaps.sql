@@ -19,9 +19,7 @@ $$);
 -- Each branch of the unions is one kind of gap.
 CREATE OR REPLACE VIEW job_gaps AS
 SELECT j.job_id, j.job_key, h.cluster, h.host, h.host_key, gap.kind, gap.started_at, gap.ended_at, gap.cause,
-    -- A collector's restart leaves a short gap, which casts no doubt on a long job.
-    coalesce(gap.ended_at - gap.started_at >= least('1 minute', job.lasted / 100), true) OR job.lasted IS NULL
-        AS matters
+    gap.matters
 FROM cache.job j
 CROSS JOIN LATERAL (
     SELECT started_at, last_seen_at, ended_at, last_seen_at - started_at AS lasted
@@ -32,40 +30,45 @@ CROSS JOIN LATERAL (
 JOIN cache.job_host share ON share.job_key = j.job_key
 JOIN ledger.host h USING (host_key)
 CROSS JOIN LATERAL (
-    SELECT 'unwatched' AS kind, lower(missed) AS started_at, upper(missed) AS ended_at,
-        'no collector was watching' AS cause
+    -- A collector's restart leaves a short gap, which casts no doubt on a long job.
+    SELECT *, (ended_at - started_at < interval '1 minute' AND sum(ended_at - started_at) OVER () < job.lasted / 10)
+        IS NOT TRUE AS matters
     FROM (
-        -- A run of a single reading watched for no time, so the gaps on either side of it are one.
-        SELECT unnest(range_agg(tstzrange(lower(during), upper(during), '[]'))) AS during
-        FROM host_gaps
-        WHERE host_key = h.host_key
-    ) joined
-    CROSS JOIN LATERAL (
-        SELECT CASE WHEN job.started_at <= job.last_seen_at THEN during * tstzrange(job.started_at, job.ended_at) END
-    ) overlap (missed)
-    WHERE coalesce(upper(missed), now()) - lower(missed) >= interval '5 seconds'
-        -- A job whose end was not seen has the gap that began then, and none of the host's later ones.
-        AND lower(missed) <= job.last_seen_at + interval '1 second'
+        SELECT 'unwatched' AS kind, lower(missed) AS started_at, upper(missed) AS ended_at,
+            'no collector was watching' AS cause
+        FROM (
+            -- A run of a single reading watched for no time, so the gaps on either side of it are one.
+            SELECT unnest(range_agg(tstzrange(lower(during), upper(during), '[]'))) AS during
+            FROM host_gaps
+            WHERE host_key = h.host_key
+        ) joined
+        CROSS JOIN LATERAL (
+            SELECT CASE WHEN job.started_at <= job.last_seen_at THEN during * tstzrange(job.started_at, job.ended_at) END
+        ) overlap (missed)
+        WHERE coalesce(upper(missed), now()) - lower(missed) >= interval '5 seconds'
+            -- A job whose end was not seen has the gap that began then, and none of the host's later ones.
+            AND lower(missed) <= job.last_seen_at + interval '1 second'
 
-    UNION ALL
-    SELECT 'no_collector', job.started_at, job.last_seen_at, 'the host has no collector'
-    FROM hosts
-    WHERE host_key = h.host_key AND state = 'no collector'
+        UNION ALL
+        SELECT 'no_collector', job.started_at, job.last_seen_at, 'the host has no collector'
+        FROM hosts
+        WHERE host_key = h.host_key AND state = 'no collector'
 
-    UNION ALL
-    SELECT CASE WHEN f.is_blind THEN 'blind' ELSE 'source_failed' END,
-        greatest(f.started_at, job.started_at), least(CASE WHEN NOT f.is_open THEN f.known_until END, job.ended_at),
-        format('the collector could not read %s: %s', f.source, f.error)
-    FROM source_failures f
-    WHERE f.host_key = h.host_key
-        AND f.started_at < job.last_seen_at AND (f.is_open OR f.known_until > job.started_at)
+        UNION ALL
+        SELECT CASE WHEN f.is_blind THEN 'blind' ELSE 'source_failed' END,
+            greatest(f.started_at, job.started_at), least(CASE WHEN NOT f.is_open THEN f.known_until END, job.ended_at),
+            format('the collector could not read %s: %s', f.source, f.error)
+        FROM source_failures f
+        WHERE f.host_key = h.host_key
+            AND f.started_at < job.last_seen_at AND (f.is_open OR f.known_until > job.started_at)
 
-    UNION ALL
-    SELECT 'messages_lost', greatest(r.started_at, job.started_at), least(r.last_heartbeat_at, job.last_seen_at),
-        format('%s messages of the collector were dropped or have not landed', lost)
-    FROM collector_runs r, greatest(r.dropped_facts + r.dropped_detail, r.missing_messages) lost
-    WHERE r.host_key = h.host_key
-        AND r.started_at < job.last_seen_at AND r.last_heartbeat_at > job.started_at AND lost > 0
+        UNION ALL
+        SELECT 'messages_lost', greatest(r.started_at, job.started_at), least(r.last_heartbeat_at, job.last_seen_at),
+            format('%s messages of the collector were dropped or have not landed', lost)
+        FROM collector_runs r, greatest(r.dropped_facts + r.dropped_detail, r.missing_messages) lost
+        WHERE r.host_key = h.host_key
+            AND r.started_at < job.last_seen_at AND r.last_heartbeat_at > job.started_at AND lost > 0
+    ) of_each_kind
     OFFSET 0 -- by index for each of the job's hosts
 ) gap
 
@@ -83,5 +86,5 @@ CALL rules.describe('job_gaps', 'What was not recorded of each job, on each of i
     started_at: When the gap began, within the job; NULL if that is unknown.
     ended_at: When it ended, within the job; NULL while it lasts, or if that is unknown.
     cause: The same in plain words.
-    matters: False only if it is shorter than a minute and than a hundredth of the job.
+    matters: False only if it is shorter than a minute, and the host's gaps together are less than a tenth of the job.
 $$);

@@ -21,6 +21,9 @@ ANALYZE patch;
 INSERT INTO cache.job SELECT new.* FROM patch JOIN cache.job old ON old.job_key = original, jsonb_populate_record(old, changes) new;
 INSERT INTO cache.job_host SELECT new.* FROM patch JOIN cache.job_host old ON old.job_key = original, jsonb_populate_record(old, changes) new;
 INSERT INTO cache.job_finding SELECT new.* FROM patch JOIN cache.job_finding old ON old.job_key = original, jsonb_populate_record(old, changes) new;
+INSERT INTO cache.judgement
+SELECT new.* FROM patch JOIN cache.judgement old ON old.job_key = original,
+    jsonb_populate_record(old, changes || '{"had_ended": true}') new;
 INSERT INTO cache.job_program SELECT new.* FROM patch JOIN cache.job_program old ON old.job_key = original, jsonb_populate_record(old, changes) new;
 INSERT INTO cache.pace SELECT new.* FROM patch JOIN cache.pace old ON old.job_key = original, jsonb_populate_record(old, changes) new;
 
