@@ -29,6 +29,14 @@ type Process struct {
 	Task      *int32  `col:"task"`      // Slurm's task number in the cgroup path
 	Container *string `col:"container"` // the container's name, or else its id
 	Granted   []int32 `col:"granted"`   // KFD nodes that the kubelet gave its pod
+
+	// ClaimedBy is the uid whose variable names its job. It is nil where the kernel names the job.
+	ClaimedBy *uint32 `col:"claimed_by"`
+	// Role is monitor for a process that the site's settings name as one, and slurm_node for one that is in no
+	// Slurm job, in a pod that runs Slurm. Otherwise it is nil.
+	Role *string `col:"role"`
+	// PodGPUs is, for a Slurm job inside a pod, the KFD nodes that the kubelet gave that pod.
+	PodGPUs []int32 `col:"pod_gpus"`
 }
 
 // Kind implements Record.

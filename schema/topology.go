@@ -15,8 +15,13 @@ type Topology struct {
 	KernelRelease *string    `col:"kernel_release"`
 	Cards         []Card     `col:"cards"`
 	NUMANodes     []NUMANode `col:"numa_nodes"`
-	// GresMinors is the render minor of each Slurm GRES index, or -1 where it has none. It is nil without a gres.conf.
+	// GresMinors is the render minor of each GPU that gres.conf lists for the host, or -1 where it has none.
+	// It is nil if gres.conf lists no files, and empty if Slurm's order cannot be told.
 	GresMinors []int32 `col:"gres_minors"`
+
+	// These are left out of the hash when nil, so that an upgrade alone makes no new topology.
+	GresAutoDetect *string `col:"gres_autodetect" json:",omitempty"` // the host's AutoDetect, in lower case
+	GresSharing    *string `col:"gres_sharing" json:",omitempty"`    // shard or mps, if gres.conf offers either
 }
 
 // Kind implements Record.

@@ -18,7 +18,7 @@ SELECT h.cluster, h.host, h.host_key, g.topology_key, g.node_id, g.pci_address, 
     g.partitions, g.share, 'renderD' || g.render_minor AS render_node, g.gres_index, g.uuid, g.hive_id, g.numa_node,
     g.cu_count, g.vram_bytes, g.compute_partition, g.memory_partition,
     g.vbios_version, g.fw_version, g.sdma_fw_version, t.driver_version, t.kernel_release,
-    coalesce(g.topology_key = now.topology_key, false) AS is_current
+    coalesce(g.topology_key = now.topology_key, false) AS is_current, g.smi_index
 FROM ledger.host h
 JOIN ledger.topology t USING (host_key)
 JOIN cache.gpu g USING (topology_key)
@@ -33,6 +33,7 @@ DECLARE
         share: The part of the card that this node is.
         render_node: Its device in /dev/dri.
         gres_index: Its number in SLURM_JOB_GPUS: by gres.conf, or else by ascending render node.
+        smi_index: Its number in amd-smi and rocm-smi on the host, which count in PCI order.
         compute_partition: The card's compute mode, SPX to CPX.
         memory_partition: The card's memory mode, NPS1 to NPS8.
         cu_count: Compute units.

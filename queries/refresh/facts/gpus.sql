@@ -11,8 +11,9 @@ DELETE FROM cache.gpu WHERE topology_key IN (SELECT topology_key FROM whole_topo
 DELETE FROM cache.card WHERE topology_key IN (SELECT topology_key FROM whole_topology);
 
 INSERT INTO cache.gpu (
-    topology_key, node_id, pci_address, partitions, share, model, processor, uuid, render_minor, gres_index, numa_node,
-    hive_id, cu_count, vram_bytes, compute_partition, memory_partition, vbios_version, fw_version, sdma_fw_version)
+    topology_key, node_id, pci_address, partitions, share, model, processor, uuid, render_minor, smi_index, gres_index,
+    numa_node, hive_id, cu_count, vram_bytes, compute_partition, memory_partition, vbios_version, fw_version,
+    sdma_fw_version)
 SELECT topology_key, a.node_id,
     rules.card_address(a.domain, a.location_id) AS pci_address,
     count(*) OVER card AS partitions,
@@ -21,6 +22,7 @@ SELECT topology_key, a.node_id,
     a.name AS processor,
     rules.gpu_uuid(a.unique_id) AS uuid,
     a.drm_render_minor,
+    CASE WHEN bool_and(a.location_id IS NOT NULL) OVER host THEN row_number() OVER by_address - 1 END AS smi_index,
     -- Without a gres.conf, Slurm numbers GPUs by ascending render node.
     CASE WHEN t.gres_minors IS NULL THEN row_number() OVER by_render_node
         ELSE array_position(t.gres_minors::bigint[], a.drm_render_minor) END - 1 AS gres_index,
@@ -42,7 +44,9 @@ LEFT JOIN LATERAL (
 ) pci ON true
 WHERE coalesce(a.simd_count > 0, a.type = 'GPU')
 WINDOW card AS (PARTITION BY topology_key, coalesce(rules.card_address(a.domain, a.location_id), a.node_id::text)),
-    by_render_node AS (PARTITION BY topology_key ORDER BY a.drm_render_minor, a.node_id);
+    host AS (PARTITION BY topology_key),
+    by_address AS (host ORDER BY coalesce(a.domain, 0), a.location_id, a.node_id),
+    by_render_node AS (host ORDER BY a.drm_render_minor, a.node_id);
 
 -- A GPU with no known address counts as a card of its own.
 INSERT INTO cache.card (
