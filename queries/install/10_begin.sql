@@ -4,7 +4,7 @@
 -- Functions may be written in any order, and may name views that come later.
 SET LOCAL check_function_bodies = off;
 
--- Comments a view and its columns, given one "column, column: meaning" a line.
+-- Comments a view and its columns, given one "column, column: meaning" a line. After a backslash it goes on in the next.
 -- A column that is not named gets its comment from the glossary.
 CREATE OR REPLACE PROCEDURE rules.describe(relation regclass, purpose text, meanings text DEFAULT '')
 LANGUAGE plpgsql AS $body$
@@ -27,12 +27,13 @@ DECLARE
         account: Slurm's account, or the pod's namespace.
         kernel: The kernel's demangled name.
     $$;
+    unwrapped constant text := regexp_replace(meanings, '\\\n *', '', 'g');
     entry record;
 BEGIN
     EXECUTE format('COMMENT ON VIEW %s IS %L', relation, purpose);
     FOR entry IN
         SELECT DISTINCT ON (attname) attname, line[2] AS meaning
-        FROM regexp_matches(meanings || E'\n' || glossary, '^ *([a-z0-9_, ]+): (.+)$', 'gn')
+        FROM regexp_matches(unwrapped || E'\n' || glossary, '^ *([a-z0-9_, ]+): (.+)$', 'gn')
              WITH ORDINALITY AS lines (line, position)
         JOIN pg_attribute ON attrelid = relation AND attname = ANY (string_to_array(line[1], ', '))
         ORDER BY attname, position
