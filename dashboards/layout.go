@@ -26,12 +26,14 @@ func job() *board {
 	b.ask("Job id", "id")
 	b.chooseKey("Job", "job")
 	b.table("Summary", 24, 4)
+	b.table("Verdict", 24, 4)
 	b.table("Findings", 24, 6)
 	b.table("From grant to use", 24, 10)
 	b.chart("Busy", 12, sampled, units.Percent)
 	b.chart("VRAM", 12, sampled, units.BytesIEC)
 	b.table("Top kernels", 24, 10)
-	b.table("No data", 24, 6)
+	b.table("Errors of its cards", 12, 6)
+	b.table("No data", 12, 6)
 	return b
 }
 
@@ -43,7 +45,8 @@ func host() *board {
 	b.chart("Busy", 8, sampled, units.Percent)
 	b.chart("VRAM", 8, sampled, units.BytesIEC)
 	b.chart("Power", 8, sampled, units.Watt)
-	b.table("Cards", 24, 10)
+	b.table("Cards", 16, 10)
+	b.table("GPUs now", 8, 10)
 	b.table("Jobs", 14, 10)
 	b.table("Error counters", 10, 10)
 	return b

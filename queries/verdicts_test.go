@@ -40,10 +40,20 @@ func TestCleanNeedsEvidence(t *testing.T) {
 	blind.fail("unreadable", 200)
 	blind.fail("unreadable", 150)
 
+	// The errors are first read just after the job's start, by a collector that was away before it.
+	ailing := newHost("ailing")
+	ailing.Replay(simulate.Run{
+		From: ailing.ago(300), To: ailing.ago(260), Errors: []simulate.PastErrors{{At: ailing.ago(300)}},
+	})
+	ailing.Replay(simulate.Run{
+		From: ailing.ago(249.9), To: ailing.ago(0), Jobs: []simulate.PastJob{ailing.job("ailing", 0, 250, 100)},
+		Errors: []simulate.PastErrors{{At: ailing.ago(249.9), Uncorrectable: 1}},
+	})
+
 	unsampled := newHost("unsampled")
 	unsampled.run(300, 0, unsampled.job("unsampled", 0, 250, 100))
 
-	for _, h := range []past{watched, restarted, blind} {
+	for _, h := range []past{watched, restarted, blind, ailing} {
 		s.Publish(h.Outbox...)
 	}
 	for _, message := range unsampled.Outbox {
@@ -54,6 +64,7 @@ func TestCleanNeedsEvidence(t *testing.T) {
 	s.Wait()
 
 	want := []string{
+		"ailing|unknown|card_errors",
 		"blind|unknown|blind",
 		"brief|unknown|too_short",
 		"cut-off|unknown|end_unseen",

@@ -46,11 +46,11 @@ WHERE cluster = ANY (@clusters) AND model = ANY (@models)
 GROUP BY model, processor, compute_partition ORDER BY cards DESC, model, mode;
 
 -- # Card-hours by user
--- Whole days in UTC. Idle hours were granted and not touched.
+-- In this period. Idle hours were granted and not touched.
 SELECT account, user_name, sum(granted_hours) AS granted, sum(touched_hours) AS touched, sum(busy_hours) AS busy,
     sum(idle_hours) AS idle, sum(no_data_hours) AS no_data
-FROM usage_daily
-WHERE day BETWEEN $__timeFrom()::date AND $__timeTo()::date AND cluster = ANY (@clusters) AND model = ANY (@models)
+FROM usage_between($__timeFrom(), $__timeTo())
+WHERE cluster = ANY (@clusters) AND model = ANY (@models)
 GROUP BY account, user_name ORDER BY granted DESC LIMIT 100;
 
 -- # Jobs that left the most idle

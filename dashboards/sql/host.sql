@@ -35,15 +35,20 @@ SELECT pci_address, model, compute_partition, memory_partition, numa_node, hive_
     fw_version, vbios_version, driver_version
 FROM gpus WHERE host_key = @host ORDER BY pci_address;
 
+-- # GPUs now
+-- Whether each GPU or partition is used, granted or free. It is unknown where nothing shows that.
+SELECT node_id, pci_address, state FROM gpu_occupancy WHERE host_key = @host ORDER BY node_id;
+
 -- # Jobs
--- Those on the host in this period, with their KFD nodes.
+-- Those on the host in this period, with their KFD nodes. One whose end was not seen counts until it was last seen.
 SELECT job_id, job_key, job_name, user_name, state, h.started_at, h.ended_at,
     number_list(granted) AS granted, number_list(used) AS used
 FROM job_hosts h JOIN jobs USING (job_key, job_id)
 WHERE host_key = @host AND h.started_at <= $__timeTo() AND coalesce(h.ended_at, 'infinity') >= $__timeFrom()
+    AND (state = 'running' OR last_seen_at >= $__timeFrom())
 ORDER BY h.started_at DESC LIMIT 200;
 
 -- # Error counters
 -- Each card's RAS counters, at the first reading of a boot and at every change.
-SELECT seen_at, pci_address, correctable, uncorrectable, new_correctable, new_uncorrectable
+SELECT seen_at, pci_address, correctable, uncorrectable, deferred, new_correctable, new_uncorrectable, new_deferred
 FROM gpu_errors WHERE host_key = @host ORDER BY seen_at DESC, pci_address LIMIT 100;

@@ -12,9 +12,20 @@ SELECT cluster, job_name, user_name, account, state, started_at, last_seen_at, c
     rank_count AS ranks, gpu_count AS gpus_granted, gpus_used
 FROM jobs WHERE job_key = @job;
 
+-- # Verdict
+-- A job is clean only if it was watched and did not fail. The cause lies with the job, the site or the hardware.
+SELECT verdict, cause, summary FROM job_verdicts WHERE job_key = @job;
+
 -- # Findings
--- What went wrong, and the line that mends it.
-SELECT severity, code, basis, evidence, fix FROM job_findings WHERE job_key = @job ORDER BY priority, code;
+-- What went wrong, and the line that mends it. A finding that follows another is mended with that one.
+SELECT severity, code, follows, basis, evidence, CASE WHEN follows IS NULL THEN fix END AS fix
+FROM job_findings WHERE job_key = @job
+ORDER BY min(priority) OVER (PARTITION BY coalesce(follows, code)), coalesce(follows, code), priority, code;
+
+-- # Errors of its cards
+-- The rise of the RAS counters while it ran.
+SELECT host, host_key, pci_address, uncorrectable, correctable, deferred
+FROM job_errors WHERE job_key = @job ORDER BY uncorrectable DESC, host, pci_address LIMIT 200;
 
 -- # From grant to use
 -- Each GPU that the job was granted, saw or used.

@@ -1,9 +1,9 @@
 -- # Hosts
--- A host is silent after three minutes with no fresh heartbeat.
+-- A host is silent after three minutes with no fresh heartbeat. After 30 days it has left the fleet.
 SELECT count(*) FILTER (WHERE state = 'reporting') AS "Reporting",
     count(*) FILTER (WHERE state = 'silent') AS "Silent",
     count(*) FILTER (WHERE failing_sources <> '{}') AS "With a failing source"
-FROM hosts;
+FROM hosts WHERE NOT rules.is_retired(last_heartbeat_at);
 
 -- # Messages
 -- Dropped ones were lost to a full or damaged spool. Quarantined ones could not be stored, and can be replayed.
@@ -25,8 +25,8 @@ FROM capacity_hourly WHERE $__timeFilter(hour)
 GROUP BY time, cluster ORDER BY time, cluster;
 
 -- # Collector versions
--- What each host last ran.
-SELECT version, count(*) AS hosts FROM hosts WHERE state <> 'no collector'
+-- What each host of the fleet last ran.
+SELECT version, count(*) AS hosts FROM hosts WHERE NOT rules.is_retired(last_heartbeat_at)
 GROUP BY version ORDER BY hosts DESC, version;
 
 -- # Collectors
@@ -34,7 +34,7 @@ GROUP BY version ORDER BY hosts DESC, version;
 SELECT cluster, host, host_key, state, last_heartbeat_at, extract(epoch FROM lag) AS lag_seconds, spool_bytes,
     dropped_facts, dropped_detail, array_to_string(failing_sources, ', ') AS failing_sources
 FROM hosts
-WHERE state <> 'no collector'
+WHERE NOT rules.is_retired(last_heartbeat_at)
 ORDER BY state = 'reporting', failing_sources = '{}', dropped_facts + dropped_detail DESC, lag DESC LIMIT 200;
 
 -- # Collector runs

@@ -34,6 +34,13 @@ SELECT j.job_key, CASE
             END
             FROM cache.job_host WHERE job_key = j.job_key
         ),
+        -- HARDWARE_FAULT leaves out errors that may be older than the job. Few hosts have any, so that is asked first.
+        CASE WHEN (
+            SELECT true FROM cache.job_host JOIN rules.grave_error_rise USING (host_key)
+            WHERE job_key = j.job_key AND seen_at >= j.started_at LIMIT 1
+        ) THEN (SELECT 'card_errors' FROM job_errors WHERE job_key = j.job_key AND greatest(uncorrectable, deferred) > 0
+            LIMIT 1)
+        END,
         (
             SELECT CASE WHEN (2 * sum(sampled) > sum(touched)) IS NOT TRUE THEN 'no_samples' END
             FROM cache.job_usage WHERE job_key = j.job_key
@@ -58,6 +65,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         WHEN 'too_short' THEN 'it was seen for less than 30 seconds'
         WHEN 'gpus_unseen' THEN 'the scheduler gave it more GPUs than collectors saw it hold'
         WHEN 'no_use' THEN 'it was not seen to use a GPU'
+        WHEN 'card_errors' THEN 'one of its cards showed uncorrectable or deferred errors, which may be older than it'
         WHEN 'no_samples' THEN 'there are samples of its GPUs'' load for no more than half of its time'
         ELSE code
     END
@@ -104,5 +112,5 @@ CALL rules.describe('job_verdicts', 'One row a job: how it went, and with whom t
     cause: job, site or hardware, as its headline's; NULL if it has none.
     summary: The verdict in plain words. For unknown it says what is missing.
     headline: The code of the finding to mend first.
-    doubt: Why it is unknown: only_accounting, only_traces, not_judged, no_success, no_chain, a kind of job_gaps, end_unseen, too_short, gpus_unseen, no_use or no_samples.
+    doubt: Why it is unknown: only_accounting, only_traces, not_judged, no_success, no_chain, a kind of job_gaps, end_unseen, too_short, gpus_unseen, no_use, card_errors or no_samples.
 $$);

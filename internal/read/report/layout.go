@@ -18,14 +18,18 @@ func (r *Report) layOut(p *page) {
 	r.layOutGaps(p)
 }
 
+// layOutFindings gives one fix for each problem. The whole report also has those of its results, where they differ.
 func (r *Report) layOutFindings(p *page) {
-	for i, f := range r.Findings {
-		p.heading(fmt.Sprintf("%s %s (%s)", strings.ToUpper(f.Severity), f.Code, f.Basis))
-		p.line(f.Evidence)
-		if i > 0 && f.Fix == r.Findings[i-1].Fix {
-			p.line("Fix: as above")
-		} else {
-			p.command("Fix:", f.Fix)
+	for _, problem := range Problems(r.Findings) {
+		p.heading(fmt.Sprintf("%s %s (%s)", strings.ToUpper(problem.Severity), problem.Code, problem.Basis))
+		p.line(problem.Evidence)
+		p.command("Fix:", problem.Fix)
+
+		for _, result := range problem.Results {
+			p.line(fmt.Sprintf("Likely result, %s (%s): %s", result.Code, result.Severity, result.Evidence))
+			if p.whole && result.Fix != problem.Fix {
+				p.command("If that remains:", result.Fix)
+			}
 		}
 	}
 }
@@ -42,9 +46,9 @@ func (r *Report) layOutJob(p *page) {
 }
 
 func (r *Report) layOutSurroundings(p *page) {
-	header := []string{"host", "PCI", "uncorrectable", "correctable"}
+	header := []string{"host", "PCI", "uncorrectable", "correctable", "deferred"}
 	tabulate(p, "Errors of its cards while it ran", r.Errors, 4, header, func(e Errors) []any {
-		return []any{e.Host, e.PCIAddress, e.Uncorrectable, e.Correctable}
+		return []any{e.Host, e.PCIAddress, e.Uncorrectable, e.Correctable, e.Deferred}
 	})
 
 	header = []string{"host", "job", "user", "granted", "used"}
@@ -99,29 +103,34 @@ func (c Chain) hidesAnotherRanksGPU() bool {
 	return used != nil && c.HiddenNode != nil && slices.Contains(used.Nodes, *c.HiddenNode)
 }
 
-func (r *Report) layOutGPUs(p *page) {
-	// The hosts that stand for a chain come first, the rarest chain's before all.
+// GPUsOfNoteFirst puts the hosts that stand for a chain first, the rarest chain's before all.
+func (r *Report) GPUsOfNoteFirst() []GPU {
 	chains := slices.Clone(r.Chains)
 	slices.SortStableFunc(chains, func(a, b Chain) int { return b.Processes - a.Processes })
 	rarity := map[string]int{}
 	for i, c := range chains {
 		rarity[c.Hosts[0]] = i + 1
 	}
+
 	gpus := slices.Clone(r.GPUs)
 	slices.SortStableFunc(gpus, func(a, b GPU) int { return rarity[b.Host] - rarity[a.Host] })
+	return gpus
+}
 
-	header := []string{"host", "KFD", "HIP", "render", "PCI", "UUID", "model", "used by"}
-	tabulate(p, "GPUs", gpus, 8, header, func(g GPU) []any {
+func (r *Report) layOutGPUs(p *page) {
+	header := []string{"host", "KFD", "HIP", "amd-smi", "render", "PCI", "UUID", "model", "used by"}
+	tabulate(p, "GPUs", r.GPUsOfNoteFirst(), 8, header, func(g GPU) []any {
 		hip := cell(g.HIPIndex)
 		if g.HiddenBy != nil {
 			hip = none
 		}
 		model := strings.TrimSpace(g.Model + " " + or(g.Mode, ""))
-		return []any{g.Host, g.NodeID, hip, g.RenderNode, g.PCIAddress, g.UUID, model, g.users()}
+		return []any{g.Host, g.NodeID, hip, g.SMIIndex, g.RenderNode, g.PCIAddress, g.UUID, model, g.Users()}
 	})
 }
 
-func (g GPU) users() string {
+// Users says in words who used the GPU.
+func (g GPU) Users() string {
 	var users string
 	switch {
 	case g.UsedByRanks != nil:

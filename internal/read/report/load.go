@@ -39,6 +39,10 @@ func fetch(ctx context.Context, db Database, parts []part, args ...any) error {
 // Load gathers the report on a job that Find returned. Further connections share the work.
 func Load(ctx context.Context, db Database, job Job, further ...Database) (*Report, error) {
 	r := &Report{Job: job}
+	var verdicts []struct {
+		Judgement
+		Findings []Finding `json:"findings"`
+	}
 	parts := []part{ // the slowest first
 		{"chains", &r.Chains},
 		{"kernels", &r.Kernels},
@@ -49,7 +53,7 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 		{"engines", &r.Engines},
 		{"errors", &r.Errors},
 		{"neighbours", &r.Neighbours},
-		{"findings", &r.Findings},
+		{"verdict", &verdicts},
 		{"usage", &r.Usage},
 	}
 	queue := make(chan part, len(parts))
@@ -72,7 +76,10 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 	if err := readers.Wait(); err != nil {
 		return nil, fmt.Errorf("read job %s: %w", job.ID, err)
 	}
+	if len(verdicts) == 0 {
+		return nil, fmt.Errorf("read job %s: new records have just changed its key; ask again", job.ID)
+	}
 
-	r.Outcome, r.Verdict = r.verdict()
+	r.Judgement, r.Findings = verdicts[0].Judgement, verdicts[0].Findings
 	return r, nil
 }

@@ -6,8 +6,7 @@ import "time"
 
 // A Report is what is known of one job.
 type Report struct {
-	Verdict    string      `json:"verdict"` // in words for people
-	Outcome    Outcome     `json:"outcome"`
+	Judgement
 	Findings   []Finding   `json:"findings"` // the gravest first
 	Job        Job         `json:"job"`
 	Usage      []Usage     `json:"usage"`
@@ -49,11 +48,13 @@ type Job struct {
 
 // A Finding is a row of the view job_findings.
 type Finding struct {
-	Code     string `json:"code"`
-	Severity string `json:"severity"`
-	Basis    string `json:"basis"`
-	Evidence string `json:"evidence"`
-	Fix      string `json:"fix"`
+	Code     string  `json:"code"`
+	Severity string  `json:"severity"`
+	Basis    string  `json:"basis"`
+	Evidence string  `json:"evidence"`
+	Fix      string  `json:"fix"`
+	Follows  *string `json:"follows"` // the code of the finding that led to it; nil if none did
+	Cause    string  `json:"cause"`
 }
 
 // Usage is how hard the job worked the GPUs of one model, by their samples.
@@ -98,6 +99,7 @@ type GPU struct {
 	HIPIndex    *int    `json:"hip_index"` // the lowest in any process
 	HiddenBy    *string `json:"hidden_by"` // why no process has one
 	GRESIndex   *int    `json:"gres_index"`
+	SMIIndex    *int    `json:"smi_index"` // as amd-smi numbers it on the host
 	RenderNode  *string `json:"render_node"`
 	PCIAddress  *string `json:"pci_address"`
 	UUID        *string `json:"uuid"`
@@ -109,12 +111,13 @@ type GPU struct {
 	UsedByRanks *string `json:"used_by_ranks"`
 }
 
-// Errors is the rise of a card's RAS counters.
+// Errors is a row of the view job_errors.
 type Errors struct {
 	Host          string `json:"host"`
 	PCIAddress    string `json:"pci_address"`
 	Correctable   int64  `json:"correctable"`
 	Uncorrectable int64  `json:"uncorrectable"`
+	Deferred      *int64 `json:"deferred"`
 }
 
 // A Neighbour is another job on one of the job's hosts.

@@ -86,15 +86,23 @@ func TestAWideJobFitsOneScreen(t *testing.T) {
 	r := load(s, "9")
 	text := written(t, r, "text")
 	holds(t, text, `Job 9 "wide": 1 error and 1 warning`, "ERROR NO_GPU_VISIBLE", "448 ranks (1-7,9-15,", "on 64 hosts",
-		"Fix: unset HIP_VISIBLE_DEVICES",
+		"Fix: unset HIP_VISIBLE_DEVICES", "Likely result, GPUS_HIDDEN (warning)",
 		"64 hosts, 512 ranks; GPUs granted: 512, used: 64",
 		"0,8,16,… wide00 +63 2-9 2-9 2 2 2 inferred", "wide00 +63 2-9 2-9 1 of 3-9 none none inferred",
-		"GPUs (the first 8; --all shows 512)", "wide00 2 0 renderD128 0000:05:00.0 GPU-", "MI300X SPX rank 0")
+		"GPUs (the first 8; --all shows 512)", "wide00 2 0 0 renderD128 0000:05:00.0 GPU-", "MI300X SPX rank 0")
 	if lines := strings.Split(text, "\n"); len(lines) > 50 || regexp.MustCompile(".{133}").MatchString(text) {
 		t.Errorf("this is more than 50 lines of 132 columns:\n%s", text)
 	}
+	if strings.Count(text, "Fix:") != 1 {
+		t.Errorf("one mistake should have one fix:\n%s", text)
+	}
 	var back report.Report
 	s.Must(json.Unmarshal([]byte(written(t, r, "JSON")), &back))
+	s.Expect("SELECT verdict, cause, summary FROM job_verdicts",
+		fmt.Sprintf("%s|%s|%s", back.Outcome, *back.Cause, back.Verdict))
+	if len(back.Findings) != 2 || *back.Findings[1].Follows != back.Findings[0].Code {
+		t.Errorf("the JSON has the findings %+v", back.Findings)
+	}
 	if len(back.GPUs) != 512 || len(back.Chains) != 2 || back.Chains[1].Processes != 448 ||
 		back.Chains[1].Links.HIP.Each != 0 {
 		t.Errorf("the JSON has %d GPUs and the chains %+v", len(back.GPUs), back.Chains)
@@ -119,15 +127,15 @@ func TestWhatIsNotKnownIsSaid(t *testing.T) {
 	s.Wait()
 
 	whole := written(t, load(s, "1"), "text")
-	holds(t, whole, `Job 1 "job": nothing wrong was found Job`, "ended after 9 min", "host 0000:05:00.0 2 0",
-		"Neighbours", "host 2 user1 3 3")
+	holds(t, whole, `Job 1 "job": 1 error; the cause lies with the hardware`, "ended after 9 min",
+		"host 0000:05:00.0 2 0", "Neighbours", "host 2 user1 3 3")
 	if strings.Contains(whole, "No data") || strings.Contains(whole, "host  3") {
 		t.Errorf("job 1 was watched throughout, and job 3 came after it:\n%s", whole)
 	}
 	holds(t, written(t, load(s, "2"), "text"), "part of it was not recorded", "No data",
 		"10 min no collector was watching", "7 messages of the collector were dropped")
 	holds(t, written(t, load(s, "3"), "text"), "its end is unknown", "ever since no collector was watching")
-	for job, want := range map[string]report.Outcome{"1": report.OutcomeClean, "2": report.OutcomeUnknown} {
+	for job, want := range map[string]report.Outcome{"1": report.OutcomeError, "2": report.OutcomeUnknown} {
 		if got := load(s, job).Outcome; got != want {
 			t.Errorf("job %s has the outcome %q, want %q", job, got, want)
 		}

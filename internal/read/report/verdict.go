@@ -1,11 +1,6 @@
 package report
 
-import (
-	"slices"
-	"strings"
-)
-
-// An Outcome is a verdict as a code.
+// An Outcome is a verdict as a code: the column verdict of the view job_verdicts.
 type Outcome string
 
 // The first two are also severities of findings. Advice alone leaves a job clean.
@@ -16,36 +11,35 @@ const (
 	OutcomeUnknown Outcome = "unknown"
 )
 
-// verdict sums up the findings. A job is clean only if all of it was seen.
-func (r *Report) verdict() (Outcome, string) {
-	if faults := r.countFaults(); faults != "" {
-		gravest := r.Findings[0]
-		return Outcome(gravest.Severity), faults
-	}
-
-	switch {
-	case r.Job.Processes == 0:
-		return OutcomeUnknown, "no verdict, as only the scheduler's accounting knows of it"
-	case len(r.Chains) == 0 || r.Chains[0].Links.Granted == nil && r.Chains[0].Links.HIP == nil:
-		return OutcomeUnknown, "no verdict, as nothing tells which GPUs it was given or could see"
-	case slices.ContainsFunc(r.Gaps, func(g Gap) bool { return g.Matters }):
-		return OutcomeUnknown, "nothing wrong was found, but part of it was not recorded"
-	}
-	return OutcomeClean, "nothing wrong was found"
+// A Judgement is a row of the view job_verdicts.
+type Judgement struct {
+	Verdict  string  `json:"verdict"` // in words for people
+	Outcome  Outcome `json:"outcome"`
+	Cause    *string `json:"cause"`    // job, site or hardware
+	Headline *string `json:"headline"` // the code of the finding to mend first
+	Doubt    *string `json:"doubt"`    // why the outcome is unknown, as a code
 }
 
-// countFaults writes "1 error and 2 warnings", or nothing if there are neither.
-func (r *Report) countFaults() string {
-	tally := map[Outcome]int{}
-	for _, f := range r.Findings {
-		tally[Outcome(f.Severity)]++
-	}
+// A Problem is a finding that follows no other, with those that follow from it.
+type Problem struct {
+	Finding
+	Results []Finding
+}
 
-	var counts []string
-	for _, severity := range []Outcome{OutcomeError, OutcomeWarning} {
-		if tally[severity] > 0 {
-			counts = append(counts, count(tally[severity], string(severity)))
+// Problems groups findings, and keeps their order.
+func Problems(findings []Finding) []Problem {
+	results := map[string][]Finding{}
+	for _, f := range findings {
+		if f.Follows != nil {
+			results[*f.Follows] = append(results[*f.Follows], f)
 		}
 	}
-	return strings.Join(counts, " and ")
+
+	var problems []Problem
+	for _, f := range findings {
+		if f.Follows == nil {
+			problems = append(problems, Problem{f, results[f.Code]})
+		}
+	}
+	return problems
 }

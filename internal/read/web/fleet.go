@@ -27,6 +27,7 @@ type fleetPage struct {
 
 	Total            modelRow
 	Models           []modelRow
+	HostCount        struct{ Counted, Silent int }
 	Capacity         *chart
 	Waste            []waster
 	Findings         []openFinding
@@ -56,10 +57,9 @@ type openFinding struct {
 
 type hostTile struct {
 	HostKey, Cluster, Host, State, Models string
-	Nodes, Held                           float64
-	IsBlind                               bool   // its collector cannot list processes
+	Nodes, Held, Unknown                  float64
 	Severity                              string // of its worst finding
-	Total, Silent, Watched                int    // of all, where only the first are listed
+	Total                                 int    // of all, where only the first are listed
 }
 
 func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
@@ -68,14 +68,12 @@ func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 	// The hour in progress would read as a fall in capacity.
 	end := f.Now.Truncate(time.Hour)
 	p.Since = end.Add(-p.Last.length)
-	if p.Last.length > day {
-		p.Since = p.Since.Truncate(day) // as usage_daily has whole days
-	}
 	args := pgx.NamedArgs{"model": p.Model, "from": p.Since}
 
 	if models := all[modelRow](db, "fleet_models", args); len(models) > 0 {
 		p.Total, p.Models = models[0], models[1:]
 	}
+	p.HostCount = one[struct{ Counted, Silent int }](db, "fleet_hosts", nil)
 	p.Waste = all[waster](db, "fleet_waste", args)
 	p.Capacity = p.capacityChart(db, args, end)
 	p.Findings = all[openFinding](db, "fleet_findings", nil)

@@ -87,6 +87,9 @@ func offerJobs(db *reading, missed *report.NoMatch, f *frame) choiceOfJobs {
 	return choiceOfJobs{missed, all[jobRow](db, "job_rows", pgx.NamedArgs{"keys": keys})}
 }
 
+// Problems is the findings, each with those that follow from it.
+func (p jobPage) Problems() []report.Problem { return report.Problems(p.Findings) }
+
 // Tone is the class in which the verdict is drawn.
 func (p jobPage) Tone() string {
 	switch p.Outcome {

@@ -22,6 +22,7 @@ type jobsPage struct {
 type jobRow struct {
 	JobKey, JobID, Cluster, State string
 	JobName, UserName, Account    string
+	Verdict, Summary              string
 	StartedAt, LastSeenAt         *time.Time
 	Hosts                         []string
 	GPUCount, GPUsUsed            *int

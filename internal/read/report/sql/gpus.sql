@@ -2,8 +2,8 @@
 WITH seen AS (
     SELECT *, bool_or(granted OR used) OVER (PARTITION BY host_key) AS has_any FROM job_visibility WHERE job_key = $1
 )
-SELECT v.host, v.node_id, v.hip_index, v.hidden_by, g.gres_index, g.render_node, g.pci_address, g.uuid,
-    g.model, g.compute_partition, v.isa, v.granted, v.touched AS used, v.used_by_ranks
+SELECT v.host, v.node_id, v.hip_index, v.hidden_by, g.gres_index, g.smi_index, g.render_node, g.pci_address,
+    g.uuid, g.model, g.compute_partition, v.isa, v.granted, v.touched AS used, v.used_by_ranks
 FROM seen v
 CROSS JOIN LATERAL (
     SELECT * FROM gpu_nodes WHERE topology_key = v.topology_key AND node_id = v.node_id

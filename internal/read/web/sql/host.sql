@@ -1,4 +1,9 @@
-SELECT host_key, cluster, host, state, last_heartbeat_at, coalesce(version, '') AS version,
+SELECT host_key, cluster, host, last_heartbeat_at, coalesce(version, '') AS version,
+    CASE WHEN rules.is_retired(last_heartbeat_at) THEN 'retired'
+        WHEN state = 'reporting' AND host_key IN (SELECT host_key FROM source_failures WHERE is_open AND is_blind)
+            THEN 'cannot list processes'
+        ELSE state
+    END AS state,
     coalesce(dropped_facts + dropped_detail, 0) AS dropped, failing_sources
 FROM hosts
 WHERE @host IN (host, host_key::text)

@@ -25,8 +25,9 @@ SELECT started_at, CASE WHEN boot_id <> boot_before THEN 'Host rebooted' ELSE 'C
 FROM runs LEFT JOIN gaps USING (started_at)
 UNION ALL
 SELECT seen_at, 'Hardware errors',
-    format('%s: %s correctable, %s uncorrectable', pci_address, new_correctable, new_uncorrectable)
-FROM gpu_errors WHERE host_key = @host AND new_correctable + new_uncorrectable > 0
+    format('%s: %s correctable, %s uncorrectable%s', pci_address, new_correctable, new_uncorrectable,
+        ', ' || nullif(new_deferred, 0) || ' deferred')
+FROM gpu_errors WHERE host_key = @host AND greatest(new_correctable, new_uncorrectable, new_deferred) > 0
 UNION ALL
 SELECT started_at, 'Cannot read ' || source, coalesce(error, '') FROM source_failures WHERE host_key = @host
 ORDER BY at DESC, what

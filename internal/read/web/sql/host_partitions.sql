@@ -1,24 +1,26 @@
--- Each GPU or partition and who is on it. Of several jobs, one that uses it is named first.
--- gpu_occupancy names no job, and follows the hourly rollups, which lag further behind.
-WITH present AS (
-    SELECT job_key, job_id, user_name, topology_key, granted,
-        granted IS NULL AND scheduler NOT IN ('user', 'container', 'import') AS grant_unknown,
-        ARRAY(
+-- The state of each GPU or partition, and who is on it. Of several jobs, one that uses it is named first.
+WITH holder AS (
+    SELECT job_key, job_id, user_name, g.pci_address, g.render_node, node_id = ANY (s.granted) AS is_granted,
+        node_id = ANY (using_now) AS is_using
+    FROM job_hosts s
+    JOIN jobs USING (job_key, job_id)
+    CROSS JOIN LATERAL (
+        SELECT ARRAY(
             SELECT unnest(used) FROM processes WHERE job_key = s.job_key AND host_key = s.host_key AND state = 'running'
         ) AS using_now
-    FROM job_hosts s JOIN jobs USING (job_key, job_id)
-    WHERE host_key = @host AND s.ended_at IS NULL AND state = 'running'
+    ) live
+    -- A job's nodes are numbered as the host was when it started, so its GPUs are found again by their devices.
+    JOIN gpu_nodes g ON g.topology_key = s.topology_key AND g.node_id = ANY (s.granted || using_now)
+    WHERE s.host_key = @host AND s.ended_at IS NULL AND state = 'running'
+), occupancy AS MATERIALIZED ( -- so that it is worked out once
+    SELECT node_id, state FROM gpu_occupancy WHERE host_key = @host
 )
-SELECT DISTINCT ON (node_id) node_id, pci_address,
-    CASE WHEN (SELECT state FROM hosts WHERE host_key = @host) <> 'reporting' THEN 'unknown'
-        WHEN EXISTS (SELECT FROM source_failures WHERE host_key = @host AND is_open AND is_blind) THEN 'unknown'
-        WHEN node_id = ANY (using_now) THEN 'used'
-        WHEN job_key IS NOT NULL THEN 'idle'
-        WHEN EXISTS (SELECT FROM present WHERE grant_unknown) THEN 'unknown'
-        ELSE 'free' END AS state,
+SELECT DISTINCT ON (node_id) node_id, g.pci_address,
+    CASE state WHEN 'granted' THEN 'idle' ELSE coalesce(state, 'unknown') END AS state,
     coalesce(job_key::text, '') AS job_key, coalesce(job_id, '') AS job_id, coalesce(user_name, '') AS user_name,
     count(*) OVER (PARTITION BY node_id) - 1 AS others
 FROM gpu_nodes g
-LEFT JOIN present p ON p.topology_key = g.topology_key AND node_id = ANY (granted || using_now)
+LEFT JOIN occupancy USING (node_id)
+LEFT JOIN holder ON (holder.pci_address, holder.render_node) = (g.pci_address, g.render_node) AND state <> 'free'
 WHERE host_key = @host AND is_current
-ORDER BY node_id, node_id = ANY (using_now) DESC, node_id = ANY (granted) DESC NULLS LAST, job_id
+ORDER BY node_id, is_using DESC, is_granted DESC NULLS LAST, job_id

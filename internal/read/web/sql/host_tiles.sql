@@ -1,9 +1,9 @@
--- Hosts and how much of each is held. Those that need a look come first.
-WITH held AS (
-    SELECT host_key, topology_key, count(DISTINCT node_id) AS held
-    FROM job_hosts, unnest(coalesce(granted, '{}') || used) node_id
-    WHERE ended_at IS NULL
-    GROUP BY host_key, topology_key
+-- Hosts and how much of each is held. Those that need a look come first, and those that have left the fleet last.
+WITH occupied AS (
+    SELECT host_key, count(*) FILTER (WHERE state IN ('used', 'granted')) AS held,
+        count(*) FILTER (WHERE state = 'unknown') AS unknown
+    FROM gpu_occupancy
+    GROUP BY host_key
 ), models AS (
     SELECT host_key,
         string_agg(DISTINCT concat_ws(' ', model, CASE WHEN partitions > 1 THEN compute_partition END), ', ') AS models
@@ -15,16 +15,16 @@ WITH held AS (
     WHERE severity <> 'advice'
     ORDER BY host_key, priority
 )
-SELECT host_key, cluster, host, state, coalesce(models, 'no GPUs') AS models, coalesce(gpu_nodes, 0) AS nodes,
-    coalesce(held, 0) AS held, coalesce(severity, '') AS severity,
-    host_key IN (SELECT host_key FROM source_failures WHERE is_open AND is_blind) AS is_blind,
-    count(*) OVER () AS total,
-    count(*) FILTER (WHERE state = 'silent') OVER () AS silent,
-    count(*) FILTER (WHERE state <> 'no collector') OVER () AS watched
+SELECT host_key, cluster, host, CASE WHEN is_retired THEN 'retired' ELSE state END AS state,
+    coalesce(models, 'no GPUs') AS models, coalesce(gpu_nodes, 0) AS nodes,
+    coalesce(held, 0) AS held, coalesce(unknown, 0) AS unknown,
+    CASE WHEN is_retired THEN '' ELSE coalesce(severity, '') END AS severity,
+    count(*) OVER () AS total
 FROM hosts
-LEFT JOIN held USING (host_key, topology_key)
+CROSS JOIN LATERAL (SELECT rules.is_retired(last_heartbeat_at) IS TRUE AS is_retired) membership
+LEFT JOIN occupied USING (host_key)
 LEFT JOIN models USING (host_key)
 LEFT JOIN gravest USING (host_key)
 WHERE strpos(lower(host), lower(@search)) > 0
-ORDER BY host = @search DESC, priority, cluster, host
+ORDER BY host = @search DESC, is_retired, priority, cluster, host
 LIMIT @limit

@@ -1,1 +1,0 @@
-SELECT code, severity, basis, evidence, fix FROM job_findings WHERE job_key = $1 ORDER BY priority, code
