@@ -27,6 +27,7 @@ type Config struct {
 	SpoolBytes    int64             // 256 MiB
 	AllowEnv      schema.AllowList  // variables to collect beside the built-in ones
 	JobVariable   string            // the variable that holds the job id of a site's own scheduler
+	Monitors      []string          // commands, and pods as NAMESPACE/NAME, whose work on a GPU is not use
 	GresConf      string            // under Root; Slurm's usual places
 	KubeletSocket string            // under Root; the kubelet's usual pod-resources socket
 	Probes        *net.UnixListener // a stream socket that probes connect to, closed by Run; nil for none
@@ -78,5 +79,5 @@ func (c Config) check() error {
 	if c.JobVariable != "" && (!variablePattern.MatchString(c.JobVariable) || strings.Contains(c.JobVariable, "*")) {
 		return fmt.Errorf("the job variable %.60q must be the name of one variable, such as PBS_JOBID", c.JobVariable)
 	}
-	return nil
+	return checkMonitors(c.Monitors)
 }

@@ -17,11 +17,14 @@ import (
 type facts struct {
 	schema.Process
 	topology            *kfd.Snapshot // in force when it was first seen
-	usedIDs             []int32       // Used, as gpu_ids
+	held                []int32       // the KFD nodes on which it has had a queue or memory; Used, but for a monitor
+	usedIDs             []int32       // held, as gpu_ids
 	queues              []int32       // those that usedIDs accounts for
 	image               *string       // the program whose environment was read
 	slurm               slurm.Place
 	podUID, containerID string
+	claimedUser         *string // SLURM_JOB_USER, for a uid that only a directory service knows
+	isService           bool
 	mappings            []process.Mapping
 	unreadable          error
 }
@@ -56,7 +59,7 @@ func (c *collector) read(f facts, topology *kfd.Snapshot, isClient bool, depth d
 	lacksGPUs := isClient && f.Accessible == nil
 	if f.topology != topology && (f.topology == nil || lacksGPUs) {
 		f.topology = topology
-		f.Used = nil
+		f.held = nil
 	}
 	if f.topology != nil {
 		f.TopologyHash = &f.topology.Topology.Hash
@@ -97,6 +100,7 @@ func (c *collector) readOwner(f *facts) {
 	if pod, container := kube.Locate(cgroups); pod != "" || container != "" {
 		f.podUID, f.containerID = pod, container
 	}
+	f.isService = f.isService || inSystemService(cgroups)
 }
 
 func (c *collector) readEnvironment(f *facts, before process.Stat) {
@@ -114,7 +118,17 @@ func (c *collector) readEnvironment(f *facts, before process.Stat) {
 	if err == nil && !after.Exiting && after.ProcessID == f.ProcessID {
 		f.Env, f.EnvCut = env, cut
 		f.image = &before.Image
+		f.claimedUser = c.claimedUser(f)
 	}
+}
+
+// claimedUser is nil where the host knows the uid by a name, or the name as another uid's.
+func (c *collector) claimedUser(f *facts) *string {
+	name := f.Env["SLURM_JOB_USER"]
+	if f.User != nil || f.UID == nil || *f.UID == 0 || name == "" || name == "root" || c.proc.HasUser(name) {
+		return nil
+	}
+	return &name
 }
 
 // readGPUs only ever adds: the driver removes a client's files one by one as it exits.
@@ -139,15 +153,15 @@ func (c *collector) readGPUs(f *facts, depth depth) {
 	}
 
 	used = union(used, f.usedIDs)
-	if f.Used == nil || len(used) > len(f.usedIDs) {
+	if f.held == nil || len(used) > len(f.usedIDs) {
 		f.usedIDs = used
-		f.Used = nodesOf(f.topology, used)
+		f.held = nodesOf(f.topology, used)
 	}
 }
 
 func (c *collector) holdsVRAM(pid, gpuID int32) bool {
 	bytes := c.kfd.VRAM(pid, gpuID)
-	return bytes != nil && *bytes > 0
+	return bytes != nil && *bytes > maxIdleVRAM
 }
 
 // nodesOf turns gpu_ids into KFD nodes. It is nil, unknown, if the topology lacks one of them.

@@ -17,13 +17,18 @@ func (p *processSource) attribute(t *tracked, siblings slurmJobs) {
 		t.Container = new(cmp.Or(p.kube.containers[t.containerID], orEmpty(t.Container), t.shortContainerID()))
 	}
 
-	job, inSlurm := p.slurm.jobOf(t, siblings)
+	job, claimedBy, inSlurm := p.slurm.jobOf(t, siblings)
+	isMonitor := !inSlurm && p.isMonitor(t)
+	t.ClaimedBy = nil
 	switch {
 	case inSlurm:
 		t.setSlurmJob(job)
+		t.ClaimedBy = claimedBy
+		p.kube.addPodGPUs(t)
 	case t.podUID != "":
 		p.kube.attribute(t)
 	case t.variable(p.JobVariable) != nil:
+		t.ClaimedBy = t.UID
 		scheduler, _, _ := strings.Cut(strings.ToLower(p.JobVariable), "_")
 		id := t.Env[p.JobVariable]
 		t.Job = schema.Job{Scheduler: cmp.Or(scheduler, "site"), JobID: id[:min(len(id), maxJobID)]}
@@ -36,10 +41,20 @@ func (p *processSource) attribute(t *tracked, siblings slurmJobs) {
 		}
 		t.Job = schema.Job{Scheduler: "user", JobID: user + "@" + p.Host}
 	}
+
+	t.Used = t.held
+	switch {
+	case isMonitor:
+		t.Role = new(roleMonitor)
+		t.Used = t.held[:0:0] // it stays nil while that is unknown
+	case inSlurm || orEmpty(t.Role) == roleMonitor:
+		t.Role = nil
+	}
 }
 
 func (t *tracked) setSlurmJob(job schema.Job) {
 	t.Job = job
+	t.Granted = nil // it may have counted as a part of its pod until now
 	t.Step = cmp.Or(t.slurm.Step, t.variable("SLURM_STEP_ID"))
 	t.Task = t.slurm.Task
 	if claimed, _ := claimedJob(t); claimed != "" && claimed != job.JobID {
@@ -49,9 +64,7 @@ func (t *tracked) setSlurmJob(job schema.Job) {
 	t.JobName = t.variable("SLURM_JOB_NAME")
 	t.Account = t.variable("SLURM_JOB_ACCOUNT")
 	t.Partition = t.variable("SLURM_JOB_PARTITION")
-	if t.UID != nil && *t.UID != 0 {
-		t.User = cmp.Or(t.User, t.variable("SLURM_JOB_USER")) // for users that only a directory service knows
-	}
+	t.User = cmp.Or(t.User, t.claimedUser)
 }
 
 // variable returns nil if the process has the variable unset or empty.

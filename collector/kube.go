@@ -10,6 +10,7 @@ import (
 	"github.com/gpuledger/gpuledger/collector/internal/gate"
 	"github.com/gpuledger/gpuledger/collector/internal/kfd"
 	"github.com/gpuledger/gpuledger/collector/internal/kube"
+	"github.com/gpuledger/gpuledger/collector/internal/slurm"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -28,6 +29,7 @@ type pods struct {
 	names      map[string]kube.Name // by UID
 	containers map[string]string    // names by id
 	grants     map[kube.Name][]int32
+	runsSlurm  map[string]bool // by UID
 	changedAt  int64
 	leaders    []int32
 	problem    error
@@ -69,9 +71,14 @@ func (k *kubeSource) readPods(s *scan, before pods, leaders map[int32]bool, topo
 	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
 	defer cancel()
 	now.grants, now.problem = k.askKubelet(ctx, topology)
+	now.runsSlurm = map[string]bool{}
 	for uid, dir := range kube.PodDirs(k.Root) {
-		if len(now.grants[now.names[uid]]) > 0 {
+		nodes, isKnown := now.grants[now.names[uid]]
+		if len(nodes) > 0 {
 			now.leaders = append(now.leaders, k.proc.Leaders(dir, leaders)...)
+		}
+		if len(nodes) > 0 || !isKnown {
+			now.runsSlurm[uid] = before.runsSlurm[uid] || slurm.RunsInPod(dir) || k.proc.RootRuns(dir, "slurmd")
 		}
 	}
 	return now
@@ -133,5 +140,22 @@ func (k *kubeSource) attribute(t *tracked) {
 		if nodes, known := k.grants[name]; known && len(t.Granted) == 0 {
 			t.Granted = nodes
 		}
+	}
+
+	// A pod that runs Slurm is a node of that cluster. What opens the driver there outside Slurm's jobs, such as
+	// a health check or a login, is in no job, as it would be on any other node.
+	if k.runsSlurm[t.podUID] {
+		t.Role = new(roleSlurmNode)
+	}
+	if orEmpty(t.Role) == roleSlurmNode && t.OpenedKFD && t.containerID != "" {
+		t.Scheduler, t.JobID = "container", t.shortContainerID()
+		t.Granted = nil
+	}
+}
+
+// addPodGPUs tells a Slurm job inside a pod which GPUs Slurm has there.
+func (k *kubeSource) addPodGPUs(t *tracked) {
+	if name, known := k.names[t.podUID]; known && len(k.grants[name]) > 0 {
+		t.PodGPUs = k.grants[name]
 	}
 }

@@ -74,7 +74,7 @@ func (m *sampleSource) scan(s *scan) error {
 func (m *sampleSource) take(s *scan) error {
 	var wanted []processOnNode
 	for _, t := range m.processes.live {
-		for _, node := range t.Used {
+		for _, node := range t.held {
 			wanted = append(wanted, processOnNode{t.ProcessID, node})
 		}
 	}

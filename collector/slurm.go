@@ -80,7 +80,7 @@ type slurmJobs map[string]slurmJob
 type slurmJob struct {
 	id      string
 	attempt int32
-	uid     *uint32
+	uid     *uint32 // of the oldest process whose variables name that id
 }
 
 func (j *slurmSource) identify(oldestFirst []*tracked) slurmJobs {
@@ -95,6 +95,7 @@ func (j *slurmSource) identify(oldestFirst []*tracked) slurmJobs {
 		if t.Scheduler == "slurm" && t.JobID != t.slurm.Dir {
 			job.id = cmp.Or(job.id, t.JobID)
 			job.attempt = max(job.attempt, t.Attempt)
+			job.uid = cmp.Or(job.uid, t.ClaimedBy)
 		}
 
 		claimed, attempt := claimedJob(t)
@@ -127,23 +128,36 @@ func claimedJob(t *tracked) (id string, attempt int32) {
 	return id, int32(restarts)
 }
 
-// jobOf believes the environment of a process outside Slurm's cgroups only where Slurm keeps
-// none, or where the same user's job of that id is on the host, as when a job starts a container.
-func (j *slurmSource) jobOf(t *tracked, jobs slurmJobs) (schema.Job, bool) {
+// jobOf returns a process's Slurm job, and the uid on whose word its id rests, if the cgroup does not give it.
+func (j *slurmSource) jobOf(t *tracked, jobs slurmJobs) (_ schema.Job, claimedBy *uint32, inSlurm bool) {
 	if t.isEndedSlurmProcess() {
-		return t.Job, true
+		return t.Job, t.ClaimedBy, true
 	}
 	if job, found := jobs[t.slurm.Dir]; found {
-		return schema.Job{Scheduler: "slurm", JobID: cmp.Or(job.id, t.slurm.Dir), Attempt: job.attempt}, true
+		if t.slurm.JobID == "" {
+			claimedBy = job.uid
+		}
+		return schema.Job{Scheduler: "slurm", JobID: cmp.Or(job.id, t.slurm.Dir), Attempt: job.attempt}, claimedBy, true
 	}
 
 	id, attempt := claimedJob(t)
-	believed := !j.tree.inUse || t.Scheduler == "slurm"
+	return schema.Job{Scheduler: "slurm", JobID: id, Attempt: attempt}, t.UID, id != "" && j.believes(t, id, jobs)
+}
+
+// believes trusts the variables of a process outside Slurm's cgroups only where Slurm keeps none, or where the
+// same user's job of that id is on the host, as when a job starts a container. A pod must also run Slurm itself.
+func (j *slurmSource) believes(t *tracked, id string, jobs slurmJobs) bool {
+	if t.Scheduler == "slurm" {
+		return true
+	}
+	if t.podUID != "" && !j.processes.kube.runsSlurm[t.podUID] {
+		return false
+	}
 	for _, job := range jobs {
 		isSameUser := job.uid != nil && t.UID != nil && *job.uid == *t.UID
 		if job.id == id && isSameUser {
-			believed = true
+			return true
 		}
 	}
-	return schema.Job{Scheduler: "slurm", JobID: id, Attempt: attempt}, believed && id != ""
+	return !j.tree.inUse
 }

@@ -100,7 +100,7 @@ func TestGrantsByGresConf(t *testing.T) {
 	edit(s, hosts["detected"], nodes+"2/properties", "drm_render_minor 128", "drm_render_minor 140")
 	s.Collect(hosts["detected"], hosts["listed"], hosts["linked"], hosts["partial"], hosts["broken"])
 	s.Expect("SELECT host, granted FROM job_hosts ORDER BY 1",
-		"broken|NULL", "detected|{3,4}", "linked|{3,5}", "listed|{4,9}", "partial|NULL")
+		"broken|NULL", "detected|{2,3}", "linked|{3,5}", "listed|{4,9}", "partial|NULL")
 	s.Expect("SELECT host, error LIKE '/etc/slurm/gres.conf: %135-128%' FROM source_failures", "broken|t")
 }
 

@@ -33,7 +33,7 @@ func Stages() []Stage {
 		stage(factsStage, "mark", steps(factsStage, `
 			imports gpus early_processes hosts
 			processes visibility group_keys store_processes cu_masks
-			windows sightings generations traces members jobs grants shares
+			windows sightings generations traces claims members jobs grants shares
 			queue_jobs queue_hosts`)),
 		stage(jobsStage, "taken_job", slices.Concat(
 			steps(jobsStage, "layout handover recount kernels pace programs"),

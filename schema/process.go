@@ -21,7 +21,7 @@ type Process struct {
 	ROCmRelease  *string           `col:"rocm_release"`
 	OpenedKFD    bool              `col:"opened_kfd"`
 	Accessible   []int32           `col:"accessible"` // KFD nodes that its cgroup let it open
-	Used         []int32           `col:"used"`       // KFD nodes on which it was ever seen with a queue or memory
+	Used         []int32           `col:"used"`       // KFD nodes on which it ever had a queue or over 16 MiB
 	EndedNS      *int64            `col:"ended_ns"`   // once it is gone, the uptime at which it was last seen
 
 	Job

@@ -72,6 +72,8 @@ func collectorFlags(flags *pflag.FlagSet, config *collector.Config) {
 		"`variables` to collect beside the built-in ones; * matches anything")
 	flags.StringVar(&config.JobVariable, "job-variable", "",
 		"the `variable` that holds another scheduler's job id, such as PBS_JOBID")
+	flags.StringSliceVar(&config.Monitors, "monitors", nil,
+		"`daemons` whose work on a GPU is not use: commands, and pods as NAMESPACE/NAME; * matches anything")
 	flags.StringVar(&config.GresConf, "gres-conf", "", "Slurm's gres.conf `file` (default: its usual places)")
 	flags.StringVar(&config.KubeletSocket, "kubelet-socket", defaults.KubeletSocket,
 		"the kubelet's pod-resources `socket`")

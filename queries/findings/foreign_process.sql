@@ -1,12 +1,14 @@
 -- Did a process outside the job use one of the job's GPUs while the job was on that host?
 WITH tenancy AS (
     SELECT h.job_key, h.host_key, h.host, h.grant_basis, h.granted, coalesce(h.granted, h.used) AS nodes,
-        min(p.started_at) AS started_at, max(p.last_seen_at) AS last_seen_at
+        min(p.scheduler) AS scheduler,
+        min(p.started_at) AS started_at, max(p.last_seen_at) AS last_seen_at,
+        (SELECT is_shareable FROM cache.job_host WHERE (job_key, host_key) = (h.job_key, h.host_key)) AS is_shareable
     FROM job_host h JOIN process p USING (job_key, host_key)
     WHERE rules.is_scheduled(p.scheduler)
     GROUP BY h.job_key, h.host_key, h.host, h.grant_basis, h.granted, h.used
 ), suspect AS (
-    SELECT t.job_key, t.host, t.grant_basis, t.started_at, t.last_seen_at, other.*
+    SELECT t.job_key, t.host, t.scheduler, t.grant_basis, t.started_at, t.last_seen_at, other.*
     FROM tenancy t, LATERAL (
         SELECT g.process_key, g.group_key, node_id
         FROM cache.job_host theirs
@@ -17,22 +19,31 @@ WITH tenancy AS (
           AND g.started_at < t.last_seen_at AND g.last_seen_at > t.started_at AND g.scheduler <> 'import'
           -- Where this job's grant is unknown, a job that was granted the GPU is no intruder.
           AND (t.granted IS NOT NULL OR NOT node_id = ANY (coalesce(theirs.granted, '{}')))
+          -- Nor is one to which the same scheduler gave, or may have given, a share of it.
+          AND NOT (t.is_shareable AND g.scheduler = t.scheduler
+            AND coalesce(node_id = ANY (theirs.granted), theirs.is_shareable AND t.scheduler = 'slurm'))
         OFFSET 0 -- so that each host's jobs are looked up in the index
     ) other
 ), per_host AS (
-    SELECT s.job_key, s.host, grant_basis, min(pid) AS pid,
-        format('On %s, %s used %s%s.', s.host,
-            (array_agg(format('%s (pid %s) of %s, %s,', rules.quoted(command), pid, user_name,
-                CASE WHEN rules.is_scheduled(scheduler) THEN 'in job ' || job_id ELSE 'outside any job' END)
-                ORDER BY pid))[1],
-            rules.gpus(array_agg(node_id)),
-            ', with ' || nullif(count(DISTINCT pid) - 1, 0) || ' more from outside the job') AS evidence
+    SELECT s.job_key, s.host, s.scheduler, grant_basis, min(pid) AS pid,
+        (array_agg(p.process_key ORDER BY pid, p.process_key))[1] AS first_key,
+        rules.gpus(array_agg(node_id)) AS gpus, count(DISTINCT pid) AS intruders
     FROM suspect s, rules.members(s.process_key, s.group_key) p
     WHERE p.started_at < s.last_seen_at AND p.last_seen_at > s.started_at
-    GROUP BY s.job_key, s.host, grant_basis
+    GROUP BY s.job_key, s.host, s.scheduler, grant_basis
+), worded AS (
+    SELECT job_key, host, grant_basis, rules.fix_for_intruder(scheduler, first.their_scheduler, host, pid) AS fix,
+        format('On %s, %s (pid %s) of %s, %s, used %s%s.', host, rules.quoted(first.command), pid, first.user_name,
+            first.whereabouts, gpus, ', with ' || nullif(intruders - 1, 0) || ' more from outside the job') AS evidence
+    FROM per_host, LATERAL (
+        SELECT p.command, p.user_name, p.scheduler AS their_scheduler,
+            rules.whereabouts(j.scheduler, j.job_id, j.array_id, j.job_name, j.account) AS whereabouts
+        FROM rules.process p JOIN cache.job j USING (job_key)
+        WHERE p.process_key = first_key
+        OFFSET 0 -- so that it is looked up by its key
+    ) first
 )
 SELECT job_key, 'error', rules.weakest(grant_basis), rules.first_host(array_agg(evidence ORDER BY host)),
-    format('ssh %s ps -fp %s  # end it, and set ConstrainDevices=yes in cgroup.conf',
-        rules.shell_word(min(host)), (array_agg(pid ORDER BY host))[1])
-FROM per_host
+    (array_agg(fix ORDER BY host))[1]
+FROM worded
 GROUP BY job_key

@@ -20,6 +20,20 @@ LANGUAGE sql STABLE STRICT AS $$
     HAVING range_agg(int4range(gres_index, gres_index, '[]')) = indexes
 $$;
 
+-- The same for Slurm inside a pod, which has only the pod's GPUs and counts them from 0.
+CREATE OR REPLACE FUNCTION rules.gres_nodes(topology uuid, indexes int4multirange, pod_gpus integer[])
+RETURNS integer[]
+LANGUAGE sql STABLE STRICT AS $$
+    SELECT array_agg(node_id ORDER BY node_id)
+    FROM (
+        SELECT node_id, (row_number() OVER (ORDER BY gres_index))::integer - 1 AS index
+        FROM cache.gpu
+        WHERE topology_key = topology AND node_id = ANY (pod_gpus) AND gres_index IS NOT NULL
+    ) in_pod
+    WHERE index <@ indexes
+    HAVING range_agg(int4range(index, index, '[]')) = indexes
+$$;
+
 -- The union of sets of nodes, sorted; NULL if every one of them is.
 CREATE OR REPLACE FUNCTION rules.union_with(these integer[], those integer[]) RETURNS integer[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$

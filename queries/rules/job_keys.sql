@@ -10,3 +10,9 @@ CREATE OR REPLACE FUNCTION rules.holder(scheduler text, job_id text, attempt int
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT md5(ROW(scheduler, job_id, attempt)::text)::uuid
 $$;
+
+-- The key of the job that holds a uid's processes, where their variables name a job that is not that uid's.
+CREATE OR REPLACE FUNCTION rules.split_job_key(claimed uuid, uid bigint) RETURNS uuid
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT md5(ROW(claimed, uid)::text)::uuid
+$$;

@@ -19,7 +19,8 @@ SELECT p.process_key, c.job_key, p.host_key, h.cluster, h.host, p.boot_id, nulli
     p.boot_id = p.run_id AS from_trace,
     -- For the rollups, it holds its GPUs until its end is seen or another run begins.
     CASE WHEN c.ended_at IS NULL AND run.is_latest THEN 'infinity' ELSE seen.last_seen_at END AS holds_until,
-    c.group_key, c.stands_for, c.group_last_started_at, c.group_ended_at, c.group_lowest_pid
+    c.group_key, c.stands_for, c.group_last_started_at, c.group_ended_at, c.group_lowest_pid,
+    p.claimed_by, p.role, p.pod_gpus, p.task
 FROM ledger.process p
 JOIN cache.process c USING (process_key)
 JOIN ledger.host h USING (host_key)
@@ -41,7 +42,8 @@ SELECT process_key, group_key, stands_for AS process_count, job_key, host_key, c
     coalesce(group_ended_at, last_seen_at) AS last_seen_at,
     coalesce(group_ended_at, holds_until) AS holds_until,
     state, state <> 'ended' AS is_open,
-    env, env_observed, cpus, topology_key, opened_kfd, granted, accessible, used, from_trace
+    env, env_observed, cpus, topology_key, opened_kfd, granted, accessible, used, from_trace,
+    uid, command, claimed_by, role, pod_gpus, task
 FROM rules.process
 WHERE stands_for > 0;
 

@@ -32,7 +32,7 @@ DECLARE
         node_ids: Those nodes.
         share: The part of the card that this node is.
         render_node: Its device in /dev/dri.
-        gres_index: Its number in SLURM_JOB_GPUS: by gres.conf, or else by ascending render node.
+        gres_index: Its number in SLURM_JOB_GPUS: in PCI order under AutoDetect=rsmi, else by gres.conf, else by ascending render node. NULL if Slurm does not offer it, or gres.conf does not fit the host.
         smi_index: Its number in amd-smi and rocm-smi on the host, which count in PCI order.
         compute_partition: The card's compute mode, SPX to CPX.
         memory_partition: The card's memory mode, NPS1 to NPS8.

@@ -40,20 +40,21 @@ $$);
 
 CREATE OR REPLACE VIEW job_hosts AS
 SELECT j.job_id, s.job_key, h.cluster, h.host, s.host_key, s.topology_key,
-    s.granted, s.grant_source, s.used, s.started_at, s.ended_at
+    s.granted, s.grant_source, s.used, s.started_at, s.ended_at, s.is_shareable
 FROM cache.job_host s JOIN cache.job j USING (job_key) JOIN ledger.host h USING (host_key);
 
 CALL rules.describe('job_hosts', 'What each job was given and used on each of its hosts.', $$
     granted: The KFD nodes that the scheduler gave it; NULL if unknown.
-    grant_source: The evidence: kubelet or cgroup (observed), SLURM_JOB_GPUS or SLURM_STEP_GPUS (inferred).
+    grant_source: The evidence: kubelet or cgroup (observed), SLURM_JOB_GPUS or SLURM_STEP_GPUS (inferred). It is slurm_node for a pod that runs Slurm, and leaves its GPUs to Slurm's jobs.
     used: The KFD nodes on which it was seen with a queue or memory.
     started_at, ended_at: As in jobs.
+    is_shareable: Whether its scheduler may give the same GPUs to other jobs too, as shards or by a shared claim.
 $$);
 
 CREATE OR REPLACE VIEW processes AS
 SELECT cluster, host, host_key, pid, process_key, job_id, job_key, step, rank, container, command,
     parent_pid, uid, user_name, state, started_at, ended_at, last_seen_at, env, env_observed, env_cut,
-    cpus, rocm_release, topology_key, opened_kfd, accessible, used
+    cpus, rocm_release, topology_key, opened_kfd, accessible, used, role
 FROM rules.process;
 
 CALL rules.describe('processes',
@@ -74,5 +75,6 @@ CALL rules.describe('processes',
     rocm_release: From the libraries that it has mapped.
     opened_kfd: Whether it was seen to open the GPU driver.
     accessible: The KFD nodes that its cgroup let it open; known only once it has opened the driver.
-    used: The KFD nodes on which it was seen with a queue or memory.
+    used: The KFD nodes on which it was seen with a queue, or more than 16 MiB of memory. A monitor has none.
+    role: monitor if the setting monitors names it; slurm_node if it is in no Slurm job, in a pod that runs Slurm.
 $$);

@@ -17,7 +17,9 @@ var (
 // Locate reads a process's cgroup paths. A container outside Kubernetes has no pod.
 func Locate(cgroups []string) (podUID, containerID string) {
 	for _, path := range cgroups {
-		if match := podPattern.FindStringSubmatch(path); match != nil && !strings.HasPrefix(path, "/user.slice/") {
+		// Users can name the cgroups under their own systemd instance as they like.
+		above, _, _ := strings.Cut(path, "kubepods")
+		if match := podPattern.FindStringSubmatch(path); match != nil && !strings.Contains(above, "/user.slice/") {
 			podUID = strings.ReplaceAll(match[1], "_", "-") // the systemd driver turns dashes into underscores
 		}
 		if match := containerPattern.FindStringSubmatch(path); match != nil {

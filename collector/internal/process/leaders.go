@@ -61,3 +61,26 @@ func (root FS) leader(cgroup string, known map[int32]bool) (oldest Stat) {
 	}
 	return oldest
 }
+
+// RootRuns reports whether root runs a command among the first few processes of any container of the pod in dir.
+func (root FS) RootRuns(dir, command string) bool {
+	const firstFew, idBytes = 8, 64
+	containers, _ := sysfile.Names(dir)
+	for _, container := range containers {
+		if len(container) < idBytes {
+			continue // one of the cgroup's own files
+		}
+		text, _ := sysfile.Read(filepath.Join(dir, container, "cgroup.procs"))
+		words := strings.Fields(text)
+		for _, word := range words[:min(len(words), firstFew)] {
+			pid, _ := strconv.ParseInt(word, 10, 32)
+			if stat, err := root.Stat(int32(pid)); err != nil || stat.Command != command {
+				continue
+			}
+			if uid, _ := root.Status(int32(pid)); uid != nil && *uid == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -149,3 +149,9 @@ func (root FS) UserName(uid uint32) *string {
 	}
 	return nil
 }
+
+// HasUser reports whether etc/passwd lists a name.
+func (root FS) HasUser(name string) bool {
+	text, _ := sysfile.Read(filepath.Join(string(root), "etc/passwd"))
+	return strings.Contains("\n"+text, "\n"+name+":")
+}

@@ -4,6 +4,7 @@ package slurm
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -36,7 +37,7 @@ func Locate(cgroups []string) (place Place, found bool) {
 	for _, path := range cgroups {
 		match := placePattern.FindStringSubmatch(path)
 		// Users can name the cgroups under their own systemd instance as they like.
-		if match == nil || strings.HasPrefix(path, "/user.slice/") {
+		if match == nil || isUnderUser(path, match[0]) {
 			continue
 		}
 
@@ -52,27 +53,66 @@ func Locate(cgroups []string) (place Place, found bool) {
 	return place, found
 }
 
-// Where Slurm keeps its jobs. Under v1 only the devices and cpuset hierarchies tell a step's tasks apart.
-var layouts = []struct{ top, jobs string }{
-	{"system.slice/*slurmstepd.scope", "*"},
-	{"devices/slurm*", "uid_*/*"},
-	{"cpuset/slurm*", "uid_*/*"},
-	{"freezer/slurm*", "uid_*/*"},
+func isUnderUser(path, place string) bool {
+	above, _, _ := strings.Cut(path, place)
+	return strings.Contains(above+"/", "/user.slice/")
 }
+
+// Under v1 only the devices and cpuset hierarchies tell a step's tasks apart.
+var hierarchiesV1 = []string{"devices", "cpuset", "freezer"}
 
 // JobDirs lists the cgroups of the jobs on the host, and whether Slurm keeps cgroups here at all.
 func JobDirs(root string) (dirs []string, inUse bool) {
-	for _, layout := range layouts {
-		for _, top := range sysfile.Glob(root, "sys/fs/cgroup/"+layout.top) {
-			inUse = true
-			for _, entry := range sysfile.Glob(top, layout.jobs) {
-				if jobDirPattern.MatchString(filepath.Base(entry)) {
-					dirs = append(dirs, entry)
-				}
+	add := func(top, jobs string) {
+		inUse = true
+		for _, entry := range sysfile.Glob(top, jobs) {
+			if jobDirPattern.MatchString(filepath.Base(entry)) {
+				dirs = append(dirs, entry)
 			}
 		}
 	}
+
+	for _, scope := range scopes(filepath.Join(root, "sys/fs/cgroup"), 0) {
+		add(scope, "*")
+	}
+	for _, hierarchy := range hierarchiesV1 {
+		for _, top := range sysfile.Glob(root, "sys/fs/cgroup/"+hierarchy+"/slurm*") {
+			add(top, "uid_*/*")
+		}
+	}
 	return dirs, inUse
+}
+
+// maxSliceDepth bounds the search. Each dash in a slice's name nests it one deeper.
+const maxSliceDepth = 6
+
+// scopes finds Slurm's v2 scopes in and under dir. CgroupSlice can put them in any slice.
+func scopes(dir string, depth int) (found []string) {
+	names, _ := sysfile.Names(dir) // slices come and go
+	slices.Sort(names)
+	for _, name := range names {
+		// Without systemd, the cgroup at the top can have any name. The cgroup's own files all have a dot.
+		isSlice := strings.HasSuffix(name, ".slice") || (depth == 0 && !strings.Contains(name, "."))
+		isOthers := name == "user.slice" || strings.HasPrefix(name, "kubepods")
+		switch {
+		case strings.HasSuffix(name, "slurmstepd.scope"):
+			found = append(found, filepath.Join(dir, name))
+		case isSlice && !isOthers && depth < maxSliceDepth:
+			found = append(found, scopes(filepath.Join(dir, name), depth+1)...)
+		}
+	}
+	return found
+}
+
+// RunsInPod reports whether Slurm keeps cgroups in the pod in dir, beside its containers or within one.
+func RunsInPod(dir string) bool {
+	const idBytes = 64 // a container's cgroup has its id in its name
+	names, _ := sysfile.Names(dir)
+	return slices.ContainsFunc(names, func(name string) bool {
+		isContainer := len(name) >= idBytes
+		return strings.HasSuffix(name, "slurmstepd.scope") ||
+			(isContainer && len(scopes(filepath.Join(dir, name), 0)) > 0)
+	})
 }
 
 // Steps is a number that rises and falls with the steps of the job in dir. It costs one system call.

@@ -16,6 +16,8 @@ func TestLocate(t *testing.T) {
 		"/kubepods.slice/c.scope/system.slice/slurmstepd.scope/job_9/step_0/user/task_0": "job_9 9 0 0",
 		"/system.slice/slurmstepd.scope/system":                                          "",
 		"/system.slice/slurmstepd.scope/job_7x/step_0":                                   "",
+		"/../../user.slice/user@5.service/slurmstepd.scope/job_7/step_0":                 "",
+		"/hpc.slice/hpc-gpu.slice/slurmstepd.scope/job_7/step_0":                         "job_7 7 0",
 		"/user.slice/user@5.service/slurmstepd.scope/job_7/step_0":                       "",
 	} {
 		got := ""

@@ -23,9 +23,13 @@ SELECT topology_key, a.node_id,
     rules.gpu_uuid(a.unique_id) AS uuid,
     a.drm_render_minor,
     CASE WHEN bool_and(a.location_id IS NOT NULL) OVER host THEN row_number() OVER by_address - 1 END AS smi_index,
-    -- Without a gres.conf, Slurm numbers GPUs by ascending render node.
-    CASE WHEN t.gres_minors IS NULL THEN row_number() OVER by_render_node
-        ELSE array_position(t.gres_minors::bigint[], a.drm_render_minor) END - 1 AS gres_index,
+    -- Under rsmi, Slurm numbers the GPUs that it offers in PCI order, and otherwise as gres.conf lists them.
+    -- With no list, ascending render nodes are assumed.
+    CASE WHEN t.gres_autodetect = 'rsmi' THEN
+            CASE WHEN gres.is_offered THEN count(*) FILTER (WHERE gres.is_offered) OVER by_address END
+        WHEN t.gres_minors IS NULL THEN row_number() OVER by_render_node
+        ELSE array_position(t.gres_minors::bigint[], a.drm_render_minor)
+    END - 1 AS gres_index,
     coalesce(pci.numa_node, (
         SELECT cpu.logical_node_type_id
         FROM unnest(a.io_links) link
@@ -42,6 +46,7 @@ LEFT JOIN LATERAL (
     SELECT * FROM unnest(t.cards) c WHERE c.domain = coalesce(a.domain, 0) AND c.location_id = a.location_id & ~7
     LIMIT 1
 ) pci ON true
+CROSS JOIN LATERAL (SELECT t.gres_minors IS NULL OR a.drm_render_minor = ANY (t.gres_minors) AS is_offered) gres
 WHERE coalesce(a.simd_count > 0, a.type = 'GPU')
 WINDOW card AS (PARTITION BY topology_key, coalesce(rules.card_address(a.domain, a.location_id), a.node_id::text)),
     host AS (PARTITION BY topology_key),

@@ -40,10 +40,14 @@ WHERE process_key = ANY (ARRAY(SELECT process_key FROM moved_process));
 
 INSERT INTO job_member (
     process_key, job_key, host_key, process_count, started_at, last_started_at, step, rank, job_name, user_name,
-    account, partition, slurm_env, topology_key, from_trace, opened_kfd, granted, accessible, used)
+    account, partition, slurm_env, topology_key, from_trace, opened_kfd, granted, accessible, used, pod_gpus,
+    in_job_cgroup, is_slurm_node)
 SELECT process_key, job_key, host_key, process_count, started_at, last_started_at, step, rank, job_name, user_name,
     account, partition, CASE WHEN coalesce(env ->> 'SLURM_JOB_ID' = job_id, scheduler = 'slurm') THEN env END,
-    topology_key, from_trace, opened_kfd, granted, accessible, used
+    topology_key, from_trace, opened_kfd, granted, accessible, used, pod_gpus,
+    claimed_by IS NULL OR task IS NOT NULL,
+    -- Collectors of release 0.1 send no role.
+    scheduler = 'kubernetes' AND coalesce(role = 'slurm_node', command = 'slurmd' AND uid = 0, false)
 FROM rules.process_group
 -- As an array, the keys reach each table inside the view.
 WHERE process_key = ANY (ARRAY(SELECT process_key FROM sighting WHERE process_key IS NOT NULL));

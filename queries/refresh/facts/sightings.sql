@@ -1,5 +1,5 @@
 -- Takes apart the stored jobs that may change, into the processes and accounting records that they were built from.
--- Reads:  id_window, whole_id, reopened_job, rules.process_group, cache.job
+-- Reads:  id_window, whole_id, reopened_job, rules.process_group, cache.job, cache.split_job
 -- Writes: reopened_job, sighting
 INSERT INTO reopened_job (job_key)
 SELECT job_key
@@ -16,13 +16,20 @@ FROM whole_id w, LATERAL (
     OFFSET 0 -- so that no job is read unless there is such an id
 ) all_jobs;
 
+INSERT INTO reopened_job (job_key)
+SELECT job_key FROM cache.split_job
+-- As an array, the ids are looked up one by one.
+WHERE claimed_id = ANY (ARRAY(SELECT job_id FROM whole_id))
+ON CONFLICT DO NOTHING;
+
 -- A process that has just been reported under another id is left out. Its own mark will place it.
 INSERT INTO sighting (cluster, scheduler, job_id, attempt, process_key, started_at, last_seen_at, is_open)
 SELECT cluster, scheduler, job_id, attempt, process_key, started_at, last_seen_at, is_open
 FROM reopened_job reopened, LATERAL (
-    SELECT p.cluster, p.scheduler, job_id, p.attempt, process_key, p.started_at, p.last_seen_at, p.is_open
-    FROM cache.job j JOIN rules.process_group p USING (job_key, job_id)
+    SELECT p.cluster, p.scheduler, p.job_id, p.attempt, process_key, p.started_at, p.last_seen_at, p.is_open
+    FROM cache.job j JOIN rules.process_group p USING (job_key)
     WHERE job_key = reopened.job_key
+      AND p.job_id = coalesce((SELECT claimed_id FROM cache.split_job WHERE job_key = reopened.job_key), j.job_id)
       AND ((p.scheduler, p.attempt) = (j.scheduler, j.attempt) OR p.scheduler = 'import')
     OFFSET 0 -- so that each job's groups are looked up in the index
 ) member

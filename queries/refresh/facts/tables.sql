@@ -113,6 +113,16 @@ CREATE TEMP TABLE IF NOT EXISTS whole_id (job_id text NOT NULL) ON COMMIT DELETE
 -- The stored jobs that are built again.
 CREATE TEMP TABLE IF NOT EXISTS reopened_job (job_key uuid PRIMARY KEY) ON COMMIT DELETE ROWS;
 
+-- The sighted processes of the jobs whose id rests on some process's variables.
+CREATE TEMP TABLE IF NOT EXISTS claim (
+    process_key uuid PRIMARY KEY,
+    job_key     uuid NOT NULL,
+    uid         bigint NOT NULL,  -- its own, or the one whose word it rests on
+    is_proven   boolean NOT NULL, -- the kernel names its job
+    user_name   text,
+    started_at  timestamptz
+) ON COMMIT DELETE ROWS;
+
 -- The processes whose job_key changes.
 CREATE TEMP TABLE IF NOT EXISTS moved_process (
     process_key uuid PRIMARY KEY,
@@ -140,7 +150,10 @@ CREATE TEMP TABLE IF NOT EXISTS job_member (
     opened_kfd      boolean NOT NULL,
     granted         integer[],
     accessible      integer[],
-    used            integer[]
+    used            integer[],
+    pod_gpus        integer[],
+    in_job_cgroup   boolean NOT NULL, -- false if only its variables place it in the job
+    is_slurm_node   boolean NOT NULL  -- its pod runs Slurm
 ) ON COMMIT DELETE ROWS;
 
 -- The reopened jobs and the new ones.
@@ -156,15 +169,22 @@ CREATE TEMP TABLE IF NOT EXISTS rebuilt_job (
 
 -- What the processes of each new job say of its grant on each host.
 CREATE TEMP TABLE IF NOT EXISTS grant_evidence (
-    job_key      uuid NOT NULL,
-    host_key     uuid NOT NULL,
-    topology_key uuid,
-    opened_kfd   boolean NOT NULL,
-    used         integer[],
-    accessible   integer[],
-    kubelet      integer[],
-    job_gpus     int4multirange, -- SLURM_JOB_GPUS
-    step_gpus    int4multirange  -- SLURM_STEP_GPUS, of all steps
+    job_key       uuid NOT NULL,
+    host_key      uuid NOT NULL,
+    topology_key  uuid,
+    opened_kfd    boolean NOT NULL,
+    used          integer[],
+    accessible    integer[],
+    is_confined   boolean,        -- none of them could open every GPU
+    confined_to   integer[],      -- what those in the job's cgroups could open, where that was not every GPU
+    whole_access  integer[],      -- what its batch script could open, which Slurm gives all of the job's GPUs
+    kubelet       integer[],
+    is_slurm_node boolean NOT NULL,
+    pod_gpus      integer[],      -- for Slurm inside a pod
+    pod_count     integer NOT NULL,
+    has_shards    boolean,
+    job_gpus      int4multirange, -- SLURM_JOB_GPUS
+    step_gpus     int4multirange  -- SLURM_STEP_GPUS, of all steps
 ) ON COMMIT DELETE ROWS;
 
 -- What cache.job_host should hold for the new jobs.
@@ -178,6 +198,7 @@ CREATE TEMP TABLE IF NOT EXISTS new_share (
     used         integer[] NOT NULL,
     started_at   timestamptz,
     ended_at     timestamptz,
+    is_shareable boolean NOT NULL,
     PRIMARY KEY (job_key, host_key)
 ) ON COMMIT DELETE ROWS;
 

@@ -1,7 +1,7 @@
 -- Finds the job ids that the changes touch, and for each the time within which its jobs may change.
 -- An id such as USER@HOST has thousands of jobs, and all but those in its window stay as they are.
 -- Reads:  mark, changed_process, changed_group, sighting, id_window, whole_id, rules.process_group, rules.process,
---         ledger.process, ledger.accounting, cache.process, cache.job
+--         ledger.process, ledger.accounting, cache.process, cache.job, cache.split_job
 -- Writes: sighting, id_window, whole_id
 INSERT INTO sighting (cluster, scheduler, job_id, attempt, process_key, started_at, last_seen_at, is_open)
 SELECT cluster, scheduler, job_id, attempt, process_key, started_at, last_seen_at, is_open
@@ -41,7 +41,14 @@ SELECT job_id FROM mark WHERE kind = 'accounting'
 UNION
 SELECT job_id FROM id_window w
 WHERE (SELECT true FROM ledger.accounting WHERE job_id = w.job_id LIMIT 1)
-   OR (SELECT true FROM ledger.process WHERE job_id = w.job_id AND (scheduler = 'import' OR read_at IS NULL) LIMIT 1);
+   OR (SELECT true FROM ledger.process WHERE job_id = w.job_id AND (scheduler = 'import' OR read_at IS NULL) LIMIT 1)
+UNION
+-- Whose an id is depends on all who claim it, so a job that was split off is built again with the one that it left.
+SELECT unnest(ARRAY[w.job_id, claimed_id])
+FROM id_window w, LATERAL (
+    SELECT claimed_id FROM cache.split_job WHERE claimed_id = w.job_id OR job_id = w.job_id
+    OFFSET 0 -- so that each id is looked up in the indexes
+) split;
 
 DELETE FROM id_window WHERE job_id IN (SELECT job_id FROM whole_id);
 
