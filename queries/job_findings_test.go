@@ -61,7 +61,7 @@ var findingTrials = []struct {
 		p.Uses = nil
 		t.Start(p)
 	}},
-	{"a space in a list", "GPUS_HIDDEN", "export HIP_VISIBLE_DEVICES=${HIP_VISIBLE_DEVICES// /}", func(t trial) {
+	{"a space in a list", "GPUS_HIDDEN", "the list may hold no spaces", func(t trial) {
 		t.Start(t.rank(0, []int{0, 1}, ifBad(t, "HIP_VISIBLE_DEVICES=0, 1", "HIP_VISIBLE_DEVICES=0,1")))
 	}},
 	{"idle because hidden", "GPUS_HIDDEN GRANTED_IDLE", "were watched. unset ROCR_VISIBLE_DEVICES", func(t trial) {

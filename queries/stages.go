@@ -36,7 +36,7 @@ func Stages() []Stage {
 			windows sightings generations traces claims members jobs grants shares
 			queue_jobs queue_hosts`)),
 		stage(jobsStage, "taken_job", slices.Concat(
-			steps(jobsStage, "layout handover recount kernels pace programs"),
+			steps(jobsStage, "layout handover recount kernels pace programs workers"),
 			jobFindings(),
 			steps(jobsStage, "causes judgements"))),
 		stage(hostsStage, "taken_host", steps(hostsStage, `

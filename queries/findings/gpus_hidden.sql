@@ -1,13 +1,14 @@
 -- Did a bad entry cut a device list short, or did the job's processes together see fewer GPUs than it was granted?
 -- Seeing none at all is NO_GPU_VISIBLE.
 WITH cut AS (
-    SELECT p.job_key, p.host, rules.weakest(basis) AS basis,
+    SELECT job_key, host, rules.weakest(basis) AS basis,
         format('%s on %s got fewer GPUs than the list names: %s.',
-            rules.who(array_agg(rank), array_agg(process_key)), p.host, min(cut_short)) AS evidence,
-        min(rules.fix_for_hidden(cut_code, env, p.accessible <@ h.granted)) AS fix
-    FROM process p JOIN job_host h USING (job_key, host_key)
+            rules.who(array_agg(rank), array_agg(process_key)), host, min(cut_short)) AS evidence,
+        (array_agg(process_key ORDER BY cut_short, rank, pid))[1] AS process_key,
+        (array_agg(cut_code ORDER BY cut_short, rank, pid))[1] AS code
+    FROM process
     WHERE cut_short IS NOT NULL AND hip_nodes <> '{}'
-    GROUP BY p.job_key, p.host
+    GROUP BY job_key, host
 ), of_rank AS (
     -- A rank that has not opened the driver yet may be about to see the rest.
     SELECT job_key, host_key,
@@ -25,7 +26,7 @@ WITH cut AS (
         format('On %s the job saw %s of its %s GPUs. It did not see %s: %s.',
             h.host, cardinality(seen), cardinality(h.granted),
             rules.gpus(ARRAY(SELECT unnest(h.granted) EXCEPT SELECT unnest(seen))), hidden_by),
-        rules.fix_for_hidden(hidden_code, env, p.accessible <@ h.granted)
+        process_key, hidden_code
     FROM together t
     JOIN job_host h USING (job_key, host_key)
     JOIN process p USING (job_key, host_key)
@@ -34,11 +35,16 @@ WITH cut AS (
       AND c.granted AND NOT node_id = ANY (seen) AND p.opened_kfd
     ORDER BY job_key, h.host, hsa_index, c.accessible DESC, p.rank, p.pid, node_id
 ), per_host AS (
-    SELECT DISTINCT ON (job_key, host) job_key, host, basis, evidence, fix
+    SELECT DISTINCT ON (job_key, host) job_key, host, basis, evidence, process_key, code
     FROM (SELECT *, 1 AS choice FROM cut UNION ALL SELECT *, 2 FROM fewer) causes
     ORDER BY job_key, host, choice
+), per_job AS (
+    SELECT job_key, rules.weakest(basis) AS basis, rules.first_host(array_agg(evidence ORDER BY host)) AS evidence,
+        (array_agg(process_key ORDER BY host))[1] AS process_key, (array_agg(code ORDER BY host))[1] AS code
+    FROM per_host
+    GROUP BY job_key
 )
-SELECT job_key, 'warning', rules.weakest(basis), rules.first_host(array_agg(evidence ORDER BY host)),
-    (array_agg(fix ORDER BY host))[1]
-FROM per_host
-GROUP BY job_key
+SELECT job_key, 'warning', per_job.basis, evidence,
+    rules.fix_for_hidden(code, scheduler, env, own_lists, p.topology_key, accessible, granted, (
+        SELECT rules.union_of(hsa_nodes) FROM process WHERE (job_key, host_key) = (p.job_key, p.host_key)))
+FROM per_job JOIN process p USING (job_key, process_key) JOIN job_host USING (job_key, host_key)

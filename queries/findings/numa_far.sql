@@ -14,6 +14,17 @@ SELECT job_key, 'advice', 'observed',
         format('On %s, CPUs %s fed %s, whose NUMA node %s has CPUs %s.',
             host, cpus, rules.gpus(nodes), numa_node, near_cpus)
         ORDER BY rank, host, pid))[1]),
-    'srun --gres-flags=enforce-binding --gpu-bind=closest ...  # needs Cores= in gres.conf'
-FROM far
-GROUP BY job_key
+    CASE
+        WHEN scheduler = 'slurm'
+            THEN 'sbatch --gres-flags=enforce-binding --gpu-bind=closest ...  # needs Cores= in gres.conf'
+        WHEN scheduler = 'kubernetes'
+            THEN 'topologyManagerPolicy: restricted  # in the kubelet''s configuration, beside cpuManagerPolicy: static'
+        WHEN scheduler = 'container'
+            THEN format('docker run --cpuset-cpus=%s ...  # and drop any other pinning',
+                string_agg(DISTINCT near_cpus, ','))
+        ELSE format('taskset -c %s ...  # for that process, in place of its pinning%s',
+            (array_agg(near_cpus ORDER BY rank, host, pid))[1],
+            CASE WHEN rules.is_scheduled(scheduler) THEN ', in a job that holds these CPUs' END)
+    END
+FROM far JOIN job USING (job_key)
+GROUP BY job_key, scheduler

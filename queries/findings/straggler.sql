@@ -11,7 +11,7 @@ WITH slow AS (
 SELECT job_key, 'warning', 'observed',
     (array_agg(evidence ORDER BY ratio DESC, host, node_id))[1]
         || coalesce(' ' || nullif(count(*) - 1, 0) || ' more GPUs were slow too.', ''),
-    format('sbatch --exclude=%s ...  # then check its clocks and temperature',
-        rules.shell_word((array_agg(host ORDER BY ratio DESC, host))[1]))
-FROM slow
-GROUP BY job_key
+    rules.fix_to_avoid(scheduler, (array_agg(host ORDER BY ratio DESC, host))[1],
+        'then check its clocks and temperature')
+FROM slow JOIN job USING (job_key)
+GROUP BY job_key, scheduler

@@ -26,6 +26,27 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         ELSE 'HIP_VISIBLE_DEVICES' END
 $$;
 
+-- Whether a device list says on purpose that there is to be no GPU.
+CREATE OR REPLACE FUNCTION rules.means_no_gpu(list text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT coalesce(lower(btrim(list)) IN ('', '-1', 'none', 'void', 'cpu', 'nodevfiles'), false)
+$$;
+
+-- Whether one of the lists that HIP obeys says so.
+CREATE OR REPLACE FUNCTION rules.is_kept_off_gpus(env jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT rules.means_no_gpu(env ->> 'ROCR_VISIBLE_DEVICES')
+        OR rules.means_no_gpu(rules.hip_value(env ->> rules.hip_variable(env)))
+$$;
+
+-- The device lists that differ between two environments; none if either is unknown.
+CREATE OR REPLACE FUNCTION rules.changed_lists(before jsonb, after jsonb) RETURNS text[]
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT ARRAY(
+        SELECT name FROM unnest('{ROCR_VISIBLE_DEVICES,HIP_VISIBLE_DEVICES,CUDA_VISIBLE_DEVICES}'::text[]) name
+        WHERE before IS NOT NULL AND after IS NOT NULL AND before -> name IS DISTINCT FROM after -> name)
+$$;
+
 -- In plain words, why a device list leaves a GPU out.
 CREATE OR REPLACE FUNCTION rules.left_out(env jsonb, variable text, stop text) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE AS $$

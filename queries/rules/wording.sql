@@ -41,34 +41,6 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
 $$;
 CREATE OR REPLACE AGGREGATE rules.weakest(text) (sfunc = rules.weaker, stype = text, initcond = 'observed');
 
--- The line to paste when a granted GPU is hidden, given a code of rules.chain.
--- No fix holds a user's text, since it goes into a shell.
-CREATE OR REPLACE FUNCTION rules.fix_for_hidden(code text, env jsonb, is_confined boolean) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE
-        WHEN code = 'cgroup' THEN 'srun --gpus-per-task=1 ...  # give the step the job''s GPUs'
-        WHEN code = 'gfx_override' THEN 'unset ${!HSA_OVERRIDE_GFX_VERSION@}'
-        WHEN code IN ('rocm_too_old', 'not_listed')
-            THEN 'rocminfo  # in the job''s environment; then load a ROCm that lists these GPUs'
-        WHEN code = 'hip_spaces'
-            THEN 'export HIP_VISIBLE_DEVICES=${HIP_VISIBLE_DEVICES// /}  # the list may hold no spaces'
-        WHEN code = 'cuda_spaces'
-            THEN 'export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES// /}  # the list may hold no spaces'
-        WHEN code = 'hip_list' AND env ? 'ROCR_VISIBLE_DEVICES'
-            THEN 'unset HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES  # they count from 0 within ROCR_VISIBLE_DEVICES'
-        WHEN is_confined IS NOT false
-            THEN 'unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES'
-                || '  # the cgroup already picks the GPUs'
-        ELSE rules.keep_to_grant()
-    END
-$$;
-
-CREATE OR REPLACE FUNCTION rules.keep_to_grant() RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT 'export ROCR_VISIBLE_DEVICES=${SLURM_STEP_GPUS:-$SLURM_JOB_GPUS}; '
-        || 'unset HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES'
-$$;
-
 -- A host's name, safe to paste into a shell.
 CREATE OR REPLACE FUNCTION rules.shell_word(name text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

@@ -20,7 +20,8 @@ CREATE TEMP TABLE IF NOT EXISTS job (
     ended_at        timestamptz,
     last_seen_at    timestamptz,
     scheduler_state text,
-    exit_code       text
+    exit_code       text,
+    booked_gpus     integer
 ) ON COMMIT DELETE ROWS;
 
 -- One row a job and host, as in the view job_hosts.
@@ -34,6 +35,7 @@ CREATE TEMP TABLE IF NOT EXISTS job_host (
     grant_basis  text NOT NULL, -- observed or inferred
     used         integer[] NOT NULL,
     started_at   timestamptz,
+    together     integer[] NOT NULL, -- the GPUs that are meant to work as one: the grant, or else those used
     PRIMARY KEY (job_key, host_key)
 ) ON COMMIT DELETE ROWS;
 
@@ -58,7 +60,10 @@ CREATE TEMP TABLE IF NOT EXISTS process (
     opened_kfd     boolean NOT NULL,
     accessible     integer[],
     used           integer[],
+    has_ended      boolean NOT NULL,
+    own_lists      text[] NOT NULL, -- the device lists that the probe saw the program change after exec
     -- The rest sums up its rows in chain.
+    hsa_nodes      integer[], -- what ROCr lists; NULL if that is nothing, or unknown
     hip_nodes      integer[], -- what HIP lists, in order; NULL if that is unknown
     basis          text,
     speaks_for_job boolean,
@@ -90,6 +95,21 @@ CREATE TEMP TABLE IF NOT EXISTS chain (
     processor      text,
     cu_count       bigint,
     PRIMARY KEY (process_key, node_id)
+) ON COMMIT DELETE ROWS;
+
+-- One row for each rank of a step, or process with no rank of its own, on the hosts where some may share a GPU.
+CREATE TEMP TABLE IF NOT EXISTS worker (
+    job_key      uuid NOT NULL,
+    host_key     uuid NOT NULL,
+    team         text NOT NULL,    -- the same for workers that could be spread over the GPUs
+    is_rank      boolean NOT NULL,
+    rank         integer,
+    process_key  uuid NOT NULL,    -- a row of process that it belongs to
+    pid          integer,
+    nodes        integer[] NOT NULL,
+    started_at   timestamptz,
+    last_seen_at timestamptz,
+    fewest       integer NOT NULL  -- how many of them it takes to make a crowd
 ) ON COMMIT DELETE ROWS;
 
 -- The jobs whose kernel totals are summed again, with what cache.job_kernels will hold.
