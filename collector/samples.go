@@ -30,7 +30,7 @@ type sampleSource struct {
 	// A card that hangs, as in a reset, has a gate of its own and leaves the others readable.
 	cardGates map[string]*gate.Gate[kfd.Load]
 	gate      gate.Gate[sample]
-	errors    map[string]schema.ErrorCounts // as last sent, by card
+	errors    map[string]kfd.Errors // as last sent, by card
 	problem   error
 }
 
@@ -54,7 +54,7 @@ func (m *sampleSource) scan(s *scan) error {
 		return nil
 	}
 	if s.fresh {
-		m.errors = map[string]schema.ErrorCounts{}
+		m.errors = map[string]kfd.Errors{}
 	}
 	if m.hardware == nil || m.hardware.Topology.Hash != topology.Topology.Hash || s.fresh {
 		m.flush(s)
@@ -93,20 +93,23 @@ func (m *sampleSource) take(s *scan) error {
 // sendErrorCounts sends the counters of each card on which they have changed.
 func (m *sampleSource) sendErrorCounts(loads []kfd.Load) {
 	for i, dir := range m.hardware.CardDirs {
-		card, load := m.hardware.Topology.Cards[i], loads[i]
-		if load.Correctable == nil {
+		read := loads[i].Errors
+		if sent, known := m.errors[dir]; read == nil || known && sent == *read {
 			continue
 		}
+		m.errors[dir] = *read
+
+		card := m.hardware.Topology.Cards[i]
 		counts := schema.ErrorCounts{
 			Domain:        card.Domain,
 			LocationID:    card.LocationID,
-			Correctable:   *load.Correctable,
-			Uncorrectable: *load.Uncorrectable,
+			Correctable:   read.Correctable,
+			Uncorrectable: read.Uncorrectable,
 		}
-		if sent, known := m.errors[dir]; !known || sent != counts {
-			m.errors[dir] = counts
-			emit(m.collector, schema.Facts, counts)
+		if read.HasDeferred {
+			counts.Deferred = &read.Deferred
 		}
+		emit(m.collector, schema.Facts, counts)
 	}
 }
 

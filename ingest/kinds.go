@@ -23,7 +23,8 @@ var kinds = byName(
 		table{name: "ledger.samples"},
 		marks),
 	kindOf[schema.ErrorCounts](nil,
-		table{name: "ledger.error_counts"}),
+		table{name: "ledger.error_counts"},
+		marks),
 
 	// What a collector says of itself.
 	kindOf[schema.Heartbeat](nil,

@@ -125,7 +125,7 @@ var findingTrials = []struct {
 			t.Recall()
 		}
 	}},
-	{"memory left behind", "DIRTY_AT_START FOREIGN_PROCESS", "The last to use it was job 77", func(t trial) {
+	{"memory left behind", "DIRTY_AT_START FOREIGN_PROCESS", "It was held by job 77", func(t trial) {
 		t.Start(simulate.Process{Job: "77" + t.id, Granted: ifBad(t, []int{0}, []int{1}), Uses: ifBad(t, []int{0}, []int{1}), Age: 9 * time.Minute, VRAM: 8 << 30})
 		p := t.rank(0, []int{0})
 		p.Age = 2 * time.Minute
@@ -213,5 +213,5 @@ func TestANormalHandoverIsNotDirty(t *testing.T) {
 	}})
 	s.Collect(h)
 	s.Expect("SELECT job_id, evidence FROM job_findings WHERE code = 'DIRTY_AT_START'",
-		"4|On host, GPU node 3 held 8.0 GiB of VRAM 6 s before the job started. The last to use it was job 3.")
+		"4|On host, GPU node 3 held 8.0 GiB of VRAM when the job started. It was held by job 3.")
 }

@@ -34,9 +34,10 @@ func Stages() []Stage {
 			imports gpus early_processes hosts
 			processes visibility group_keys store_processes cu_masks
 			windows sightings generations traces claims members jobs grants shares
-			queue_jobs queue_hosts`)),
+			stranded stall_cursors drift queue_jobs queue_hosts`)),
 		stage(jobsStage, "taken_job", slices.Concat(
-			steps(jobsStage, "layout handover recount kernels pace programs workers"),
+			steps(jobsStage, "layout recount kernels pace programs workers"),
+			steps(jobsStage, "handover dirt last_memory stalls faults"),
 			jobFindings(),
 			steps(jobsStage, "causes judgements"))),
 		stage(hostsStage, "taken_host", steps(hostsStage, `

@@ -43,6 +43,9 @@ type ErrorCounts struct {
 	LocationID    uint32 `col:"location_id"`
 	Correctable   int64  `col:"correctable"`
 	Uncorrectable int64  `col:"uncorrectable"`
+	// Deferred errors could not be corrected either, and left poisoned memory behind. The count
+	// is nil where the driver keeps none, and from collectors of release 0.1.
+	Deferred *int64 `col:"deferred"`
 }
 
 // Kind implements Record.

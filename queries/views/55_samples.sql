@@ -34,21 +34,11 @@ JOIN unnest(s.processes) series ON series.pid = p.pid AND series.start_ticks = p
     ) t
 WHERE t.vram >= 0;
 
--- The counters start again from 0 with the driver, so a fall is a restart and not a repair.
 CREATE OR REPLACE VIEW gpu_errors AS
-SELECT cluster, host, host_key, pci_address, read_at AS seen_at, correctable, uncorrectable,
-    CASE WHEN correctable < correctable_before THEN correctable
-        ELSE correctable - correctable_before END AS new_correctable,
-    CASE WHEN uncorrectable < uncorrectable_before THEN uncorrectable
-        ELSE uncorrectable - uncorrectable_before END AS new_uncorrectable
-FROM (
-    SELECT cluster, host, host_key, rules.card_address(domain, location_id) AS pci_address,
-        read_at, correctable, uncorrectable,
-        lag(correctable) OVER card AS correctable_before, lag(uncorrectable) OVER card AS uncorrectable_before
-    FROM ledger.error_counts JOIN ledger.host USING (host_key)
-    WINDOW card AS (PARTITION BY cluster, host, host_key, boot_id, domain, location_id ORDER BY uptime_ns, run_id, seq)
-) readings
-WHERE (correctable, uncorrectable) IS DISTINCT FROM (correctable_before, uncorrectable_before);
+SELECT cluster, host, host_key, pci_address, seen_at, correctable, uncorrectable, new_correctable, new_uncorrectable,
+    deferred, new_deferred
+FROM rules.error_reading JOIN ledger.host USING (host_key)
+WHERE is_change;
 
 DO $do$
 DECLARE
@@ -61,15 +51,16 @@ DECLARE
         evicted_ms: For how long the process's queues on this GPU had been evicted, since it opened the driver.
         seen_at: When the counters were first read at these values.
         correctable, uncorrectable: RAS errors since the driver was loaded, over all of the card's blocks.
-        new_correctable, new_uncorrectable: The rise since the reading before; NULL for the first reading of a boot.
+        deferred: Further errors that left poisoned memory; NULL if the driver or the collector does not count them.
+        new_correctable, new_uncorrectable, new_deferred: The rise since the reading before; NULL for a boot's first.
     $$;
 BEGIN
     CALL rules.describe('gpu_samples',
         'Each card''s load every 10 s, also between jobs. '
         'These figures belong to the card, never to one partition.', meanings);
     CALL rules.describe('node_samples',
-        'The VRAM in use on each GPU or partition every 10 s, '
-        'where the driver is AMD''s own build, which tells it.', meanings);
+        'The VRAM in use on each GPU every 10 s, where the driver is AMD''s own build, which tells it. '
+        'For a partition the driver repeats the whole card''s figure.', meanings);
     CALL rules.describe('process_samples',
         'Each process''s memory and evicted time on the GPUs that it uses, every 10 s. Filter it by job.', meanings);
     CALL rules.describe('gpu_errors',

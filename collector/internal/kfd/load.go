@@ -11,8 +11,13 @@ import (
 // Load is a card's figures at one instant. The driver has them only for the whole card.
 type Load struct {
 	BusyPercent, VRAMBytes, Microwatts *int64
-	// RAS errors, summed over the card's blocks. nil unless every block could be read.
-	Correctable, Uncorrectable *int64
+	Errors                             *Errors
+}
+
+// Errors is a card's RAS counters, summed over its blocks.
+type Errors struct {
+	Correctable, Uncorrectable, Deferred int64
+	HasDeferred                          bool // the driver counts deferred errors
 }
 
 // ReadLoad reads the card in a directory of Snapshot.CardDirs.
@@ -30,28 +35,44 @@ func ReadLoad(dir string) (load Load) {
 			load.Microwatts = sysfile.Number(monitor + "/power1_input") // MI300 has only this one
 		}
 	}
-	load.Correctable, load.Uncorrectable = errorCounts(dir + "/ras")
+	load.Errors = errorCounts(dir + "/ras")
 	return load
 }
 
-func errorCounts(dir string) (correctable, uncorrectable *int64) {
-	var sums [2]int64
+// errorCounts returns nil unless every block can be read. A partial sum would look like a fall,
+// and the next whole one like a rise.
+func errorCounts(dir string) *Errors {
+	var sums *Errors
 	names, _ := sysfile.Names(dir)
 	for _, name := range names {
 		if !strings.HasSuffix(name, "_err_count") && !strings.HasPrefix(name, "aca_") {
 			continue
 		}
 		text, _ := sysfile.Read(dir + "/" + name)
-		for i, key := range []string{"ce:", "ue:"} {
-			count, err := strconv.ParseUint(sysfile.Field(text, key), 10, 48)
-			if err != nil {
-				return nil, nil // a partial sum would look like a fall, and the next whole one like a rise
-			}
-			sums[i] += int64(count)
+		if sums == nil {
+			sums = &Errors{}
 		}
-		correctable, uncorrectable = &sums[0], &sums[1]
+		if !addCount(&sums.Correctable, text, "ce:") || !addCount(&sums.Uncorrectable, text, "ue:") {
+			return nil
+		}
+
+		// Only some blocks have this line, and only on newer drivers.
+		if sysfile.Field(text, "de:") == "" {
+			continue
+		}
+		sums.HasDeferred = true
+		if !addCount(&sums.Deferred, text, "de:") {
+			return nil
+		}
 	}
-	return correctable, uncorrectable
+	return sums
+}
+
+// addCount adds the number on one line of a block's file to a sum, and reports whether there was one.
+func addCount(sum *int64, text, key string) bool {
+	count, err := strconv.ParseUint(sysfile.Field(text, key), 10, 48)
+	*sum += int64(count)
+	return err == nil
 }
 
 // NodeVRAM returns the bytes in use on one node. Only AMD's own build of the driver has this figure.

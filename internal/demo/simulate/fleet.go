@@ -29,7 +29,7 @@ type scene struct {
 }
 
 // scenes is the whole fleet. The order decides which ids the jobs of the past get.
-var scenes = slices.Concat(ailingScenes, codeScenes, healthyScenes, historyScenes, mistakeScenes)
+var scenes = slices.Concat(ailingScenes, codeScenes, healthyScenes, historyScenes, mistakeScenes, cardScenes)
 
 // A Fleet is the demo's hosts.
 type Fleet struct {

@@ -36,6 +36,9 @@ var incidents = map[string]func(whole chapter) []chapter{
 		after.Dropped = 212
 		return []chapter{before, after}
 	},
+	// These two are new, and have no past but their scene's.
+	"sim-mi210-ill":   func(chapter) []chapter { return nil },
+	"sim-mi210-blind": func(chapter) []chapter { return nil },
 	// One card is slow for every job.
 	"sim-mi250x-a": func(whole chapter) []chapter {
 		whole.Slowdown = map[int]float64{2: 1.4}

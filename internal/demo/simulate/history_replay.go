@@ -43,6 +43,9 @@ type Run struct {
 	Slowdown map[int]float64 // how many times as long kernels take on some GPUs
 	Errors   []PastErrors
 	Dropped  int64 // messages of detail
+	// Closely has the run sampled as a collector would, and not once in half an hour.
+	Closely bool
+	Unowned []UnownedVRAM // only in such a run
 }
 
 // PastErrors is a reading of a card's RAS counters.
@@ -50,6 +53,7 @@ type PastErrors struct {
 	At                         time.Time
 	Card                       int
 	Correctable, Uncorrectable int64
+	Deferred                   *int64
 }
 
 type replay struct {
@@ -87,6 +91,7 @@ func (h *Host) Replay(run Run) {
 			LocationID:    uint32(pciBus(e.Card) << 8),
 			Correctable:   e.Correctable,
 			Uncorrectable: e.Uncorrectable,
+			Deferred:      e.Deferred,
 		})
 	}
 

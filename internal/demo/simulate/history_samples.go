@@ -15,6 +15,11 @@ const (
 
 // sendSamples ends a window with each job, because a job's samples are looked for only near its own time.
 func (r *replay) sendSamples(cards []schema.Card) {
+	if r.Closely {
+		r.sendCloseSamples(cards)
+		return
+	}
+
 	var times []time.Time
 	for at := r.From.Round(pastSampleEvery).Add(pastSampleEvery / 2); at.Before(r.To); at = at.Add(pastSampleEvery) {
 		times = append(times, at)

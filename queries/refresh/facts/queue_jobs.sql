@@ -1,12 +1,20 @@
 -- Queues the jobs whose findings may have changed. These also depend on a job's neighbours on its hosts,
--- and on the samples from just before it.
+-- on their samples, and on the health of their cards.
 -- Reads:  mark, changed_process, changed_share, new_share, rebuilt_job, disturbed_host, cache.process,
---         cache.job_host, rules.job
+--         cache.job_host, cache.stranded, rules.job
 -- Writes: disturbed_host, cache.stale_job
 INSERT INTO disturbed_host (host_key, during)
 SELECT host_key, unnest(range_agg(during))
 FROM (
     SELECT host_key, during FROM mark WHERE during IS NOT NULL
+    UNION ALL
+    -- A fault may be first read after the job that it ended, and a card that is soon back may not have been at fault.
+    -- What later readings mean depends on this one, so it bears on all the jobs since.
+    SELECT host_key, tstzrange(read_at - rules.fault_delay() - rules.driver_reload(), NULL)
+    FROM mark WHERE kind IN ('error_counts', 'topology', 'agent') AND read_at IS NOT NULL
+    UNION ALL
+    SELECT host_key, tstzrange(read_at - interval '1 minute', NULL)
+    FROM mark WHERE kind = 'failure' AND read_at IS NOT NULL
     UNION ALL
     -- A process bears on others from its start until its job ends. One that was running may have seemed to last longer.
     SELECT changed.host_key, rules.time_from(
@@ -27,6 +35,16 @@ FROM (
     WHERE grant_changed
 ) change
 GROUP BY host_key;
+
+-- What happened as memory was stranded decides who left it, and so bears on all the jobs that found it.
+INSERT INTO disturbed_host (host_key, during)
+SELECT DISTINCT d.host_key, tstzrange(first_at, seen_until, '[]')
+FROM disturbed_host d, LATERAL (
+    SELECT before_at, first_at, seen_until FROM cache.stranded
+    WHERE host_key = d.host_key AND cleared_at >= coalesce(lower(d.during), '-infinity')
+    OFFSET 0 -- so that each host's recent stretches are looked up in the index
+) stranded
+WHERE d.during && tstzrange(coalesce(before_at, first_at) - interval '2 seconds', first_at, '[]');
 
 INSERT INTO cache.stale_job AS old (job_key, since)
 SELECT job_key, (SELECT min(since) FROM mark)

@@ -9,6 +9,7 @@ CREATE TEMP TABLE IF NOT EXISTS mark (
     process_key  uuid,
     topology_key uuid,
     job_id       text,
+    read_at      timestamptz,
     during       tstzrange -- the time that samples cover
 ) ON COMMIT DELETE ROWS;
 
@@ -214,4 +215,32 @@ CREATE TEMP TABLE IF NOT EXISTS changed_share (
 CREATE TEMP TABLE IF NOT EXISTS disturbed_host (
     host_key uuid NOT NULL,
     during   tstzrange NOT NULL
+) ON COMMIT DELETE ROWS;
+
+-- The hosts whose samples are searched for stranded memory, and over what time.
+CREATE TEMP TABLE IF NOT EXISTS sampled_host (
+    host_key uuid PRIMARY KEY,
+    since    timestamptz NOT NULL,
+    until    timestamptz NOT NULL
+) ON COMMIT DELETE ROWS;
+
+-- Their cards' samples, and what is known from before them.
+CREATE TEMP TABLE IF NOT EXISTS memory_reading (
+    host_key      uuid NOT NULL,
+    boot_id       uuid NOT NULL,
+    topology_key  uuid,
+    pci_address   text NOT NULL,
+    sampled_at    timestamptz NOT NULL,
+    unowned_bytes bigint NOT NULL,
+    is_stranded   boolean,          -- NULL if the sample cannot tell
+    can_begin     boolean NOT NULL, -- a stretch begins here, unless one is under way
+    before_at     timestamptz,
+    left_by       uuid
+) ON COMMIT DELETE ROWS;
+
+-- The hosts whose firmware has begun or ceased to differ from their cluster's.
+CREATE TEMP TABLE IF NOT EXISTS drifted_host (
+    host_key   uuid PRIMARY KEY,
+    changed_at timestamptz NOT NULL,
+    is_drifted boolean NOT NULL
 ) ON COMMIT DELETE ROWS;

@@ -8,7 +8,7 @@ WITH taken AS (
         SELECT id FROM cache.mark
         ORDER BY id LIMIT current_setting('gpuledger.marks')::integer
         FOR UPDATE SKIP LOCKED))
-    RETURNING since, kind, host_key, run_id, process_key, topology_key, job_id, during
+    RETURNING since, kind, host_key, run_id, process_key, topology_key, job_id, during, read_at
 )
-INSERT INTO mark (since, kind, host_key, run_id, process_key, topology_key, job_id, during)
-SELECT since, kind, host_key, run_id, process_key, topology_key, job_id, during FROM taken;
+INSERT INTO mark (since, kind, host_key, run_id, process_key, topology_key, job_id, during, read_at)
+SELECT since, kind, host_key, run_id, process_key, topology_key, job_id, during, read_at FROM taken;

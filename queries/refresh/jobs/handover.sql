@@ -1,30 +1,38 @@
--- Keeps the last sample of each granted GPU from the minute before its job. A card's figure
--- serves only for a whole card: for a partition it would count the neighbours' memory.
--- Reads:  job_host, cache.gpu, cache.handover, gpu_samples, node_samples
+-- Keeps the last sample of each of a job's GPUs from the minute before it, with the processes that held memory there.
+-- Reads:  job_host, cache.gpu, cache.handover
 -- Writes: cache.handover
-INSERT INTO cache.handover (job_key, host_key, node_id, sampled_at, vram_bytes)
+INSERT INTO cache.handover (job_key, host_key, node_id, sampled_at, vram_bytes, is_stranded, holder_keys, holder_bytes)
 WITH wanted AS (
-    SELECT h.job_key, h.host_key, h.topology_key, h.started_at, g.node_id, g.pci_address, g.partitions
-    FROM job_host h JOIN cache.gpu g ON g.topology_key = h.topology_key AND g.node_id = ANY (h.granted)
+    SELECT h.job_key, h.host_key, h.topology_key, h.started_at, array_agg(node) AS nodes
+    FROM job_host h, unnest(h.granted) node
     WHERE NOT EXISTS ( -- No later sample can come between this one and the start.
         SELECT FROM cache.handover kept
-        WHERE (kept.job_key, kept.host_key, kept.node_id) = (h.job_key, h.host_key, g.node_id)
-          AND kept.sampled_at BETWEEN h.started_at - interval '10 seconds' AND h.started_at)
+        WHERE (kept.job_key, kept.host_key, kept.node_id) = (h.job_key, h.host_key, node)
+          AND kept.sampled_at BETWEEN h.started_at - interval '10 seconds' AND h.started_at
+          AND kept.holder_keys IS NOT NULL)
+    GROUP BY h.job_key, h.host_key, h.topology_key, h.started_at
 )
-SELECT job_key, w.host_key, w.node_id, sampled_at, vram_bytes
+SELECT w.job_key, w.host_key, node_id, sampled_at, vram_bytes, is_stranded, holder_keys, holder_bytes
 FROM wanted w, LATERAL (
-    SELECT sampled_at, vram_bytes
-    FROM (
-        SELECT host_key, topology_key, window_end, sampled_at, vram_bytes
-        FROM gpu_samples WHERE pci_address = w.pci_address AND w.partitions = 1
-        UNION ALL
-        SELECT host_key, topology_key, window_end, sampled_at, vram_bytes
-        FROM node_samples WHERE node_id = w.node_id AND w.partitions > 1
-    ) s
-    WHERE s.host_key = w.host_key AND s.topology_key = w.topology_key AND vram_bytes IS NOT NULL
-      AND window_end BETWEEN w.started_at - interval '1 minute' AND w.started_at + interval '3 minutes'
-      AND sampled_at >= w.started_at - interval '1 minute' AND sampled_at < w.started_at
-    ORDER BY sampled_at DESC LIMIT 1
+    WITH card AS (
+        SELECT DISTINCT ON (pci_address) pci_address, sampled_at, vram_bytes, owned_bytes
+        FROM rules.card_memory(w.host_key, w.started_at - rules.sample_gap(), w.started_at)
+        WHERE topology_key = w.topology_key
+          AND sampled_at >= w.started_at - rules.sample_gap() AND sampled_at < w.started_at
+        ORDER BY pci_address, sampled_at DESC
+    ), holder AS (
+        SELECT node_id, sampled_at, array_agg(process_key ORDER BY process_key) AS keys,
+            array_agg(vram_bytes ORDER BY process_key) AS bytes
+        FROM rules.held_samples(w.host_key, w.started_at - rules.sample_gap(), w.started_at)
+        WHERE node_id = ANY (w.nodes) AND sampled_at = ANY (ARRAY(SELECT DISTINCT sampled_at FROM card))
+        GROUP BY node_id, sampled_at
+    )
+    SELECT node_id, sampled_at, coalesce(card.vram_bytes, owned_bytes) AS vram_bytes,
+        rules.is_vacant(owned_bytes) AND rules.is_stranded(card.vram_bytes, owned_bytes) IS TRUE AS is_stranded,
+        coalesce(keys, '{}') AS holder_keys, coalesce(bytes, '{}') AS holder_bytes
+    FROM cache.gpu g JOIN card USING (pci_address) LEFT JOIN holder USING (node_id, sampled_at)
+    WHERE g.topology_key = w.topology_key AND g.node_id = ANY (w.nodes)
 ) latest
 ON CONFLICT (job_key, host_key, node_id) DO UPDATE
-SET sampled_at = excluded.sampled_at, vram_bytes = excluded.vram_bytes;
+SET sampled_at = excluded.sampled_at, vram_bytes = excluded.vram_bytes, is_stranded = excluded.is_stranded,
+    holder_keys = excluded.holder_keys, holder_bytes = excluded.holder_bytes;

@@ -142,3 +142,48 @@ CREATE TEMP TABLE IF NOT EXISTS kernel_timing (
     timed        float8 NOT NULL,
     mean_ns      float8 NOT NULL
 ) ON COMMIT DELETE ROWS;
+
+-- The memory that was in each job's way when it started.
+CREATE TEMP TABLE IF NOT EXISTS dirt (
+    job_key     uuid NOT NULL,
+    host_key    uuid NOT NULL,
+    nodes       integer[] NOT NULL, -- the job's GPUs that it lay on
+    vram_bytes  numeric NOT NULL,
+    is_stranded boolean NOT NULL,   -- no process owned it
+    blame       text NOT NULL       -- a sentence on whose it was
+) ON COMMIT DELETE ROWS;
+
+-- The samples of each job and host that have not yet been searched for stalls.
+CREATE TEMP TABLE IF NOT EXISTS stall_search (
+    job_key  uuid,
+    host_key uuid,
+    basis    uuid NOT NULL,
+    cards    text[] NOT NULL,
+    since    timestamptz NOT NULL,
+    until    timestamptz NOT NULL,
+    has_more boolean NOT NULL, -- the rest is left for the next turn
+    PRIMARY KEY (job_key, host_key)
+) ON COMMIT DELETE ROWS;
+
+-- The cards of which each job was granted or used a part.
+CREATE TEMP TABLE IF NOT EXISTS held_card (
+    job_key     uuid,
+    host_key    uuid,
+    pci_address text,
+    nodes       integer[] NOT NULL,
+    since       timestamptz NOT NULL,
+    ended_at    timestamptz,          -- NULL if its end was not seen
+    until       timestamptz NOT NULL, -- the last time at which a fault of its own may be first read
+    PRIMARY KEY (job_key, host_key, pci_address)
+) ON COMMIT DELETE ROWS;
+
+-- What befell those cards.
+CREATE TEMP TABLE IF NOT EXISTS fault (
+    job_key       uuid NOT NULL,
+    host_key      uuid NOT NULL,
+    pci_address   text NOT NULL,
+    seen_at       timestamptz NOT NULL,
+    uncorrectable bigint,
+    deferred      bigint,
+    has_vanished  boolean NOT NULL
+) ON COMMIT DELETE ROWS;
