@@ -27,6 +27,9 @@ func askCommand(s *shared) *cobra.Command {
 		if cluster := cmd.Flag("cluster"); cluster.Changed {
 			args = append(args, "cluster="+cluster.Value.String())
 		}
+		if *format == "table" {
+			question.Notes = cmd.ErrOrStderr()
+		}
 		return question.Run(ctx, cmd.OutOrStdout(), db, *format, args[1:])
 	})
 

@@ -1,6 +1,7 @@
--- Which hosts were silent, late or dropping records?
+-- Which hosts were silent, blind, late or dropping records?
 -- A silence is three minutes or more between runs. Lateness is that of the last heartbeat.
--- Drops are those of the runs that reach into the period.
+-- Drops are those of the runs that reach into the period. A blind collector cannot list processes.
+-- A host that has left the fleet is not silent.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- the first day
     NULL::text AS cluster               -- only this cluster
@@ -16,15 +17,24 @@ WITH asked AS NOT MATERIALIZED (SELECT
     FROM host_gaps, asked,
         LATERAL (SELECT least(upper(during), now()) - greatest(lower(during), since) AS lasted) gap
     WHERE NOT lower_inf(during) AND lasted >= interval '3 minutes'
+      AND NOT (upper_inf(during) AND rules.is_retired(lower(during)))
+    GROUP BY host_key
+), blindness AS (
+    SELECT host_key, sum(known_until - greatest(started_at, since)) AS blind
+    FROM source_failures, asked
+    WHERE is_blind AND known_until > since
     GROUP BY host_key
 )
 SELECT h.cluster, host, state, coalesce(silences, 0) AS silences,
     round(extract(epoch FROM coalesce(silent, '0')) / 3600, 1) AS silent_hours,
     round(extract(epoch FROM lag)) AS late_seconds, run.dropped_facts, run.dropped_detail, missing,
-    array_to_string(failing_sources, ', ') AS failing
-FROM hosts h JOIN run USING (host_key) LEFT JOIN silence USING (host_key), asked
-WHERE (asked.cluster IS NULL OR h.cluster = asked.cluster) AND last_heartbeat_at >= least(since, current_date - 30)
+    array_to_string(failing_sources, ', ') AS failing,
+    round(extract(epoch FROM coalesce(blind, '0')) / 3600, 1) AS blind_hours
+FROM hosts h JOIN run USING (host_key) LEFT JOIN silence USING (host_key) LEFT JOIN blindness USING (host_key), asked
+WHERE (asked.cluster IS NULL OR h.cluster = asked.cluster)
+  AND (last_heartbeat_at >= since OR NOT rules.is_retired(last_heartbeat_at))
   AND (silences > 0
+    OR blind >= interval '3 minutes'
     OR abs(extract(epoch FROM lag)) >= 60
     OR run.dropped_facts + run.dropped_detail + missing > 0
     OR failing_sources <> '{}')

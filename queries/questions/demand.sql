@@ -1,17 +1,19 @@
 -- What are the peak and p95 demand for each model, and when would its trend meet capacity?
 -- Demand is the cards granted or in use, as an hour's mean. Jobs that wait in the queue are not seen.
+-- p95_at_most also counts the cards that jobs with an unknown grant may have held.
 -- The trend is a straight line through each day's p95. It needs 14 days, and a slope of twice its standard error.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 90)::date AS since, -- the first day
     NULL::text AS model,                -- only this model
     NULL::text AS cluster               -- only this cluster
 ), hourly AS (
-    -- An hour counts if four fifths of it are known, and the rest is taken to be alike.
+    -- An hour counts if four fifths of it were watched, and the rest is taken to be alike.
     SELECT c.cluster, c.model, (hour AT TIME ZONE 'UTC')::date AS day,
-        (touched_hours + idle_hours) * (present_hours + no_data_hours) / present_hours AS cards
-    FROM capacity_hourly c, asked
+        (touched_hours + idle_hours) * whole / watched AS cards, unknown_grant_hours * whole / watched AS unknown
+    FROM capacity_hourly c, asked,
+        LATERAL (SELECT present_hours + no_data_hours AS whole, present_hours + unknown_grant_hours AS watched) hours
     WHERE hour >= since AND hour <= now() - interval '1 hour'
-      AND present_hours > 0 AND present_hours >= 4 * no_data_hours
+      AND watched > 0 AND 5 * watched >= 4 * whole
       AND (asked.model IS NULL OR c.model = asked.model) AND (asked.cluster IS NULL OR c.cluster = asked.cluster)
 ), daily AS (
     SELECT cluster, model, day - current_date AS day, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95
@@ -22,7 +24,8 @@ WITH asked AS NOT MATERIALIZED (SELECT
             AND regr_r2(p95, day) * (count(*) - 2) >= 4 * (1 - regr_r2(p95, day)) AS is_growing
     FROM daily GROUP BY cluster, model
 ), level AS (
-    SELECT cluster, model, max(cards) AS peak, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95
+    SELECT cluster, model, max(cards) AS peak, percentile_cont(0.95) WITHIN GROUP (ORDER BY cards) AS p95,
+        percentile_cont(0.95) WITHIN GROUP (ORDER BY cards + unknown) AS p95_at_most
     FROM hourly GROUP BY cluster, model
 ), capacity AS (
     SELECT f.cluster, f.model, count(*) AS cards
@@ -38,6 +41,7 @@ SELECT cluster, model, cards, round(peak::numeric, 1) AS peak, round(p95::numeri
         WHEN today >= cards - 1e-6 THEN 'at capacity now'
         WHEN NOT is_growing THEN 'no clear growth'
         WHEN cards - today > 730 * slope THEN 'growing, but not full within two years'
-        ELSE format('growing, by %s days of history', days) END AS outlook
+        ELSE format('growing, by %s days of history', days) END AS outlook,
+    round(p95_at_most::numeric, 1) AS p95_at_most
 FROM capacity LEFT JOIN level USING (cluster, model) LEFT JOIN trend USING (cluster, model)
 ORDER BY cluster, model;

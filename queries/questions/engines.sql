@@ -4,7 +4,8 @@ WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- jobs that ran on this day or later
     NULL::text AS cluster               -- only this cluster
 ), summed AS (
-    SELECT engine_id, sum(calls) AS launches, sum(total_ns) AS total_ns, sum(sum(total_ns)) OVER () AS all_ns
+    SELECT engine_id, sum(calls) AS launches, nullif(sum(total_ns), 0) AS total_ns,
+        sum(sum(total_ns)) OVER () AS all_ns
     FROM kernel_daily k, asked
     WHERE day >= since AND (asked.cluster IS NULL OR k.cluster = asked.cluster)
     GROUP BY engine_id
@@ -13,4 +14,4 @@ SELECT coalesce(engine, '0x' || upper(lpad(to_hex(engine_id), 16, '0'))) AS engi
     round(total_ns / 3600e9, 1) AS gpu_hours, round(100 * total_ns / nullif(all_ns, 0), 1) AS percent, launches
 FROM summed LEFT JOIN engine_catalogue USING (engine_id)
 WHERE engine_id IS NOT NULL
-ORDER BY total_ns DESC, engine;
+ORDER BY total_ns DESC NULLS LAST, engine;

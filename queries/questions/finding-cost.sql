@@ -1,16 +1,61 @@
 -- How many GPU-hours did each kind of finding cost?
--- granted is all that the jobs held, idle the part that they did not touch,
--- and not_busy the part in which the GPUs did no work.
--- A job with several findings counts under each.
+-- lost is the cost, and loss says which hours it counts. It is empty where no job's loss is known.
+-- unknown_jobs lost more than is counted, or may have. A job with several findings counts under each.
+-- For scale, granted is all that the jobs held, idle what they did not touch, and not_busy when the GPUs did no work.
 WITH asked AS NOT MATERIALIZED (SELECT
-    (current_date - 28)::date AS since, -- jobs that ran on this day or later
+    (current_date - 28)::date AS since, -- the first day
     NULL::text AS cluster               -- only this cluster
+), kind (loss, codes) AS (VALUES
+    -- Any other code slows a job by an amount that nothing measures.
+    ('never_touched', ARRAY[
+        'GRANTED_IDLE', 'NO_GPU_VISIBLE', 'GPUS_HIDDEN', 'RANKS_SHARE_GPU', 'OUTSIDE_ALLOCATION', 'NEVER_STARTED',
+        'IDLE_RANKS']),
+    ('not_busy', ARRAY['ISA_MISMATCH']),
+    ('stalled', ARRAY['STALLED']),
+    ('waiting', ARRAY['STRAGGLER']),
+    ('failed_run', ARRAY['JOB_FAILED', 'HARDWARE_FAULT', 'GPU_PAGE_FAULT', 'VRAM_FULL']),
+    ('none', ARRAY['NOT_CONFINED', 'MASKS_DISAGREE', 'UNHEALTHY_HOST'])
+), job AS (
+    SELECT job_key, job_id, codes, started_at >= since AS is_within
+    FROM (SELECT job_key, array_agg(code) AS codes FROM job_findings GROUP BY job_key) raised
+    JOIN jobs j USING (job_key), asked
+    WHERE last_seen_at >= since AND (asked.cluster IS NULL OR j.cluster = asked.cluster)
+), hours AS (
+    SELECT job_key, sum(granted_hours) AS granted, sum(idle_hours) AS idle, sum(unused_hours) AS unused,
+        sum(busy_hours) AS busy, sum(idle_hours + touched_hours) AS held, sum(no_data_hours) AS no_data,
+        sum(idle_hours + sampled_hours - coalesce(busy_hours, 0)) AS not_busy
+    FROM (
+        SELECT job_key, granted_hours, touched_hours, idle_hours, unused_hours, sampled_hours, busy_hours, no_data_hours
+        FROM job JOIN job_usage USING (job_key) WHERE is_within
+        UNION ALL
+        SELECT job_key, granted_hours, touched_hours, idle_hours, unused_hours, sampled_hours, busy_hours, no_data_hours
+        FROM job_usage_hourly, asked
+        -- As an array, the few jobs that began earlier are looked up one by one.
+        WHERE job_key = ANY (ARRAY(SELECT job_key FROM job WHERE NOT is_within)) AND hour >= since
+    ) in_period
+    GROUP BY job_key
+), stall AS (
+    SELECT job_key, sum(CASE WHEN day >= since THEN stalled_hours ELSE 0 END) AS stalled
+    FROM stalls_daily, asked GROUP BY job_key
+), cost AS (
+    SELECT code, coalesce(loss, 'unknown') AS loss, job_id, granted, idle, not_busy,
+        CASE WHEN loss = 'never_touched' AND granted > 0 THEN unused
+            WHEN loss = 'not_busy' AND busy IS NOT NULL THEN not_busy
+            WHEN loss = 'stalled' THEN stalled
+            -- The job is taken to keep the pace of its slowest GPU.
+            WHEN loss = 'waiting' THEN busy * (SELECT 1 - 1 / max(ratio) FROM gpu_pace WHERE job_key = job.job_key)
+            WHEN loss = 'failed_run' AND 'JOB_FAILED' = ANY (job.codes) AND held > 0 THEN held
+            WHEN loss = 'none' THEN 0 END AS lost,
+        -- A collector's restart leaves a short gap, which casts no doubt on a long job.
+        loss <> 'none' AND no_data > held / 100 AS has_gaps
+    FROM job LEFT JOIN hours USING (job_key) LEFT JOIN stall USING (job_key)
+    CROSS JOIN unnest(job.codes) code
+    LEFT JOIN kind ON code = ANY (kind.codes)
 )
-SELECT code, count(DISTINCT job_key) AS jobs, round(sum(granted_hours)::numeric, 1) AS granted,
-    round(sum(idle_hours)::numeric, 1) AS idle,
-    round(sum(idle_hours + sampled_hours - coalesce(busy_hours, 0))::numeric, 1) AS not_busy,
-    (array_agg(u.job_id ORDER BY idle_hours DESC, granted_hours DESC))[1] AS worst_job
-FROM job_findings JOIN job_usage u USING (job_key), asked
-WHERE last_hour >= since AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
-GROUP BY code
-ORDER BY idle DESC, not_busy DESC, code;
+SELECT code, count(*) AS jobs, round(sum(granted)::numeric, 1) AS granted, round(sum(idle)::numeric, 1) AS idle,
+    round(sum(not_busy)::numeric, 1) AS not_busy,
+    (array_agg(job_id ORDER BY lost DESC NULLS LAST, granted DESC NULLS LAST, job_id))[1] AS worst_job,
+    round(sum(lost)::numeric, 1) AS lost, loss, count(*) FILTER (WHERE lost IS NULL OR has_gaps) AS unknown_jobs
+FROM cost
+GROUP BY code, loss
+ORDER BY sum(lost) > 0 IS NOT TRUE, loss = 'none', sum(lost) DESC NULLS LAST, jobs DESC, code;

@@ -1,16 +1,23 @@
 -- How many cards would be freed if the jobs that fit a partition ran on one?
 -- cards_freed is a mean over the hours in which the model was watched, with partitions packed perfectly.
 WITH asked AS NOT MATERIALIZED (SELECT
-    (current_date - 28)::date AS since, -- jobs that ran on this day or later
+    (current_date - 28)::date AS since, -- the first day
     NULL::text AS cluster               -- only this cluster
 ), watched AS (
     SELECT c.cluster, model, count(*) AS hours
     FROM capacity_hourly c, asked
-    WHERE hour >= since AND present_hours > 0
+    WHERE hour >= since AND present_hours + unknown_grant_hours > 0
     GROUP BY c.cluster, model
 ), fit AS (
-    SELECT f.cluster, model, partitions, count(*) AS jobs, sum(touched_hours) AS touched, sum(freed_hours) AS freed
-    FROM job_partition_fit f, asked
+    SELECT f.cluster, model, partitions, count(*) AS jobs,
+        sum(touched_hours - earlier) AS touched, sum(freed_hours * (1 - earlier / touched_hours)) AS freed
+    FROM job_partition_fit f, asked, LATERAL (
+        -- A job that began before the period counts only with its hours within it.
+        SELECT CASE WHEN f.started_at < since THEN (
+            SELECT coalesce(sum(touched_hours), 0) FROM job_usage_hourly
+            WHERE job_key = f.job_key AND model = f.model AND hour < since
+        ) ELSE 0 END AS earlier
+    ) outside
     WHERE last_hour >= since AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
     GROUP BY f.cluster, model, partitions
 )

@@ -37,6 +37,20 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT milliseconds / 3600000::float8
 $$;
 
+-- A sample at the edge of a job or a run stands for more time than there was. This scales it down.
+CREATE OR REPLACE FUNCTION rules.sample_scale(sampled bigint, lasted bigint) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT least(1, lasted::float8 / nullif(sampled, 0))
+$$;
+
+-- Slurm tells a batch script of its host's GPUs, so one that has Slurm's variables and none of those was given none.
+-- A step says nothing of the kind: it may have been started with fewer GPUs than its job holds.
+CREATE OR REPLACE FUNCTION rules.is_script_without_gpus(step text, env jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT (step = 'batch' AND env ? 'SLURM_JOB_ID'
+        AND NOT env ?| '{SLURM_JOB_GPUS,SLURM_GPUS_ON_NODE,ROCR_VISIBLE_DEVICES,CUDA_VISIBLE_DEVICES}') IS TRUE
+$$;
+
 -- A histogram of load is cumulative: element n is the time that was at most n sixteenths busy.
 CREATE OR REPLACE FUNCTION rules.histogram(sixteenths integer, milliseconds bigint) RETURNS bigint[]
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

@@ -4,8 +4,8 @@ WITH silent AS ( -- the cards that fell silent in each hour, and for how much of
     SELECT cluster, model, date_trunc('hour', upper(covered), 'UTC') AS hour, count(*) AS cards,
         sum(upper(covered) - date_trunc('hour', upper(covered), 'UTC')) AS heard
     FROM cache.coverage JOIN ledger.host USING (host_key) JOIN cache.host USING (host_key)
-    JOIN cache.card USING (topology_key)
-    WHERE rules.is_silent(upper(covered)) AND NOT rules.is_retired(upper(covered))
+    JOIN ledger.run USING (host_key, run_id) JOIN cache.card USING (topology_key)
+    WHERE rules.is_silent(upper(covered)) AND NOT rules.is_retired(read_at)
     GROUP BY cluster, model, hour
 ), hours AS (
     SELECT cluster, model, generate_series(min(hour), now(), '1 hour') AS hour FROM silent GROUP BY cluster, model
@@ -26,7 +26,8 @@ SELECT hour, cluster, model,
     rules.hours(coalesce(heard.no_data, 0) + coalesce(silent.no_data, 0)) AS no_data_hours,
     rules.hours(coalesce(idle, 0)) AS idle_hours,
     rules.hours(coalesce(unused, 0)) AS unused_hours,
-    rules.hours(coalesce(sampled, 0)) AS sampled_hours
+    rules.hours(coalesce(sampled, 0)) AS sampled_hours,
+    rules.hours(coalesce(unknown_grant, 0)) AS unknown_grant_hours
 FROM (SELECT * FROM cache.capacity_hour WHERE present + no_data > 0) heard
 FULL JOIN rules.silent_hour silent USING (hour, cluster, model);
 
@@ -36,7 +37,8 @@ SELECT day, cluster, account, user_name, model,
     rules.hours(granted) AS granted_hours, rules.hours(touched) AS touched_hours,
     CASE WHEN sampled > 0 OR touched = 0 AND granted > 0 THEN rules.hours(busy) END AS busy_hours,
     rules.hours(no_data) AS no_data_hours,
-    rules.hours(idle) AS idle_hours, rules.hours(unused) AS unused_hours, rules.hours(sampled) AS sampled_hours
+    rules.hours(idle) AS idle_hours, rules.hours(unused) AS unused_hours, rules.hours(sampled) AS sampled_hours,
+    rules.hours(unknown_grant) AS unknown_grant_hours
 FROM cache.usage_day WHERE granted + touched + no_data > 0;
 
 CREATE OR REPLACE VIEW job_usage AS
@@ -47,7 +49,7 @@ SELECT job_id, job_key, model, rules.hours(granted) AS granted_hours, rules.hour
     rules.busy_percentile(histogram, 0.5) AS busy_p50_percent,
     rules.busy_percentile(histogram, 0.95) AS busy_p95_percent,
     cluster, account, user_name, job_name, started_at, CASE WHEN NOT is_open THEN last_seen_at END AS ended_at,
-    last_hour
+    last_hour, rules.hours(unknown_grant) AS unknown_grant_hours
 FROM cache.job_usage JOIN cache.job USING (job_key) WHERE granted + touched + no_data > 0;
 
 DO $do$
@@ -55,11 +57,12 @@ DECLARE
     meanings constant text := $$
         hour: The start of the hour.
         day: The day, in UTC.
-        present_hours: Card-hours for which the driver listed the cards and their collector was reporting.
+        present_hours: Card-hours for which the driver listed the cards, less the no_data_hours.
         granted_hours: Card-hours that a scheduler is known to have given to jobs. A partition counts as its share of the card.
         touched_hours: Card-hours in which a process was alive that used the GPU, granted or not.
         busy_hours: The sampled card-hours, weighted by the busy percentage. NULL where nothing was sampled.
-        no_data_hours: Card-hours for which the collector was not reporting, or could not list processes. They are part of no other column.
+        no_data_hours: Card-hours for which the collector was not reporting or could not list processes, and the unknown_grant_hours. They are part of no other column.
+        unknown_grant_hours: The part of no_data_hours in which a collector watched, but a job held the host with an unknown grant or use. GPUs that any job was granted or touched are not in it.
         idle_hours: Card-hours granted and not touched.
         unused_hours: The idle hours of GPUs that their job never touched at all.
         sampled_hours: The card-hours that busy_hours rests on: of those present for the fleet, of those touched for jobs.

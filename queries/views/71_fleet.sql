@@ -33,16 +33,49 @@ END $do$;
 
 CREATE OR REPLACE VIEW gpu_occupancy AS
 SELECT cluster, host, host_key, topology_key, node_id, pci_address, model, partitions, hive_id,
-    CASE WHEN NOT is_alive OR rules.is_silent(upper(covered)) IS NOT FALSE THEN 'unknown'
+    CASE WHEN unwatched IS NOT NULL THEN 'unknown'
         WHEN node_id = ANY (used) THEN 'used'
         WHEN node_id = ANY (held) THEN 'granted'
-        ELSE 'free' END AS state
-FROM rules.run JOIN ledger.host USING (host_key) JOIN cache.host USING (host_key)
+        WHEN has_unknown_grant THEN 'unknown'
+        ELSE 'free' END AS state,
+    coalesce(unwatched, CASE WHEN has_unknown_grant AND (node_id = ANY (held)) IS NOT TRUE THEN 'grant' END)
+        AS unknown_why
+FROM rules.run JOIN ledger.host USING (host_key) JOIN cache.host latest USING (host_key)
 LEFT JOIN cache.coverage USING (host_key)
 CROSS JOIN LATERAL (
-    SELECT array_agg(node) AS held, array_agg(node) FILTER (WHERE kind = 'use') AS used
-    FROM cache.stretch, unnest(nodes) node
-    WHERE host_key = run.host_key AND upper(during) = 'infinity'
+    SELECT CASE WHEN NOT is_alive THEN 'silent'
+        WHEN EXISTS (SELECT FROM source_failures WHERE host_key = run.host_key AND is_open AND is_blind) THEN 'blind'
+        WHEN rules.is_silent(upper(covered)) IS NOT FALSE THEN 'behind' END AS unwatched
+    OFFSET 0 -- once for each host, and not for each GPU
+) watching
+CROSS JOIN LATERAL (
+    SELECT array_agg(node) FILTER (WHERE node IS NOT NULL) AS held,
+        array_agg(node) FILTER (WHERE node IS NOT NULL AND kind = 'use') AS used,
+        bool_or(kind = 'unknown') AS has_unknown_grant
+    FROM (
+        SELECT kind, topology_key, nodes FROM cache.stretch
+        WHERE host_key = run.host_key AND upper(during) = 'infinity' AND kind <> 'topology'
+        UNION ALL
+        -- Between two steps, a job that runs on elsewhere has no process here and still holds its GPUs.
+        SELECT kind, own.topology_key, nodes
+        FROM cache.job_host share
+        JOIN cache.stretch own ON (own.owner_key, own.host_key) = (share.job_key, share.host_key) AND own.pid IS NULL
+        WHERE share.host_key = run.host_key AND share.ended_at IS NULL
+          AND upper(own.during) >= run.started_at AND upper(own.during) < 'infinity'
+          AND (
+            SELECT true FROM cache.stretch other JOIN rules.run theirs USING (host_key)
+            WHERE other.owner_key = share.job_key AND upper(other.during) = 'infinity' AND theirs.is_alive
+            LIMIT 1)
+    ) lasting
+    LEFT JOIN LATERAL unnest(CASE WHEN lasting.topology_key = latest.topology_key THEN nodes ELSE ARRAY(
+        -- KFD numbers its nodes afresh when a card drops out, so those of an older topology are found by their card.
+        SELECT new.node_ids[part]
+        FROM cache.card old JOIN cache.card new ON new.pci_address IS NOT DISTINCT FROM old.pci_address,
+            generate_subscripts(new.node_ids, 1) part
+        WHERE old.topology_key = lasting.topology_key AND new.topology_key = latest.topology_key
+          AND old.node_ids && nodes
+          AND (old.node_ids[part] = ANY (nodes) OR cardinality(old.node_ids) <> cardinality(new.node_ids))
+    ) END) node ON true
 ) holding
 JOIN cache.gpu USING (topology_key)
 WHERE is_latest AND NOT rules.is_retired(read_at);
@@ -51,5 +84,6 @@ CALL rules.describe('gpu_occupancy',
     'Whether each GPU or partition of the fleet is free now. '
     'The scheduler''s reservations and drained hosts are not known.', $$
     partitions, hive_id: As in gpus.
-    state: used by a live process; granted to a running job; free; or unknown while its collector is silent or cannot list processes.
+    state: used by a live process; granted to a running job; free; or unknown.
+    unknown_why: silent or blind, for a collector that is not reporting or cannot list processes; behind, until the refresh has caught up with the host; grant, if a job may hold it, or the scheduler cannot be asked.
 $$);

@@ -47,12 +47,15 @@ WITH model AS MATERIALIZED ( -- worked out once, and not for each job
     SELECT job_key FROM divided JOIN cache.job_host USING (topology_key) WHERE used && nodes
 )
 SELECT job_id, job_key, cluster, account, user_name, job_name, model, last_hour, touched_hours,
-    peak_vram_bytes, busy_p95_percent, fits AS partitions, touched_hours * (1 - 1 / fits::float8) AS freed_hours
+    peak_vram_bytes, busy_p95_percent, fits AS partitions, touched_hours * (1 - 1 / fits::float8) AS freed_hours,
+    started_at
 FROM job_usage u JOIN model USING (model),
     -- How many such jobs a card has room for, and the finest division into no more parts than that.
     LATERAL (SELECT least(100 / busy_p95_percent, 0.9 * vram_bytes / greatest(peak_vram_bytes, 1)) AS times) room,
     LATERAL (SELECT divides_into[width_bucket(times, divides_into::float8[])] AS fits) best
-WHERE busy_p95_percent <= 50 AND peak_vram_bytes IS NOT NULL AND sampled_hours >= touched_hours / 2 AND fits IS NOT NULL
+WHERE busy_p95_percent <= 50 AND peak_vram_bytes IS NOT NULL AND fits IS NOT NULL
+  -- Half of its time must have been sampled, counting the time that no collector saw.
+  AND sampled_hours >= (touched_hours + no_data_hours - unknown_grant_hours) / 2 AND touched_hours > 0
   AND NOT EXISTS (SELECT FROM on_partitions WHERE job_key = u.job_key);
 
 DO $do$

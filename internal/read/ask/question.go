@@ -24,6 +24,7 @@ type Question struct {
 	About      []string // the question, and then any remarks
 	Parameters []Parameter
 	SQL        string
+	Notes      io.Writer // if not nil, Run says here when it takes a moment for its whole day
 }
 
 // A Parameter is a value that the asker may choose.

@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func (q Question) values(ctx context.Context, db *pgx.Conn, arguments []string) 
 		}
 		value = strings.TrimSpace(value)
 		if value != "" {
-			value, err = q.Parameters[slices.Index(names, name)].read(ctx, db, value)
+			value, err = q.Parameters[slices.Index(names, name)].read(ctx, db, value, cmp.Or(q.Notes, io.Discard))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -100,11 +101,15 @@ var (
 )
 
 // read checks a value, and spells it as Postgres does.
-func (p Parameter) read(ctx context.Context, db *pgx.Conn, value string) (string, error) {
+func (p Parameter) read(ctx context.Context, db *pgx.Conn, value string, notes io.Writer) (string, error) {
 	switch p.Type {
 	case "date":
 		moment, err := readTime(ctx, db, value)
-		return moment.Format(time.DateOnly), err
+		day := moment.Format(time.DateOnly)
+		if !moment.Equal(moment.Truncate(24 * time.Hour)) {
+			fmt.Fprintf(notes, "This question counts whole days in UTC, so %s takes in all of %s.\n", p.Name, day)
+		}
+		return day, err
 	case "timestamptz":
 		moment, err := readTime(ctx, db, value)
 		return moment.Format(time.RFC3339Nano), err

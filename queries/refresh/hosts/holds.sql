@@ -1,5 +1,5 @@
 -- Works out when each job held each GPU in those hours, and when the host had each card.
--- Reads:  slice, watched, stretch, cache.stretch, cache.gpu, cache.card
+-- Reads:  slice, watched, stretch, cache.stretch, cache.card
 -- Writes: watched, stretch, hold
 INSERT INTO watched (host_key, covered, known)
 SELECT host_key, range_agg(covered), range_agg(known) FROM slice GROUP BY host_key;
@@ -15,23 +15,40 @@ FROM watched, LATERAL (
     OFFSET 0 -- so that the index skips each host's earlier stretches
 ) stored;
 
-INSERT INTO hold (host_key, holder, model, card, node_id, share, granted, unused, touched, there)
+INSERT INTO hold (host_key, holder, model, card, part, share, granted, unused, touched, unknown, there)
 WITH alike AS (
     SELECT host_key, coalesce(holder, host_key) AS holder, kind, topology_key, nodes, range_agg(during) AS during
     FROM stretch
     GROUP BY host_key, stretch.holder, kind, topology_key, nodes
+), placed AS (
+    SELECT host_key, holder, kind, topology_key, nodes, during FROM alike WHERE kind <> 'unknown'
+    UNION ALL
+    -- What is unknown may be any GPU of the topologies that the host had meanwhile.
+    SELECT host_key, holder, kind, had.topology_key, NULL, alike.during * had.during
+    FROM alike, LATERAL (
+        SELECT topology_key, during FROM stretch
+        WHERE host_key = alike.host_key AND holder IS NULL AND kind = 'topology' AND during && alike.during
+        OFFSET 0 -- so that each host's topologies are looked up in the index
+    ) had
+    WHERE kind = 'unknown'
 )
-SELECT host_key, holder, model, card, node_id, share,
+SELECT host_key, holder, model, card, part, share,
     coalesce(range_agg(during) FILTER (WHERE kind IN ('grant', 'unused')), '{}'),
     coalesce(range_agg(during) FILTER (WHERE kind = 'unused'), '{}'),
     coalesce(range_agg(during) FILTER (WHERE kind = 'use'), '{}'),
+    coalesce(range_agg(during) FILTER (WHERE kind = 'unknown'), '{}'),
     range_agg(range_agg(during) FILTER (WHERE kind = 'topology')) OVER (PARTITION BY host_key, model, card)
-FROM alike, LATERAL (
-    SELECT model, coalesce(pci_address, node_id::text) AS card, node_id, share
-    FROM cache.gpu WHERE topology_key = alike.topology_key AND node_id = ANY (nodes) AND kind <> 'topology'
+FROM placed, LATERAL (
+    SELECT model, coalesce(pci_address, node_ids[1]::text) AS card, part, 1 / cardinality(node_ids)::float8 AS share
+    FROM cache.card, generate_subscripts(node_ids, 1) part
+    WHERE topology_key = placed.topology_key AND kind <> 'topology'
+      AND (node_ids[part] = ANY (nodes) OR kind = 'unknown')
     UNION ALL
     SELECT model, coalesce(pci_address, node_ids[1]::text), NULL, 1
-    FROM cache.card WHERE topology_key = alike.topology_key AND kind = 'topology'
+    FROM cache.card WHERE topology_key = placed.topology_key AND kind = 'topology'
     OFFSET 0 -- so that each topology is looked up, and the fleet's are not scanned
 ) gpu
-GROUP BY host_key, holder, model, card, node_id, share;
+GROUP BY host_key, holder, model, card, part, share;
+
+-- A job whose use is unknown is not known to have left its own GPUs idle.
+UPDATE hold SET granted = granted - (unknown - touched), unused = unused - unknown WHERE granted && unknown;

@@ -7,7 +7,7 @@ WITH series AS MATERIALIZED ( -- so that a process and its GPU are looked up onc
     FROM sample_window w, unnest(processes) p, LATERAL (
         SELECT holder, model, s.during AS alive
         FROM stretch s JOIN cache.gpu g ON (g.topology_key, g.node_id) = (w.topology_key, p.node_id)
-        WHERE (s.host_key, s.pid, s.start_ticks) = (w.host_key, p.pid, p.start_ticks)
+        WHERE (s.host_key, s.pid, s.start_ticks) = (w.host_key, p.pid, p.start_ticks) AND s.kind = 'use'
         OFFSET 0 -- so that both are looked up in an index
     ) owner
 ), sample AS (

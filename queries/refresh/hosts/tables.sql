@@ -25,6 +25,8 @@ CREATE TEMP TABLE IF NOT EXISTS stale_process (
     host_key     uuid NOT NULL,
     job_key      uuid NOT NULL,
     topology_key uuid,
+    from_trace   boolean NOT NULL,
+    opened_kfd   boolean NOT NULL,
     used         integer[],
     pid          integer NOT NULL,
     start_ticks  bigint NOT NULL,
@@ -46,7 +48,7 @@ CREATE TEMP TABLE IF NOT EXISTS either_stretch (
     host_key     uuid NOT NULL,
     owner_key    uuid NOT NULL,
     kind         text NOT NULL,
-    topology_key uuid NOT NULL,
+    topology_key uuid,
     nodes        integer[],
     process_key  uuid,
     pid          integer,
@@ -63,7 +65,7 @@ CREATE TEMP TABLE IF NOT EXISTS changed_stretch (
     host_key     uuid NOT NULL,
     owner_key    uuid NOT NULL,
     kind         text NOT NULL,
-    topology_key uuid NOT NULL,
+    topology_key uuid,
     nodes        integer[],
     process_key  uuid,
     pid          integer,
@@ -109,7 +111,7 @@ CREATE TEMP TABLE IF NOT EXISTS stretch (
     host_key     uuid NOT NULL,
     owner_key    uuid NOT NULL,
     kind         text NOT NULL,
-    topology_key uuid NOT NULL,
+    topology_key uuid,
     nodes        integer[],
     pid          integer,
     start_ticks  bigint,
@@ -121,18 +123,19 @@ CREATE TEMP TABLE IF NOT EXISTS stretch (
 CREATE INDEX IF NOT EXISTS stretch_of_holder ON stretch (host_key, holder);
 CREATE INDEX IF NOT EXISTS stretch_of_pid ON stretch (host_key, pid);
 
--- When each job held each GPU or partition. The host has a row for each card.
+-- When each job held each GPU or partition. The host has a row for each card, with no part.
 CREATE TEMP TABLE IF NOT EXISTS hold (
     host_key uuid NOT NULL,
     holder   uuid NOT NULL,
     model    text NOT NULL,
     card     text NOT NULL,
-    node_id  integer,
+    part     integer,         -- its place in the card, which outlasts a change of node numbers
     share    float8 NOT NULL, -- of the card
     granted  tstzmultirange NOT NULL,
     unused   tstzmultirange NOT NULL,
     touched  tstzmultirange NOT NULL,
-    there    tstzmultirange -- when the host had the card
+    unknown  tstzmultirange NOT NULL, -- when it may have held it
+    there    tstzmultirange           -- when the host had the card
 ) ON COMMIT DELETE ROWS;
 
 -- The windows of samples that are to be counted, as in ledger.samples.
@@ -195,6 +198,7 @@ CREATE TEMP TABLE IF NOT EXISTS hour_change (
     idle            bigint NOT NULL,
     unused          bigint NOT NULL,
     no_data         bigint NOT NULL,
+    unknown_grant   bigint NOT NULL,
     sampled         bigint NOT NULL,
     busy            bigint NOT NULL,
     histogram       bigint[],
@@ -217,6 +221,7 @@ CREATE TEMP TABLE IF NOT EXISTS total_change (
     idle            bigint NOT NULL,
     unused          bigint NOT NULL,
     no_data         bigint NOT NULL,
+    unknown_grant   bigint NOT NULL,
     sampled         bigint NOT NULL,
     busy            bigint NOT NULL,
     histogram       bigint[],

@@ -3,47 +3,56 @@
 -- Writes: total_change, cache.capacity_hour, cache.usage_day, cache.job_usage
 INSERT INTO total_change (
     hour, cluster, model, job_key, account, user_name, present, granted, touched, idle, unused, no_data,
-    sampled, busy, histogram, peak_vram_bytes)
+    unknown_grant, sampled, busy, histogram, peak_vram_bytes)
 SELECT hour, cluster, model, job_key, account, user_name,
     sum(sign * present), sum(sign * granted), sum(sign * touched), sum(sign * idle), sum(sign * unused),
-    sum(sign * no_data), sum(round(scale * sampled)), sum(round(scale * busy)),
+    sum(sign * no_data), sum(sign * unknown_grant),
+    sum(sign * counted_sampled), sum(sign * least(round(scale * busy), counted_sampled)),
     rules.sum_each(histogram, sign), max(peak_vram_bytes) FILTER (WHERE sign > 0)
 FROM hour_change JOIN ledger.host USING (host_key), LATERAL (
-    -- A sample at the edge of a job or a run stands for more time than there was.
-    SELECT sign * least(1, greatest(present, touched)::float8 / nullif(sampled, 0)) AS scale
-) scaled
+    -- A host's samples take in the GPUs whose holder is unknown. Nothing was seen on those, so they did no work.
+    SELECT greatest(present, touched) AS known, CASE WHEN job_key IS NULL THEN unknown_grant ELSE 0 END AS left_out
+) times, LATERAL (
+    SELECT rules.sample_scale(sampled, known + left_out) AS scale,
+        1 - left_out::float8 / greatest(known + left_out, 1) AS known_part
+) scaled, round(scale * sampled * known_part) counted_sampled
 GROUP BY hour, cluster, model, job_key, account, user_name;
 
 INSERT INTO cache.capacity_hour AS old (
-    hour, cluster, model, present, granted, touched, idle, unused, no_data, sampled, busy)
-SELECT hour, cluster, model, present, granted, touched, idle, unused, no_data, sampled, busy
+    hour, cluster, model, present, granted, touched, idle, unused, no_data, unknown_grant, sampled, busy)
+SELECT hour, cluster, model, present, granted, touched, idle, unused, no_data, unknown_grant, sampled, busy
 FROM total_change WHERE job_key IS NULL
 ON CONFLICT (hour, cluster, model) DO UPDATE
 SET present = old.present + excluded.present,
     granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
     idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
+    unknown_grant = old.unknown_grant + excluded.unknown_grant,
     sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy;
 
 INSERT INTO cache.usage_day AS old (
-    day, group_key, cluster, account, user_name, model, granted, touched, idle, unused, no_data, sampled, busy)
+    day, group_key, cluster, account, user_name, model, granted, touched, idle, unused, no_data, unknown_grant,
+    sampled, busy)
 SELECT hour::date, md5(ROW(cluster, account, user_name, model)::text)::uuid, cluster, account, user_name, model,
-    sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(sampled), sum(busy)
+    sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(unknown_grant), sum(sampled), sum(busy)
 FROM total_change WHERE job_key IS NOT NULL
 GROUP BY hour::date, cluster, account, user_name, model
 ON CONFLICT (day, group_key) DO UPDATE
 SET granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
     idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
+    unknown_grant = old.unknown_grant + excluded.unknown_grant,
     sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy;
 
 INSERT INTO cache.job_usage AS old (
-    job_key, model, granted, touched, idle, unused, no_data, sampled, busy, histogram, peak_vram_bytes, last_hour)
-SELECT job_key, model, sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(sampled), sum(busy),
-    rules.sum_each(histogram, 1), max(peak_vram_bytes), max(hour)
+    job_key, model, granted, touched, idle, unused, no_data, unknown_grant, sampled, busy, histogram, peak_vram_bytes,
+    last_hour)
+SELECT job_key, model, sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(unknown_grant),
+    sum(sampled), sum(busy), rules.sum_each(histogram, 1), max(peak_vram_bytes), max(hour)
 FROM total_change WHERE job_key IS NOT NULL
 GROUP BY job_key, model
 ON CONFLICT (job_key, model) DO UPDATE
 SET granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
     idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
+    unknown_grant = old.unknown_grant + excluded.unknown_grant,
     sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy,
     histogram = rules.add_each(old.histogram, excluded.histogram, 1),
     peak_vram_bytes = greatest(old.peak_vram_bytes, excluded.peak_vram_bytes),
