@@ -102,10 +102,8 @@ func TestAVariableNeverJoinsAnotherUIDsJob(t *testing.T) {
 		t.Run(order, func(t *testing.T) {
 			s := newStack(t)
 			owner, other, bare := s.Host("a", simulate.MI210), s.Host("b", simulate.MI210), s.Host("c", simulate.MI210)
-			start := func(h *simulate.Host, job string, uid int, cgroup string, age time.Duration) int32 {
-				pid := h.Start(simulate.Process{Job: job, Cgroup: cgroup, Age: age}).PID
-				runAs(h, pid, uid)
-				return pid
+			start := func(h *simulate.Host, job string, uid int, cgroup string, age time.Duration) {
+				runAs(h, h.Start(simulate.Process{Job: job, Cgroup: cgroup, Age: age}).PID, uid)
 			}
 
 			// Where the directories are opaque, the first to name an id has it.

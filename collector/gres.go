@@ -14,6 +14,10 @@ import (
 
 // addGres adds to a topology what gres.conf says of the host.
 func (t *topologySource) addGres(snapshot *kfd.Snapshot) error {
+	if len(snapshot.Agents) == 0 {
+		return nil // a host with no driver has no GPUs to number
+	}
+
 	topology := &snapshot.Topology
 	gres, path, err := t.readGres()
 	if gres.AutoDetect != "" {
@@ -63,7 +67,7 @@ func (t *topologySource) gresMinors(gres slurm.Gres, path string, snapshot *kfd.
 	}
 
 	losesOrder := len(strangers) == len(minors) || gres.AutoDetect == slurm.RSMI
-	if len(strangers) > 0 && losesOrder && len(snapshot.Agents) > 0 {
+	if len(strangers) > 0 && losesOrder {
 		return nil, fmt.Errorf("%s: %.80q is no GPU that KFD lists, so Slurm's GPU numbers are unknown",
 			path, strangers[0])
 	}

@@ -30,8 +30,8 @@ func TestProcessFromStartToEnd(t *testing.T) {
 	s.Expect(fmt.Sprintf("SELECT abs(extract(epoch FROM started_at) - %d) < 30 FROM processes",
 		h.Epoch.Add(-time.Minute).Unix()), "t")
 
-	h.Use(id.PID, 1, 0)                                          // a queue with no memory
-	h.Write(fmt.Sprint(clients, id.PID, "/vram_1003"), "4096\n") // memory with no queue
+	h.Use(id.PID, 1, 0)                                               // a queue with no memory
+	h.Write(fmt.Sprint(clients, id.PID, "/vram_1003"), "%d\n", 1<<30) // memory with no queue
 	edit(s, h, procFile(id.PID, "status"), "0-7,64", "8")
 	s.Eventually("SELECT cpus, used FROM processes", "8|{3,5}")
 

@@ -57,6 +57,9 @@
 # collect, ingest: a Prometheus web configuration file with TLS and logins for that address
 #metrics-web-config:
 
+# collect, up: daemons whose work on a GPU is not use: commands, and pods as NAMESPACE/NAME; * matches anything
+#monitors:
+
 # all: a file with the authority that signed NATS's certificate; makes TLS required
 #nats-ca:
 

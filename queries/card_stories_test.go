@@ -54,12 +54,13 @@ func (c *cardStory) unowned(from, to, card int, gib int64) {
 	})
 }
 
-// errs has a card's counters rise from 0.
-func (c *cardStory) errs(second, card int, correctable, uncorrectable, deferred int64) {
+// errs has the counters of card 2 rise from 0 at second 200.
+func (c *cardStory) errs(correctable, uncorrectable, deferred int64) {
+	const card = 2
 	c.run.Errors = append(c.run.Errors,
 		simulate.PastErrors{At: c.run.From, Card: card, Deferred: new(int64(0))},
 		simulate.PastErrors{
-			At: c.at(second), Card: card, Correctable: correctable, Uncorrectable: uncorrectable, Deferred: &deferred,
+			At: c.at(200), Card: card, Correctable: correctable, Uncorrectable: uncorrectable, Deferred: &deferred,
 		})
 }
 
@@ -92,7 +93,7 @@ var cardStories = []struct {
 			c.job("before", 11, 99, 2, 8)
 			c.job("a", 105, 305, 2, 8)
 			c.job("b", 105, 305, 3, 8)
-			c.errs(200, 2, 40, 3, 0)
+			c.errs(40, 3, 0)
 		},
 	},
 	{
@@ -100,14 +101,14 @@ var cardStories = []struct {
 		says: "0 uncorrectable, 7 deferred and 0 correctable",
 		play: func(c *cardStory) {
 			c.job("a", 105, 305, 2, 8)
-			c.errs(200, 2, 0, 0, 7)
+			c.errs(0, 0, 7)
 		},
 	},
 	{
 		name: "corrected", raises: "HARDWARE_ERRORS a:UNHEALTHY_HOST", says: "sbatch --exclude=corrected",
 		play: func(c *cardStory) {
 			c.job("a", 105, 305, 2, 8)
-			c.errs(200, 2, 40, 0, 0)
+			c.errs(40, 0, 0)
 		},
 	},
 	{
@@ -116,14 +117,14 @@ var cardStories = []struct {
 		play: func(c *cardStory) {
 			c.job("a", 105, 195, 2, 8)
 			c.job("next", 197, 305, 2, 8)
-			c.errs(200, 2, 0, 1, 0)
+			c.errs(0, 1, 0)
 		},
 	},
 	{
 		name: "first-counted", // An upgraded collector's first count of deferred errors is no rise.
 		play: func(c *cardStory) {
 			c.job("a", 105, 305, 2, 8)
-			c.errs(200, 2, 0, 0, 7)
+			c.errs(0, 0, 7)
 			c.run.Errors[0].Deferred = nil
 		},
 	},

@@ -40,15 +40,17 @@ func bookedAs(state, exitCode string, gpus int32) func(*simulate.Host, string) {
 	}
 }
 
-const afterTenSeconds = 50 * time.Second
+const tenSecondRun = 50 * time.Second
 
 func TestJobFailed(t *testing.T) {
 	t.Parallel()
-	job := under("slurm", gpu0, task{opens: gpu0, uses: gpu0, to: afterTenSeconds})
+	job := under("slurm", gpu0, task{opens: gpu0, uses: gpu0, to: tenSecondRun})
 	expectFindings(stacktest.New(t), []castCase{
-		{"an exit status", "JOB_FAILED", "failed (FAILED, exit status 2). sacct -j 1 ", job.with(bookedAs("FAILED", "2:0", 1))},
+		{"an exit status", "JOB_FAILED", "failed (FAILED, exit status 2). sacct -j 1 ",
+			job.with(bookedAs("FAILED", "2:0", 1))},
 		{"a signal", "JOB_FAILED", "(FAILED, signal 11)", job.with(bookedAs("FAILED", "0:11", 1))},
-		{"no memory", "JOB_FAILED", "--mem", job.with(bookedAs("OUT_OF_MEMORY", "0:125", 1))},
+		{"no memory", "JOB_FAILED", "(OUT_OF_MEMORY). sacct -j 3 --format=JobID,ReqMem",
+			job.with(bookedAs("OUT_OF_MEMORY", "0:125", 1))},
 		{"a node that took its collector along", "JOB_FAILED", "lost a node",
 			job.with(bookedAs("NODE_FAIL", "1:0", 1)).beforeTheCollector()},
 		{"success", "", "", job.with(bookedAs("COMPLETED", "0:0", 1))},
@@ -60,12 +62,12 @@ func TestJobFailed(t *testing.T) {
 
 func TestNeverStarted(t *testing.T) {
 	t.Parallel()
-	script := task{to: afterTenSeconds, edit: func(p *schema.Process) {
+	script := task{to: tenSecondRun, edit: func(p *schema.Process) {
 		p.OpenedKFD = false
 		p.Accessible = nil
 		p.Used = nil
 	}}
-	opened := task{opens: gpu0, to: afterTenSeconds}
+	opened := task{opens: gpu0, to: tenSecondRun}
 	unread := opened
 	unread.edit = func(p *schema.Process) { p.Used = nil }
 	probed := func(h *simulate.Host, _ string) {
@@ -77,7 +79,7 @@ func TestNeverStarted(t *testing.T) {
 			under("slurm", gpu0, script)},
 		{"a pod", "NEVER_STARTED", "kubectl logs --all-containers -n ml train", under("kubernetes", gpu0, opened)},
 		{"one of its GPUs was used", "", "",
-			under("slurm", four, script, task{opens: four, uses: gpu0, to: afterTenSeconds})},
+			under("slurm", four, script, task{opens: four, uses: gpu0, to: tenSecondRun})},
 		{"it still runs", "", "", under("slurm", gpu0, task{opens: gpu0})},
 		{"it had no GPU", "", "", under("slurm", nil, script)},
 		{"rocminfo over ssh", "", "", under("user", nil, opened)},
@@ -92,7 +94,7 @@ func TestNeverStarted(t *testing.T) {
 func TestIdleRanks(t *testing.T) {
 	t.Parallel()
 	busy := task{env: "RANK=0", uses: gpu0, from: 10 * time.Minute}
-	ended := task{env: "RANK=1", to: afterTenSeconds}
+	ended := task{env: "RANK=1", to: tenSecondRun}
 	waiting := task{env: "RANK=1", from: 10 * time.Minute}
 	otherStep := ended
 	otherStep.edit = func(p *schema.Process) { p.Step = new("1") }
@@ -104,12 +106,12 @@ func TestIdleRanks(t *testing.T) {
 		{"one GPU each, selected by local rank", "IDLE_RANKS", "no device for its LOCAL_RANK of 1. srun --gpu-bind=none",
 			under("slurm", []int{0, 1},
 				task{env: "RANK=0|LOCAL_RANK=0", opens: gpu0, uses: gpu0},
-				task{env: "RANK=1|LOCAL_RANK=1", opens: []int{1}, to: afterTenSeconds})},
+				task{env: "RANK=1|LOCAL_RANK=1", opens: []int{1}, to: tenSecondRun})},
 		{"it is still starting", "", "", under("container", nil, busy, task{env: "RANK=1"})},
 		{"its wrapper ran rocminfo", "", "", under("container", nil, busy, ended, task{env: "RANK=1"})},
 		{"its launcher only counts devices", "", "",
 			under("container", nil, busy, waiting, task{env: "RANK=1", uses: []int{1}})},
-		{"no rank used a GPU", "", "", under("container", nil, task{env: "RANK=0", to: afterTenSeconds}, ended)},
+		{"no rank used a GPU", "", "", under("container", nil, task{env: "RANK=0", to: tenSecondRun}, ended)},
 		{"a step on the CPU", "", "", under("slurm", gpu0, busy, otherStep)},
 		{"no collector ran", "", "", under("container", nil, busy, ended).beforeTheCollector()},
 		{"it was hardly watched", "", "", under("container", nil, busy, waiting).beforeTheCollector()},

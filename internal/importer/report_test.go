@@ -15,7 +15,7 @@ func TestReportOnImportedJobs(t *testing.T) {
 	load(s, Config{Job: "1", Host: "n1"}, write(t, dir, "7_kernel_trace.csv", kernelCSV(6, time.Hour)))
 	load(s, Config{Job: "2"}, write(t, t.TempDir(), "results.csv", "KernelName,BeginNs,EndNs\n=wipe\x1b[2J,10,25\n"))
 	load(s, piped(run("1", 1, "TIMEOUT"), run("3", 1, "FAILED")), stdin, rocpd(t, t.TempDir(), ""))
-	s.Expect("SELECT code FROM job_findings")
+	s.Expect("SELECT job_id, code FROM job_findings", "3|JOB_FAILED")
 
 	for id, facts := range map[string][]string{
 		"1":   {"physics", "TIMEOUT", "kernel2", "0000:d1:00.0"}, // a trace and accounting

@@ -37,7 +37,9 @@ WITH tenancy AS (
             first.whereabouts, gpus, ', with ' || nullif(intruders - 1, 0) || ' more from outside the job') AS evidence
     FROM per_host, LATERAL (
         SELECT p.command, p.user_name, p.scheduler AS their_scheduler,
-            rules.whereabouts(j.scheduler, j.job_id, j.array_id, j.job_name, j.account) AS whereabouts
+            CASE j.scheduler WHEN 'user' THEN 'outside any job'
+                ELSE 'in ' || rules.job_called(j.scheduler, j.job_id, j.job_name, j.account)
+            END AS whereabouts
         FROM rules.process p JOIN cache.job j USING (job_key)
         WHERE p.process_key = first_key
         OFFSET 0 -- so that it is looked up by its key

@@ -25,9 +25,7 @@ WITH per_card AS (
 )
 SELECT job_key, 'error', 'observed',
     (array_agg(evidence ORDER BY first_at, host, pci_address))[1]
-        || CASE count(*) WHEN 1 THEN '' WHEN 2 THEN ' 1 more card was at fault too.'
-            ELSE format(' %s more cards were at fault too.', count(*) - 1) END,
-    rules.drain_or(scheduler, (array_agg(host ORDER BY first_at, host))[1], 'HARDWARE_FAULT', 'then run the job again',
-        '"sudo dmesg | grep amdgpu"  # have the card seen to, and run the job again on another')
+        || coalesce(' ' || rules.tally(count(*) - 1, 'more card') || ' had faults too.', ''),
+    rules.fix_for_faulty_card(scheduler, (array_agg(host ORDER BY first_at, host))[1])
 FROM told JOIN job USING (job_key)
 GROUP BY job_key, scheduler

@@ -1,8 +1,9 @@
 -- Does the scheduler say that the job failed, ran out of memory or lost a node? A cancelled job or a time limit is
--- not this. Its word needs no collector, which a failed node takes down with it.
+-- not this. Its word needs no collector, which a failed node takes down with it. Slurm writes signal 125 for a job
+-- that ran out of memory, and there is no such signal.
 SELECT job_key, 'error', 'observed',
     format('The scheduler says that it %s (%s%s%s).', what, scheduler_state,
-        ', exit status ' || nullif(code[1], '0'), ', signal ' || nullif(code[2], '0')),
+        ', exit status ' || nullif(code[1], '0'), ', signal ' || nullif(nullif(code[2], '0'), '125')),
     CASE
         WHEN scheduler <> 'slurm' OR scheduler_state = 'FAILED' THEN rules.remarked(
             rules.log_command(scheduler, job_id, job_name, account), 'find the step that failed, and read its output')

@@ -7,7 +7,8 @@ WITH per_host AS (
     WHERE c.used AND NOT c.granted
     GROUP BY job_key, host_key, host, grant_basis, h.granted, h.used
 ), per_job AS (
-    SELECT job_key, rules.weakest(grant_basis) AS basis, rules.first_host(array_agg(evidence ORDER BY host)) AS evidence,
+    SELECT job_key, rules.weakest(grant_basis) AS basis,
+        rules.first_host(array_agg(evidence ORDER BY host)) AS evidence,
         (array_agg(host_key ORDER BY host))[1] AS host_key, sum(gpus_used) AS in_all, max(gpus_used) AS on_each_host
     FROM per_host
     GROUP BY job_key

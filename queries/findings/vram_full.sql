@@ -24,8 +24,7 @@ SELECT job_key, 'warning', 'observed',
         host, node_id, ' (' || lower(CASE WHEN ranks <> '{}' THEN rules.who(ranks, 0) END) || ')',
         rules.gib(vram_bytes), rules.gib(size_bytes), round(extract(epoch FROM age)), rules.gib(own_bytes))
         ORDER BY vram_bytes / size_bytes DESC, host, node_id))[1]
-        || CASE count(*) WHEN 1 THEN '' WHEN 2 THEN ' 1 more GPU was full too.'
-            ELSE format(' %s more GPUs were full too.', count(*) - 1) END,
+        || coalesce(' ' || rules.tally(count(*) - 1, 'more GPU') || ' filled up too.', ''),
     rules.remarked(rules.log_command(scheduler, job_id, job_name, account),
         'if the job''s output says that memory ran out, use a smaller batch or more GPUs')
 FROM filled JOIN job USING (job_key)

@@ -4,8 +4,8 @@
 -- Functions may be written in any order, and may name views that come later.
 SET LOCAL check_function_bodies = off;
 
--- Comments a view and its columns, given one "column, column: meaning" a line. After a backslash it goes on in the next.
--- A column that is not named gets its comment from the glossary.
+-- Comments a view and its columns, given one "column, column: meaning" a line. After a backslash it goes on in
+-- the next. A column that is not named gets its comment from the glossary.
 CREATE OR REPLACE PROCEDURE rules.describe(relation regclass, purpose text, meanings text DEFAULT '')
 LANGUAGE plpgsql AS $body$
 DECLARE

@@ -1,4 +1,4 @@
--- The limits and phrases of the findings on cards.
+-- The limits of the findings on cards.
 
 -- The rise of a RAS counter. It starts again from 0 with the driver, so a fall is a restart and not a repair.
 CREATE OR REPLACE FUNCTION rules.rise(before bigint, after bigint) RETURNS bigint
@@ -15,6 +15,13 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT interval '30 days' $$;
 -- Cards are read every 10 s and not at all during a reset, so a fault may be first read this long after it ended a job.
 CREATE OR REPLACE FUNCTION rules.fault_delay() RETURNS interval
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT interval '20 seconds' $$;
+
+-- The last time at which a job's own fault may be first read.
+-- A job that was not seen to end may have outlived its last heartbeat by the time to the next.
+CREATE OR REPLACE FUNCTION rules.fault_deadline(last_seen_at timestamptz, state text) RETURNS timestamptz
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT last_seen_at + rules.fault_delay() + CASE state WHEN 'ended' THEN interval '0' ELSE '30 seconds' END
+$$;
 
 -- Between two jobs a site may reload the driver, which takes its cards away for up to this long.
 CREATE OR REPLACE FUNCTION rules.driver_reload() RETURNS interval
@@ -46,30 +53,4 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         WHEN vram_bytes - owned_bytes >= rules.uncounted_bytes() THEN true
         WHEN vram_bytes IS NOT NULL AND rules.is_vacant(owned_bytes) THEN true
     END
-$$;
-
-CREATE OR REPLACE FUNCTION rules.gib(bytes numeric) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT round(bytes / 1073741824, 1) || ' GiB' $$;
-
--- "job 17", or "ann@gpu1, outside any job".
-CREATE OR REPLACE FUNCTION rules.job_called(scheduler text, job_id text) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN rules.is_scheduled(scheduler) THEN 'job ' || job_id ELSE job_id || ', outside any job' END
-$$;
-
--- Drains a host, or where the scheduler's commands are unknown, gives another line to paste.
-CREATE OR REPLACE FUNCTION rules.drain_or(scheduler text, host text, code text, remark text, otherwise text)
-RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN rules.fix_to_drain(scheduler, host, code) = rules.fix_to_drain(NULL, host, code)
-        THEN 'ssh ' || rules.shell_word(host) || ' ' || otherwise
-        ELSE rules.remarked(rules.fix_to_drain(scheduler, host, code), remark)
-    END
-$$;
-
--- A reset takes the card's whole hive with it, so it is never the line to paste.
-CREATE OR REPLACE FUNCTION rules.fix_for_stranded(scheduler text, host text) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT rules.drain_or(scheduler, host, 'STRANDED_VRAM', 'once it is empty, reset the card or reboot',
-        '"sudo fuser -v /dev/kfd /dev/dri/render*"  # end what is left, or reset the card once the host is empty')
 $$;

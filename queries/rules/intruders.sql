@@ -1,24 +1,5 @@
 -- The words for work on a GPU that its scheduler did not put there.
 
--- Names a job of the scheduler container. One in a pod that runs Slurm has that pod's name.
-CREATE OR REPLACE FUNCTION rules.in_container(job_id text, job_name text, account text) RETURNS text
-LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT coalesce('in pod ' || rules.quoted(account || '/' || job_name), 'in container ' || job_id)
-$$;
-
--- Where a process ran, as people know it: in a pod of some name, in a job of some id, or outside any job.
-CREATE OR REPLACE FUNCTION rules.whereabouts(scheduler text, job_id text, array_id text, job_name text, account text)
-RETURNS text
-LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT CASE
-        WHEN scheduler = 'kubernetes' THEN 'in pod ' || coalesce(rules.quoted(account || '/' || job_name), job_id)
-        WHEN scheduler = 'container' THEN rules.in_container(job_id, job_name, account) || ', outside any job'
-        WHEN NOT rules.is_scheduled(scheduler) THEN 'outside any job'
-        ELSE 'in job ' || CASE WHEN job_id ~ '^[\w.~-]{1,80}$' THEN job_id ELSE rules.quoted(job_id) END
-            || coalesce(' (array task ' || substring(array_id FROM '^[0-9]+_[0-9]+$') || ')', '')
-    END
-$$;
-
 -- How a host keeps processes that are in no job off its GPUs, given the scheduler that runs it. It may be NULL.
 CREATE OR REPLACE FUNCTION rules.keep_out_advice(scheduler text, is_container boolean) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

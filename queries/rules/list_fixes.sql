@@ -44,7 +44,8 @@ $$;
 -- Leaves a process with the GPUs that its job was given, whichever those are in the next run.
 -- Where the grant is unknown, that is all that it may open.
 CREATE OR REPLACE FUNCTION rules.reset_lists(
-    scheduler text, env jsonb, topology uuid, accessible integer[], granted integer[], OUT command text, OUT remark text)
+    scheduler text, env jsonb, topology uuid, accessible integer[], granted integer[],
+    OUT command text, OUT remark text)
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
     slurm_list constant text := '${SLURM_STEP_GPUS:-$SLURM_JOB_GPUS}';
@@ -76,8 +77,7 @@ CREATE OR REPLACE FUNCTION rules.fix_to_reset_lists(
     scheduler text, env jsonb, topology uuid, accessible integer[], granted integer[]) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN command IS NOT NULL THEN rules.remarked(command, remark)
-        ELSE rules.fix_to_confine(scheduler) || CASE WHEN scheduler IN ('slurm', 'kubernetes') THEN '.' ELSE '' END
-            || ' Then set no *_VISIBLE_DEVICES of your own.' END
+        ELSE rules.fix_to_confine(scheduler, 'then set no *_VISIBLE_DEVICES of your own') END
     FROM rules.reset_lists(scheduler, env, topology, accessible, granted)
 $$;
 

@@ -17,7 +17,8 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT coalesce(
         rules.select_gpus(accessible, wanted) || '  # ' || remark,
         CASE WHEN scheduler = 'container' THEN 'docker run --device=/dev/kfd '
-            || string_agg('--device=/dev/dri/renderD' || render_minor, ' ' ORDER BY node_id) || ' ...  # ' || remark END,
+            || string_agg('--device=/dev/dri/renderD' || render_minor, ' ' ORDER BY node_id)
+            || ' ...  # ' || remark END,
         format('Run it on %s: %s.', rules.gpus(wanted), remark))
     FROM cache.gpu
     WHERE topology_key = topology AND node_id = ANY (wanted)

@@ -32,26 +32,45 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     ) known
 $$;
 
--- Keeps new jobs off a host. The reason is one word of ours, such as a finding's code.
-CREATE OR REPLACE FUNCTION rules.fix_to_drain(scheduler text, host text, reason text) RETURNS text
+-- Keeps new jobs off a host; NULL if no command is known. The reason is one word of ours, such as a finding's code.
+CREATE OR REPLACE FUNCTION rules.drain_command(scheduler text, host text, reason text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE scheduler
         WHEN 'slurm' THEN 'scontrol update NodeName=' || word || ' State=DRAIN Reason=' || reason
         WHEN 'flux' THEN 'flux resource drain ' || word || ' ' || reason
         WHEN 'kubernetes' THEN 'kubectl cordon ' || word
-        ELSE 'Keep new work off ' || word || '.'
     END
     FROM rules.shell_word(host) word
 $$;
 
--- Keeps each job to the GPUs that it was granted.
-CREATE OR REPLACE FUNCTION rules.fix_to_confine(scheduler text) RETURNS text
+-- A reset takes the card's whole hive with it, so it is never the line to paste.
+CREATE OR REPLACE FUNCTION rules.fix_for_stranded(scheduler text, host text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE scheduler
-        WHEN 'slurm' THEN 'ConstrainDevices=yes  # in cgroup.conf, with File= for each GPU in gres.conf'
-        WHEN 'kubernetes' THEN 'securityContext: {privileged: false}  # and drop any /dev/dri mount'
-        ELSE 'Put each job in a device cgroup that allows only the render nodes of its own GPUs.'
-    END
+    SELECT coalesce(
+        rules.drain_command(scheduler, host, 'STRANDED_VRAM') || '  # once it is empty, reset the card or reboot',
+        'ssh ' || rules.shell_word(host) || ' "sudo fuser -v /dev/kfd /dev/dri/render*"'
+            || '  # end what is left, or reset the card once the host is empty')
+$$;
+
+CREATE OR REPLACE FUNCTION rules.fix_for_faulty_card(scheduler text, host text) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT coalesce(
+        rules.drain_command(scheduler, host, 'HARDWARE_FAULT') || '  # then run the job again',
+        'ssh ' || rules.shell_word(host) || ' "sudo dmesg | grep amdgpu"'
+            || '  # have the card seen to, and run the job again on another')
+$$;
+
+-- Keeps each job to the GPUs that it was granted. The remark, if any, says what else to do.
+CREATE OR REPLACE FUNCTION rules.fix_to_confine(scheduler text, remark text DEFAULT NULL) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT rules.remarked(line, concat_ws('; ', advice, remark))
+    FROM (VALUES
+        ('slurm', 'ConstrainDevices=yes', 'in cgroup.conf, with File= for each GPU in gres.conf'),
+        ('kubernetes', 'securityContext: {privileged: false}', 'and drop any /dev/dri mount'),
+        (NULL, NULL, 'put each job in a device cgroup that allows only the render nodes of its own GPUs')
+    ) known (name, line, advice)
+    WHERE name = scheduler OR name IS NULL
+    ORDER BY name LIMIT 1
 $$;
 
 -- Asks for that many GPUs: in all under Slurm, and on each host elsewhere.
@@ -78,17 +97,5 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         WHEN 'kubernetes'
             THEN 'kubectl logs --all-containers -n ' || rules.job_word(account) || ' ' || rules.job_word(job_name)
         WHEN 'container' THEN 'docker logs ' || rules.job_word(job_id)
-    END
-$$;
-
--- The command that ends a job; NULL if none is known.
-CREATE OR REPLACE FUNCTION rules.cancel_command(scheduler text, job_id text, job_name text, account text) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE scheduler
-        WHEN 'slurm' THEN 'scancel ' || rules.job_word(job_id)
-        WHEN 'flux' THEN 'flux cancel ' || rules.job_word(job_id)
-        WHEN 'kubernetes'
-            THEN 'kubectl delete pod -n ' || rules.job_word(account) || ' ' || rules.job_word(job_name)
-        WHEN 'container' THEN 'docker stop ' || rules.job_word(job_id)
     END
 $$;

@@ -34,6 +34,31 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     END
 $$;
 
+-- "1 error", "2 errors", or NULL for none.
+CREATE OR REPLACE FUNCTION rules.tally(number bigint, noun text) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN number = 1 THEN '1 ' || noun WHEN number > 1 THEN number::text || ' ' || noun || 's' END
+$$;
+
+CREATE OR REPLACE FUNCTION rules.gib(bytes numeric) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT round(bytes / 1073741824, 1) || ' GiB' $$;
+
+-- A job as people know it: "job 17", a pod by its name, or "ann@gpu1, outside any job".
+-- A container in a pod that runs Slurm has that pod's name.
+CREATE OR REPLACE FUNCTION rules.job_called(scheduler text, job_id text, job_name text, account text) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT CASE
+        WHEN scheduler = 'kubernetes' THEN 'pod ' || coalesce(pod, id)
+        WHEN scheduler = 'container' THEN coalesce('pod ' || pod, 'container ' || id) || ', outside any job'
+        WHEN NOT rules.is_scheduled(scheduler) THEN id || ', outside any job'
+        ELSE 'job ' || id
+    END
+    FROM (
+        SELECT CASE WHEN job_id ~ '^[\w.~@-]{1,80}$' THEN job_id ELSE rules.quoted(job_id) END AS id,
+            rules.quoted(account || '/' || job_name) AS pod
+    ) names
+$$;
+
 -- The basis of a finding is observed only if all that it rests on is.
 CREATE OR REPLACE FUNCTION rules.weaker(this text, that text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$

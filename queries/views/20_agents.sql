@@ -41,15 +41,24 @@ DECLARE
         size: The size of rocprofiler_agent_t in bytes, in the layout that these columns follow.
         id: The SDK's handle without the random offset that it adds in each process.
         runtime_visibility: The runtimes that see it when no variable is set. See process_visibility for real processes.
-        cpu_cores_count, simd_count, mem_banks_count, caches_count: As in the node's KFD properties; NULL where the kernel has no such key.
-        io_links_count, p2p_links_count, cpu_core_id_base, simd_id_base: As in the node's KFD properties; NULL where the kernel has no such key.
-        max_waves_per_simd, lds_size_in_kb, gds_size_in_kb, num_gws: As in the node's KFD properties; NULL where the kernel has no such key.
-        wave_front_size, array_count, simd_arrays_per_engine: As in the node's KFD properties; NULL where the kernel has no such key.
-        cu_per_simd_array, simd_per_cu, max_slots_scratch_cu: As in the node's KFD properties; NULL where the kernel has no such key.
-        gfx_target_version, vendor_id, device_id, location_id, domain: As in the node's KFD properties; NULL where the kernel has no such key.
-        drm_render_minor, num_sdma_engines, num_sdma_xgmi_engines: As in the node's KFD properties; NULL where the kernel has no such key.
-        num_sdma_queues_per_engine, num_cp_queues, max_engine_clk_ccompute: As in the node's KFD properties; NULL where the kernel has no such key.
-        max_engine_clk_fcompute, capability, local_mem_size, hive_id: As in the node's KFD properties; NULL where the kernel has no such key.
+        cpu_cores_count, simd_count, mem_banks_count, caches_count: As in the node's KFD properties; NULL where the \
+            kernel has no such key.
+        io_links_count, p2p_links_count, cpu_core_id_base, simd_id_base: As in the node's KFD properties; NULL where \
+            the kernel has no such key.
+        max_waves_per_simd, lds_size_in_kb, gds_size_in_kb, num_gws: As in the node's KFD properties; NULL where the \
+            kernel has no such key.
+        wave_front_size, array_count, simd_arrays_per_engine: As in the node's KFD properties; NULL where the kernel \
+            has no such key.
+        cu_per_simd_array, simd_per_cu, max_slots_scratch_cu: As in the node's KFD properties; NULL where the kernel \
+            has no such key.
+        gfx_target_version, vendor_id, device_id, location_id, domain: As in the node's KFD properties; NULL where \
+            the kernel has no such key.
+        drm_render_minor, num_sdma_engines, num_sdma_xgmi_engines: As in the node's KFD properties; NULL where the \
+            kernel has no such key.
+        num_sdma_queues_per_engine, num_cp_queues, max_engine_clk_ccompute: As in the node's KFD properties; NULL \
+            where the kernel has no such key.
+        max_engine_clk_fcompute, capability, local_mem_size, hive_id: As in the node's KFD properties; NULL where the \
+            kernel has no such key.
         unique_id: As in the node's KFD properties; NULL where the kernel has no such key.
         num_xcc: Compute dies; 1 where the kernel does not say.
         fw_version, sdma_fw_version: The microcode's version.

@@ -32,13 +32,15 @@ DECLARE
         node_ids: Those nodes.
         share: The part of the card that this node is.
         render_node: Its device in /dev/dri.
-        gres_index: Its number in SLURM_JOB_GPUS: in PCI order under AutoDetect=rsmi, else by gres.conf, else by ascending render node. NULL if Slurm does not offer it, or gres.conf does not fit the host.
+        gres_index: Its number in SLURM_JOB_GPUS: in PCI order under AutoDetect=rsmi, else by gres.conf, else by \
+            ascending render node. NULL if Slurm does not offer it, or gres.conf does not fit the host.
         smi_index: Its number in amd-smi and rocm-smi on the host, which count in PCI order.
         compute_partition: The card's compute mode, SPX to CPX.
         memory_partition: The card's memory mode, NPS1 to NPS8.
         cu_count: Compute units.
         vram_bytes: Its memory.
-        uuid: As rocminfo prints it; for a divided card, its first partition's. A change in one slot tells a swap or a move.
+        uuid: As rocminfo prints it; for a divided card, its first partition's. A change in one slot tells a swap or \
+            a move.
         hive_id: The XGMI hive that it belongs to, if any.
         numa_node: Its PCI device's NUMA node, else that of the CPU it is linked to.
         vbios_version: The card's VBIOS.

@@ -33,7 +33,8 @@ CALL rules.describe('jobs',
     scheduler_state, exit_code: From imported accounting.
     hosts: The hosts on which it was seen.
     gpu_count: GPUs or partitions granted, by accounting or else by job_hosts; NULL if any host's grant is unknown.
-    gpus_used: GPUs or partitions on which it was seen with a queue or memory; NULL if it was seen on no host, or only in traces that name no GPU.
+    gpus_used: GPUs or partitions on which it was seen with a queue or memory; NULL if it was seen on no host, or \
+        only in traces that name no GPU.
     process_count: Its rows in processes.
     rank_count: Its distinct ranks.
 $$);
@@ -45,7 +46,8 @@ FROM cache.job_host s JOIN cache.job j USING (job_key) JOIN ledger.host h USING 
 
 CALL rules.describe('job_hosts', 'What each job was given and used on each of its hosts.', $$
     granted: The KFD nodes that the scheduler gave it; NULL if unknown.
-    grant_source: The evidence: kubelet or cgroup (observed), SLURM_JOB_GPUS or SLURM_STEP_GPUS (inferred). It is slurm_node for a pod that runs Slurm, and leaves its GPUs to Slurm's jobs.
+    grant_source: The evidence: kubelet or cgroup (observed), SLURM_JOB_GPUS or SLURM_STEP_GPUS (inferred). It is \
+        slurm_node for a pod that runs Slurm, and leaves its GPUs to Slurm's jobs.
     used: The KFD nodes on which it was seen with a queue or memory.
     started_at, ended_at: As in jobs.
     is_shareable: Whether its scheduler may give the same GPUs to other jobs too, as shards or by a shared claim.

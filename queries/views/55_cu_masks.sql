@@ -67,7 +67,8 @@ DECLARE
         mask: Those CUs as a hex number; CU 0 is the lowest bit.
         hip_reported_mask: What hipExtStreamGetCUMask writes; NULL where it writes nothing.
         wgp_mode: Whether HIP counts, and its masks name, workgroup processors of two CUs.
-        masked_by: What disables CUs: HSA_CU_MASK, ROC_GLOBAL_CU_MASK or the stream's own mask. NULL if none is disabled.
+        masked_by: What disables CUs: HSA_CU_MASK, ROC_GLOBAL_CU_MASK or the stream's own mask. NULL if none is \
+            disabled.
         problem: Why the answer is unknown, a mask is ignored, or the stream cannot be created.
         basis: inferred from the environment at exec, or observed by the probe when HIP started.
         isa, speaks_for_job: As in process_visibility.

@@ -13,11 +13,14 @@ CALL rules.describe('probe_sessions',
     'Each load of the probe in a process, and what it could not deliver. An exec starts another.', $$
     session: Tells apart the sessions of one process.
     times_all: Whether it was told to time and keep every launch.
-    finished: Whether the process reported its own exit or exec. If an ended process did not, as when it was killed, up to its last 10 seconds are missing.
+    finished: Whether the process reported its own exit or exec. If an ended process did not, as when it was killed, \
+        up to its last 10 seconds are missing.
     calls: Launches counted.
     timed: Launches timed.
-    lost_timings: Launches chosen for timing and never timed: too many were in flight, or they were still running at exit. They are in calls.
-    dropped_launches: Timed launches that may be missing from kernel_launches, as the collector was absent or slow. They are in the totals.
+    lost_timings: Launches chosen for timing and never timed: too many were in flight, or they were still running at \
+        exit. They are in calls.
+    dropped_launches: Timed launches that may be missing from kernel_launches, as the collector was absent or slow. \
+        They are in the totals.
     dropped_masks: CU masks of streams past the 1,024th.
 $$);
 

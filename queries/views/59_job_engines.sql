@@ -53,7 +53,8 @@ CALL rules.describe('job_engines',
     'Processes with other plugins or settings get rows of their own. Filter it by job.', $$
     engine: The engine's name, or its id in hex if the catalogue lacks it. NULL if not even the id is known.
     engine_id: hipDNN's id for it.
-    predicted_place: Its place among the catalogue's engines in the order that hipDNN tries, from 1; ties share a place. NULL if it has none or the order is unknown.
+    predicted_place: Its place among the catalogue's engines in the order that hipDNN tries, from 1; ties share a \
+        place. NULL if it has none or the order is unknown.
     reason: Why it has that place, or none.
     operations: The kinds of operation that it serves.
     first_for: The operations for which no engine is predicted ahead of it. Shapes and types can still rule it out.
@@ -62,5 +63,6 @@ CALL rules.describe('job_engines',
     ranks: The ranks that ran it.
     plugins: The engine plugins that the processes were seen with.
     settings: Their HIPDNN_ variables that bear on the order.
-    reason_code: The reason as a code. With a place: static, static_tie, listed or default. Without: left_out, other_processor, not_offered, order_unknown, plugin_unknown or unnamed.
+    reason_code: The reason as a code. With a place: static, static_tie, listed or default. Without: left_out, \
+        other_processor, not_offered, order_unknown, plugin_unknown or unnamed.
 $$);

@@ -33,11 +33,15 @@ CALL rules.describe('process_visibility',
     used: Whether the process was seen with a queue or memory on it.
     hidden_by: The first link of the chain that hides it from HIP, in plain words.
     opencl_hidden_by: The same for OpenCL.
-    basis: inferred from the environment; observed by the probe; or overruled, when the process used a GPU that its environment hides.
+    basis: inferred from the environment; observed by the probe; or overruled, when the process used a GPU that its \
+        environment hides.
     isa: The target id that the runtime gives it in this process.
-    sdk_hsa, sdk_hip, sdk_rccl, sdk_rocdecode: rocprofiler-sdk's runtime_visibility bit, from its own parser, which the runtimes do not always agree with.
-    speaks_for_job: Whether it counts in job_visibility. Shells and launchers count only on a host where nothing opened the driver.
-    touched: The same as used, but also false for a process that never opened the driver while its collector could list the driver's clients.
+    sdk_hsa, sdk_hip, sdk_rccl, sdk_rocdecode: rocprofiler-sdk's runtime_visibility bit, from its own parser, which \
+        the runtimes do not always agree with.
+    speaks_for_job: Whether it counts in job_visibility. Shells and launchers count only on a host where nothing \
+        opened the driver.
+    touched: The same as used, but also false for a process that never opened the driver while its collector could \
+        list the driver's clients.
 $$);
 
 CREATE OR REPLACE VIEW job_visibility AS

@@ -25,7 +25,8 @@ CROSS JOIN LATERAL (
 CALL rules.describe('imports', 'Each imported file. A trace appears in the other views only once it is complete.', $$
     file: Its path where it was first imported.
     format: What it was recognised as.
-    state: complete; incomplete while messages are on their way, or if the import was interrupted; or repeat, if another file gave the same launches.
+    state: complete; incomplete while messages are on their way, or if the import was interrupted; or repeat, if \
+        another file gave the same launches.
     launches: The kernel launches in it.
     accounting_rows: The runs of jobs in it, if it is sacct's output.
     job_ids: The jobs that a trace was filed under.

@@ -43,7 +43,7 @@ CROSS JOIN LATERAL (
             WHERE host_key = h.host_key
         ) joined
         CROSS JOIN LATERAL (
-            SELECT CASE WHEN job.started_at <= job.last_seen_at THEN during * tstzrange(job.started_at, job.ended_at) END
+            SELECT during * tstzrange(job.started_at, job.ended_at) WHERE job.started_at <= job.last_seen_at
         ) overlap (missed)
         WHERE coalesce(upper(missed), now()) - lower(missed) >= interval '5 seconds'
             -- A job whose end was not seen has the gap that began then, and none of the host's later ones.
@@ -82,7 +82,8 @@ GROUP BY job_id, job_key, p.cluster, p.host, p.host_key
 HAVING sum(lost_timings + dropped_launches) > 0;
 
 CALL rules.describe('job_gaps', 'What was not recorded of each job, on each of its hosts. Filter it by job or host.', $$
-    kind: unwatched (5 s or more between a collector's runs), no_collector, blind (it could not list processes), source_failed, messages_lost or timings_lost.
+    kind: unwatched (5 s or more between a collector's runs), no_collector, blind (it could not list processes), \
+        source_failed, messages_lost or timings_lost.
     started_at: When the gap began, within the job; NULL if that is unknown.
     ended_at: When it ended, within the job; NULL while it lasts, or if that is unknown.
     cause: The same in plain words.

@@ -12,7 +12,8 @@ SELECT s.host_key, s.boot_id, s.pci_address, card.node_ids, s.first_at, s.last_a
     s.first_bytes, s.last_bytes,
     s.last_at - s.first_at >= interval '3 minutes' AS has_lasted,
     leaver.job_key AS left_by, leaver.used AS left_on, leaver.ended_at AS left_at, j.scheduler,
-    coalesce('It was left by ' || rules.job_called(j.scheduler, j.job_id) || '.', 'Who left it is not known.') AS blame
+    coalesce('It was left by ' || rules.job_called(j.scheduler, j.job_id, j.job_name, j.account) || '.',
+        'Who left it is not known.') AS blame
 FROM cache.stranded s
 JOIN cache.card card USING (topology_key, pci_address)
 LEFT JOIN LATERAL (

@@ -58,15 +58,20 @@ DECLARE
         hour: The start of the hour.
         day: The day, in UTC.
         present_hours: Card-hours for which the driver listed the cards, less the no_data_hours.
-        granted_hours: Card-hours that a scheduler is known to have given to jobs. A partition counts as its share of the card.
+        granted_hours: Card-hours that a scheduler is known to have given to jobs. A partition counts as its share of \
+            the card.
         touched_hours: Card-hours in which a process was alive that used the GPU, granted or not.
         busy_hours: The sampled card-hours, weighted by the busy percentage. NULL where nothing was sampled.
-        no_data_hours: Card-hours for which the collector was not reporting or could not list processes, and the unknown_grant_hours. They are part of no other column.
-        unknown_grant_hours: The part of no_data_hours in which a collector watched, but a job held the host with an unknown grant or use. GPUs that any job was granted or touched are not in it.
+        no_data_hours: Card-hours for which the collector was not reporting or could not list processes, and the \
+            unknown_grant_hours. They are part of no other column.
+        unknown_grant_hours: The part of no_data_hours in which a collector watched, but a job held the host with an \
+            unknown grant or use. GPUs that any job was granted or touched are not in it.
         idle_hours: Card-hours granted and not touched.
         unused_hours: The idle hours of GPUs that their job never touched at all.
-        sampled_hours: The card-hours that busy_hours rests on: of those present for the fleet, of those touched for jobs.
-        busy_p50_percent, busy_p95_percent: How busy its GPUs were at most, for that part of the time that it used them; rounded up to a sixteenth.
+        sampled_hours: The card-hours that busy_hours rests on: of those present for the fleet, of those touched for \
+            jobs.
+        busy_p50_percent, busy_p95_percent: How busy its GPUs were at most, for that part of the time that it used \
+            them; rounded up to a sixteenth.
         peak_vram_bytes: The most that the job's processes held on one GPU or partition in any sample.
         job_name, started_at, ended_at: As in jobs.
         last_hour: The start of the last hour in which it was counted.

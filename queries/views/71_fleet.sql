@@ -85,5 +85,6 @@ CALL rules.describe('gpu_occupancy',
     'The scheduler''s reservations and drained hosts are not known.', $$
     partitions, hive_id: As in gpus.
     state: used by a live process; granted to a running job; free; or unknown.
-    unknown_why: silent or blind, for a collector that is not reporting or cannot list processes; behind, until the refresh has caught up with the host; grant, if a job may hold it, or the scheduler cannot be asked.
+    unknown_why: silent or blind, for a collector that is not reporting or cannot list processes; behind, until the \
+        refresh has caught up with the host; grant, if a job may hold it, or the scheduler cannot be asked.
 $$);

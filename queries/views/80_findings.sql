@@ -44,8 +44,10 @@ DECLARE
         basis: observed, or inferred if any part of it rests on the environment at exec.
         evidence: The ranks, GPUs and values that show it.
         fix: What to do about it.
-        priority: Order by it to list the gravest first, and a cause before its result. Only the order is fixed, not the numbers.
-        follows: The code of the job's finding that most likely led to this one, and that itself follows none; else NULL. Mend that one first.
+        priority: Order by it to list the gravest first, and a cause before its result. Only the order is fixed, not \
+            the numbers.
+        follows: The code of the job's finding that most likely led to this one, and that itself follows none; else \
+            NULL. Mend that one first.
         cause: With whom the cause lies: job, site or hardware. A finding that follows another has that one's.
     $$;
 BEGIN

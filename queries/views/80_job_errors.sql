@@ -2,9 +2,7 @@ CREATE OR REPLACE VIEW job_errors AS
 SELECT j.job_id, j.job_key, h.cluster, h.host, h.host_key, pci_address, correctable, uncorrectable, deferred
 FROM cache.job j
 CROSS JOIN LATERAL (
-    -- An error that ends a job is read a little after it. These are the times that HARDWARE_FAULT looks at.
-    SELECT started_at,
-        last_seen_at + rules.fault_delay() + CASE state WHEN 'ended' THEN interval '0' ELSE '30 seconds' END AS until
+    SELECT started_at, rules.fault_deadline(last_seen_at, state) AS until
     FROM rules.job WHERE job_key = j.job_key
     OFFSET 0 -- a running job's last_seen_at reads all its processes, so it is worked out once
 ) job

@@ -71,12 +71,6 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     END
 $$;
 
--- "1 error", "2 errors", or NULL for none.
-CREATE OR REPLACE FUNCTION rules.tally(number bigint, noun text) RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN number = 1 THEN '1 ' || noun WHEN number > 1 THEN number::text || ' ' || noun || 's' END
-$$;
-
 CREATE OR REPLACE VIEW job_verdicts AS
 SELECT j.job_key, j.job_id,
     CASE WHEN errors > 0 THEN 'error'
@@ -108,9 +102,11 @@ LEFT JOIN LATERAL (
 ) doubt ON true;
 
 CALL rules.describe('job_verdicts', 'One row a job: how it went, and with whom the cause lies.', $$
-    verdict: error or warning, as its gravest finding; else clean if it was watched and did not fail; else unknown. Advice alone leaves a job clean.
+    verdict: error or warning, as its gravest finding; else clean if it was watched and did not fail; else unknown. \
+        Advice alone leaves a job clean.
     cause: job, site or hardware, as its headline's; NULL if it has none.
     summary: The verdict in plain words. For unknown it says what is missing.
     headline: The code of the finding to mend first.
-    doubt: Why it is unknown: only_accounting, only_traces, not_judged, no_success, no_chain, a kind of job_gaps, end_unseen, too_short, gpus_unseen, no_use, card_errors or no_samples.
+    doubt: Why it is unknown: only_accounting, only_traces, not_judged, no_success, no_chain, a kind of job_gaps, \
+        end_unseen, too_short, gpus_unseen, no_use, card_errors or no_samples.
 $$);

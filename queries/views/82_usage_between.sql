@@ -20,8 +20,7 @@ BEGIN
         WHERE days_from < days_until AND day >= days_from::date AND day < days_until::date
         UNION ALL
         SELECT cluster, account, user_name, model, granted, touched, idle, no_data, sampled,
-            -- As in the totals, a sample at the edge of a job stands for no more time than there was.
-            round(busy * least(1, touched::float8 / nullif(sampled, 0)))::bigint
+            round(busy * rules.sample_scale(sampled, touched))::bigint
         FROM (VALUES (since, days_from), (days_until, until)) edge (from_hour, until_hour)
         CROSS JOIN ledger.host h
         CROSS JOIN LATERAL (

@@ -5,7 +5,7 @@ import "time"
 // cardScenes has the jobs whose trouble shows in their cards' samples and counters.
 var cardScenes = []scene{
 	{
-		model: MI210, hosts: []string{"sim-mi210-ill", "sim-mi210-blind"},
+		model: MI210, hosts: []string{"sim-mi210-ill", "sim-mi210-blind"}, isNew: true,
 		findings: map[string][]string{
 			"4601": nil,
 			"4602": {"DIRTY_AT_START"},

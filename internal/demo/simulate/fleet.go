@@ -26,10 +26,13 @@ type scene struct {
 	// findings gives the codes above advice that each of its jobs raises, and the advice it is there to show.
 	findings map[string][]string
 	silent   bool // its hosts have no collector running
+	isNew    bool // its hosts have no past but the scene's own
 }
 
 // scenes is the whole fleet. The order decides which ids the jobs of the past get.
-var scenes = slices.Concat(ailingScenes, codeScenes, healthyScenes, historyScenes, mistakeScenes, cardScenes)
+var scenes = slices.Concat(
+	ailingScenes, codeScenes, healthyScenes, historyScenes, mistakeScenes,
+	cardScenes, endingScenes, unknownGrantScenes)
 
 // A Fleet is the demo's hosts.
 type Fleet struct {
@@ -37,6 +40,7 @@ type Fleet struct {
 	SkipHistory bool // Run sends the live scenes only
 	dir         string
 	silent      map[*Host]bool
+	isNew       map[*Host]bool
 }
 
 // NewFleet writes the fleet under dir. A fleet that was there before goes on from the same epoch.
@@ -50,13 +54,14 @@ func NewFleet(dir string) (*Fleet, error) {
 		return nil, err
 	}
 
-	f := &Fleet{dir: dir, silent: map[*Host]bool{}}
+	f := &Fleet{dir: dir, silent: map[*Host]bool{}, isNew: map[*Host]bool{}}
 	for _, s := range scenes {
 		var hosts []*Host
 		for _, name := range s.hosts {
 			h := NewHost(filepath.Join(roots, name), name, s.model, epoch)
 			hosts = append(hosts, h)
 			f.silent[h] = s.silent
+			f.isNew[h] = s.isNew
 		}
 		s.play(hosts)
 		f.Hosts = append(f.Hosts, hosts...)

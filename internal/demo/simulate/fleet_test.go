@@ -32,6 +32,9 @@ func TestTheFleetShowsEveryFindingAndNoOther(t *testing.T) {
 			t.Errorf("job %s raised %v, want %v", job, got, want)
 		}
 	}
+	s.Expect(`SELECT DISTINCT verdict FROM job_verdicts
+		WHERE job_id IN ('4201', '4212', '4234', '4404', '4601', '4606') OR job_id BETWEEN '4300' AND '4305'`, "clean")
+
 	files, _ := filepath.Glob(filepath.Join(testenv.Repository(t), "queries/findings/*.sql"))
 	hostFiles, _ := filepath.Glob(filepath.Join(testenv.Repository(t), "queries/findings/hosts/*.sql"))
 	var codes []string

@@ -36,9 +36,6 @@ var incidents = map[string]func(whole chapter) []chapter{
 		after.Dropped = 212
 		return []chapter{before, after}
 	},
-	// These two are new, and have no past but their scene's.
-	"sim-mi210-ill":   func(chapter) []chapter { return nil },
-	"sim-mi210-blind": func(chapter) []chapter { return nil },
 	// One card is slow for every job.
 	"sim-mi250x-a": func(whole chapter) []chapter {
 		whole.Slowdown = map[int]float64{2: 1.4}
@@ -113,6 +110,9 @@ func (f *Fleet) chapters() map[*Host][]chapter {
 	past := map[*Host][]chapter{}
 	var jobs []*PastJob
 	for _, h := range f.Hosts {
+		if f.isNew[h] {
+			continue
+		}
 		whole := chapter{Run: Run{From: h.Epoch.Add(-historyLength).Truncate(day), To: h.sceneBegins()}, model: h.Model}
 		past[h] = []chapter{whole}
 		if incident := incidents[h.Name]; incident != nil {

@@ -84,7 +84,8 @@ func TestARetiredHostIsNeitherSilentNorSlow(t *testing.T) {
 
 	p.expect("SELECT count(*) FROM gpu_pace WHERE ratio > 1.4", "1")
 	p.answers("slow-gpus since=90d jobs=1", "host")
-	p.answers("collectors since=90d", "host")
+	p.answers("collectors", "host")
+	p.answers("collectors since=90d", "silences", "0") // it is listed, as its records came 40 days late
 	p.answers("can-start", "unknown")
 }
 

@@ -161,7 +161,8 @@ func TestWhatLeavesGPUsUnknown(t *testing.T) {
 
 func TestCanStartOffersOnlyHostsThatAreKnownToBeFreeAndSound(t *testing.T) {
 	p := newPaper(t)
-	held, login, faulty := p.Host("held", simulate.MI210), p.Host("login", simulate.MI210), p.Host("faulty", simulate.MI210)
+	held, login := p.Host("held", simulate.MI210), p.Host("login", simulate.MI210)
+	faulty := p.Host("faulty", simulate.MI210)
 	extern := held.Start(simulate.Process{Job: "1", Step: "extern", CleanEnv: true, NoDriver: true})
 	held.Start(simulate.Process{Job: "2", Granted: gpus(0, 1), Uses: gpus(0)})
 	login.Start(simulate.Process{Uses: gpus(0, 1, 2)})

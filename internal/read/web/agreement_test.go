@@ -34,16 +34,16 @@ func (s site) shows(path string, words ...string) {
 
 var drawnState = regexp.MustCompile(`Node (\d+): (\w+)`)
 
-// drawsOccupancy checks that a host's page gives each GPU the state that gpu_occupancy does.
-func (s site) drawsOccupancy(host string) {
+// drawsOccupancy checks that the page of host a gives each GPU the state that gpu_occupancy does.
+func (s site) drawsOccupancy() {
 	s.t.Helper()
-	_, page := get(s.t, http.DefaultClient, s.origin+"/hosts/"+host)
+	_, page := get(s.t, http.DefaultClient, s.origin+"/hosts/a")
 	var drawn []string
 	for _, match := range drawnState.FindAllStringSubmatch(page, -1) {
 		drawn = append(drawn, match[1]+"|"+strings.Replace(match[2], "idle", "granted", 1))
 	}
 	slices.Sort(drawn)
-	s.Expect("SELECT node_id, state FROM gpu_occupancy WHERE host = '"+host+"' ORDER BY node_id", drawn...)
+	s.Expect("SELECT node_id, state FROM gpu_occupancy WHERE host = 'a' ORDER BY node_id", drawn...)
 }
 
 func pastJob(id string, from, to time.Time, granted, uses []int) simulate.PastJob {
@@ -63,7 +63,7 @@ func TestJobsStayOnAHostThatLostACard(t *testing.T) {
 		"free|5", "granted|1", "used|1")
 	s.Expect("SELECT count(*) FROM job_hosts JOIN hosts USING (topology_key)", "0")
 
-	s.drawsOccupancy("a")
+	s.drawsOccupancy()
 	s.shows("/hosts/a", "Node 2: used, job 1", "Node 3: idle, job 1", "GPU_MISSING")
 	s.shows("/", "2/7 held", "Cards 7 on 1 host")
 }
@@ -80,7 +80,7 @@ func TestABlindHostIsNotDrawnAsFree(t *testing.T) {
 	s.Wait()
 
 	s.Expect("SELECT DISTINCT state FROM gpu_occupancy", "unknown")
-	s.drawsOccupancy("a")
+	s.drawsOccupancy()
 	s.shows("/hosts/a", "Collector cannot list processes", "COLLECTOR_BLIND", "!reporting")
 	s.shows("/", "use unknown", "COLLECTOR_BLIND", "!held", "!Nothing is open")
 }
@@ -92,7 +92,7 @@ func TestAJobWithAnUnknownGrantLeavesNoGPUFree(t *testing.T) {
 	h.Recall()
 	s.Collect(h)
 
-	s.drawsOccupancy("a")
+	s.drawsOccupancy()
 	s.shows("/hosts/a", "Node 2: used, job 1", "Node 3: unknown", "!: free")
 	s.shows("/", "1/8 held, 7 unknown")
 }
@@ -110,7 +110,7 @@ func TestARebootEndsWhatWasOpen(t *testing.T) {
 
 	s.Expect("SELECT DISTINCT state FROM gpu_occupancy", "free")
 	s.Expect("SELECT job_id, code FROM job_findings", "1|GRANTED_IDLE")
-	s.drawsOccupancy("a")
+	s.drawsOccupancy()
 	s.shows("/", "0/8 held", "Nothing is open", "!GRANTED_IDLE")
 	s.shows("/hosts/a", "Host rebooted", "Verdict 2 simulated")
 }
@@ -165,9 +165,12 @@ func TestAJobsPageSaysWhatItsReportDoes(t *testing.T) {
 	ago := func(minutes time.Duration) time.Time { return h.Epoch.Add(-minutes * time.Minute) }
 	hiding := pastJob("2", ago(100), ago(20), []int{1, 2}, nil)
 	hiding.Env = simulate.Env{"HIP_VISIBLE_DEVICES": "7"}
+	sound := s.Host("b", simulate.MI210)
+	sound.Replay(simulate.Run{From: ago(120), To: h.Epoch, Jobs: []simulate.PastJob{hiding}})
+	s.Publish(sound.Outbox...)
 	h.Replay(simulate.Run{
 		From: ago(120), To: h.Epoch,
-		Jobs: []simulate.PastJob{pastJob("1", ago(100), ago(20), []int{0}, []int{0}), hiding},
+		Jobs: []simulate.PastJob{pastJob("1", ago(100), ago(20), []int{0}, []int{0})},
 		Errors: []simulate.PastErrors{
 			{At: ago(119), Card: 0}, {At: ago(50), Card: 0, Uncorrectable: 3, Correctable: 40},
 			{At: ago(119), Card: 5}, {At: ago(50), Card: 5, Uncorrectable: 9},

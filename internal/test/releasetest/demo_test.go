@@ -17,7 +17,15 @@ import (
 )
 
 // corrections lists the results that differ from a release's on purpose.
-var corrections = []exception{}
+var corrections = []exception{
+	{view: "job_findings", reason: "These findings are new.", where: `code IN (
+		'HARDWARE_FAULT', 'JOB_FAILED', 'STALLED', 'VRAM_FULL', 'NEVER_STARTED', 'IDLE_RANKS', 'UNHEALTHY_HOST')`},
+	{view: "job_findings", column: "fix", reason: "These fixes did not work when pasted.", where: `code IN (
+		'GRANTED_IDLE', 'RANKS_SHARE_GPU', 'OUTSIDE_ALLOCATION', 'FOREIGN_PROCESS', 'DIRTY_AT_START', 'GPUS_HIDDEN',
+		'MASKS_DISAGREE', 'GFX_OVERRIDE', 'MIXED_HARDWARE', 'NUMA_FAR', 'XGMI_SPLIT')`},
+	{view: "job_findings", column: "evidence", where: "code = 'DIRTY_AT_START'", reason: "It names whose memory it was."},
+	{view: "host_findings", column: "fix", where: "code = 'HARDWARE_ERRORS'", reason: "Deferred errors count too."},
+}
 
 // arrivalTimes lists what differs when the same messages reach a broker a second time.
 var arrivalTimes = []exception{

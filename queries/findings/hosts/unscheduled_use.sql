@@ -14,7 +14,8 @@ FROM (
             || CASE WHEN count(DISTINCT who) > 8 THEN ' and others' ELSE '' END AS who
     FROM rules.job JOIN cache.job_host USING (job_key), LATERAL (
         SELECT CASE scheduler
-            WHEN 'container' THEN concat_ws(' ', user_name, rules.in_container(job_id, job_name, account))
+            WHEN 'container' THEN concat_ws(' in ', user_name,
+                coalesce('pod ' || rules.quoted(account || '/' || job_name), 'container ' || job_id))
             ELSE coalesce(user_name, job_id) END
     ) named (who)
     WHERE scheduler IN ('user', 'container') AND used <> '{}' AND last_seen_at > now() - interval '7 days'

@@ -6,7 +6,8 @@ INSERT INTO stale_share (job_key, host_key, is_whole)
 SELECT DISTINCT unnest(jobs), host_key, true FROM taken_host;
 
 INSERT INTO stale_process (
-    process_key, host_key, job_key, topology_key, from_trace, opened_kfd, used, pid, start_ticks, started_at, holds_until)
+    process_key, host_key, job_key, topology_key, from_trace, opened_kfd, used, pid, start_ticks, started_at,
+    holds_until)
 SELECT process_key, host_key, job_key, topology_key, from_trace, opened_kfd, used, coalesce(pid, 0), start_ticks,
     started_at, holds_until
 FROM rules.process

@@ -6,12 +6,13 @@
 -- Processes that held memory on a granted GPU and lived on. In a normal handover the last job ends in time.
 INSERT INTO dirt (job_key, host_key, nodes, vram_bytes, is_stranded, blame)
 SELECT h.job_key, h.host_key, ARRAY[node_id], sum(holder.bytes), false,
-    'It was held by ' || string_agg(DISTINCT rules.job_called(p.scheduler, p.job_id), '; ') || '.'
+    'It was held by ' || string_agg(DISTINCT rules.job_called(scheduler, job_id, job_name, account), '; ') || '.'
 FROM job_host h, LATERAL (
     SELECT * FROM cache.handover WHERE (job_key, host_key) = (h.job_key, h.host_key)
     OFFSET 0 -- so that it is looked up by its key
 ) kept, unnest(holder_keys, holder_bytes) holder (process_key, bytes), LATERAL (
-    SELECT job_key, scheduler, job_id, ended_at FROM rules.process WHERE process_key = holder.process_key
+    SELECT job_key, scheduler, job_id, job_name, account, ended_at
+    FROM rules.process WHERE process_key = holder.process_key
     OFFSET 0 -- so that it is looked up by its key
 ) p
 WHERE node_id = ANY (h.granted) AND sampled_at < h.started_at AND NOT rules.is_vacant(holder.bytes)
@@ -55,7 +56,8 @@ SELECT h.job_key, h.host_key, ARRAY[node_id], vram_bytes, holder IS NULL,
 FROM held h
 LEFT JOIN LATERAL (
     SELECT earlier.ended_at,
-        CASE WHEN earlier.last_seen_at > h.started_at THEN rules.job_called(g.scheduler, g.job_id) END AS holder
+        CASE WHEN earlier.last_seen_at > h.started_at
+            THEN rules.job_called(g.scheduler, g.job_id, g.job_name, g.account) END AS holder
     FROM cache.job_host theirs JOIN rules.process_group g USING (job_key, host_key), LATERAL (
         SELECT g.ended_at, g.last_seen_at WHERE g.last_started_at < h.started_at
         UNION ALL

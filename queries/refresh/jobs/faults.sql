@@ -15,8 +15,7 @@ WITH hold AS (
 )
 SELECT job_key, host_key, pci_address, array_agg(DISTINCT node_id), min(started_at),
     CASE WHEN state = 'ended' THEN max(last_seen_at) END,
-    -- A job that was not seen to end may have outlived its last heartbeat by the time to the next.
-    max(last_seen_at) + rules.fault_delay() + CASE WHEN state = 'ended' THEN interval '0' ELSE '30 seconds' END
+    rules.fault_deadline(max(last_seen_at), state)
 FROM hold, LATERAL (
     SELECT node_id, pci_address FROM cache.gpu WHERE topology_key = hold.topology_key AND node_id = ANY (hold.nodes)
     OFFSET 0 -- so that each GPU is looked up, and the fleet's are not scanned

@@ -9,7 +9,7 @@ import (
 
 // endingScenes has jobs that ended in the last hour: three badly, and one well.
 var endingScenes = []scene{{
-	model: MI250X, hosts: []string{"sim-mi250x-ends"},
+	model: MI250X, hosts: []string{"sim-mi250x-ends"}, isNew: true,
 	findings: map[string][]string{
 		"4231": {"NEVER_STARTED"},
 		"4232": {"IDLE_RANKS"},

@@ -5,10 +5,10 @@ import "time"
 // unknownGrantScenes has a job that never ran srun, so that its second host shows only the extern step.
 var unknownGrantScenes = []scene{
 	{
-		model: MI210, hosts: []string{"sim-mi210-batch", "sim-mi210-extern"},
-		findings: map[string][]string{"4601": nil},
+		model: MI210, hosts: []string{"sim-mi210-batch", "sim-mi210-extern"}, isNew: true,
+		findings: map[string][]string{"4235": nil},
 		play: func(hosts []*Host) {
-			job := confined("4601", "forgot-srun", "user3", "physics", 90*time.Minute, Span(0, 7)...)
+			job := confined("4235", "forgot-srun", "user3", "physics", 90*time.Minute, Span(0, 7)...)
 			job.Step, job.Uses = "batch", job.Granted
 			hosts[0].Start(job)
 
