@@ -221,6 +221,7 @@ func TestSlurmInsideAPod(t *testing.T) {
 	waiting := k.admit("slurmd-1", devices("amd.com/gpu", "0000:85:00.0"))
 	slurmd := simulate.Process{Command: "slurmd", NoDriver: true, Age: age}
 	slurmd.Cgroup = systemdV2(waiting, strings.Repeat("b", 64))
+	h.Write("var/log/containers/slurmd-1_ml_main-app-"+strings.Repeat("b", 64)+".log", "")
 	runAs(h, h.Start(slurmd).PID, 0)
 	k.start(k.admit("idle", devices("amd.com/gpu", "0000:a5:00.0")), systemdV2, slurmd)
 	h.Recall()

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gpuledger/gpuledger/collector/internal/gate"
 	"github.com/gpuledger/gpuledger/collector/internal/kfd"
@@ -29,7 +31,8 @@ type pods struct {
 	names      map[string]kube.Name // by UID
 	containers map[string]string    // names by id
 	grants     map[kube.Name][]int32
-	runsSlurm  map[string]bool // by UID
+	listed     map[kube.Name][]string // the containers that those grants speak for
+	runsSlurm  map[string]bool        // by UID
 	changedAt  int64
 	leaders    []int32
 	problem    error
@@ -70,12 +73,14 @@ func (k *kubeSource) readPods(s *scan, before pods, leaders map[int32]bool, topo
 
 	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
 	defer cancel()
-	now.grants, now.problem = k.askKubelet(ctx, topology)
+	k.askKubelet(ctx, topology, &now)
 	now.runsSlurm = map[string]bool{}
 	for uid, dir := range kube.PodDirs(k.Root) {
 		nodes, isKnown := now.grants[now.names[uid]]
 		if len(nodes) > 0 {
-			now.leaders = append(now.leaders, k.proc.Leaders(dir, leaders)...)
+			for _, container := range kube.ContainerDirs(dir, now.containers) {
+				now.leaders = append(now.leaders, k.proc.Leaders(container, leaders)...)
+			}
 		}
 		if len(nodes) > 0 || !isKnown {
 			now.runsSlurm[uid] = before.runsSlurm[uid] || slurm.RunsInPod(dir) || k.proc.RootRuns(dir, "slurmd")
@@ -85,32 +90,46 @@ func (k *kubeSource) readPods(s *scan, before pods, leaders map[int32]bool, topo
 }
 
 // askKubelet leaves out a pod that has a device it cannot place: half a grant would raise false alarms.
-func (k *kubeSource) askKubelet(ctx context.Context, topology *kfd.Snapshot) (map[kube.Name][]int32, error) {
-	devices, problem := kube.Grants(ctx, filepath.Join(k.Root, k.KubeletSocket))
-	grants := map[kube.Name][]int32{}
-	for pod, ids := range devices {
-		grants[pod] = []int32{}
-		for _, id := range ids {
-			nodes := k.nodesOfDevice(topology, id)
+func (k *kubeSource) askKubelet(ctx context.Context, topology *kfd.Snapshot, into *pods) {
+	grants, problem := kube.Grants(ctx, filepath.Join(k.Root, k.KubeletSocket))
+	into.grants, into.listed, into.problem = map[kube.Name][]int32{}, map[kube.Name][]string{}, problem
+	cdi := sync.OnceValue(func() map[string][]uint32 { return kube.RenderNodes(k.Root) })
+
+	for pod, grant := range grants {
+		granted := []int32{}
+		for _, device := range grant.Devices {
+			nodes := k.nodesOfDevice(topology, device, cdi)
 			if len(nodes) == 0 {
-				problem = partial(fmt.Errorf("the kubelet's device %.60q is no GPU that KFD lists", id))
-				delete(grants, pod)
+				into.problem = partial(fmt.Errorf("the kubelet's device %.60q is no GPU that KFD lists", device.ID))
+				granted = nil
 				break
 			}
-			grants[pod] = union(grants[pod], nodes)
+			granted = union(granted, nodes)
+		}
+		if granted != nil {
+			into.grants[pod], into.listed[pod] = granted, grant.Containers
 		}
 	}
-	return grants, problem
 }
 
 // nodesOfDevice knows the device plugin's PCI addresses, of which a divided card's stands for its first
 // partition; its amdgpu_xcp_N for the other partitions; and the DRA driver's gpu-CARD-RENDER. The devices
-// that the DRA driver partitions on demand (gpu-0-cpx-nps4) or passes to a virtual machine name no render node.
-func (k *kubeSource) nodesOfDevice(topology *kfd.Snapshot, id string) []int32 {
-	minor := k.renderMinorOf(id)
+// that the DRA driver partitions on demand, such as gpu-0-cpx-nps4, are found by their CDI names.
+func (k *kubeSource) nodesOfDevice(
+	topology *kfd.Snapshot, device kube.Device, cdi func() map[string][]uint32,
+) []int32 {
+	var minors []uint32
+	if minor := k.renderMinorOf(device.ID); minor != 0 {
+		minors = append(minors, minor)
+	} else {
+		for _, name := range device.CDINames {
+			minors = append(minors, cdi()[name]...)
+		}
+	}
+
 	return topology.NodesWhere(func(a *schema.Agent) bool {
-		hasMinor := minor != 0 && a.DRMRenderMinor != nil && *a.DRMRenderMinor == minor
-		return hasMinor || strings.EqualFold(kfd.Address(a), id)
+		hasMinor := a.DRMRenderMinor != nil && slices.Contains(minors, *a.DRMRenderMinor)
+		return hasMinor || strings.EqualFold(kfd.Address(a), device.ID)
 	})
 }
 
@@ -140,6 +159,9 @@ func (k *kubeSource) attribute(t *tracked) {
 		if nodes, known := k.grants[name]; known && len(t.Granted) == 0 {
 			t.Granted = nodes
 		}
+		if k.isInInitContainer(t, name) {
+			t.Granted = union(t.Granted, k.ownOfInitContainer(t))
+		}
 	}
 
 	// A pod that runs Slurm is a node of that cluster. What opens the driver there outside Slurm's jobs, such as
@@ -151,6 +173,21 @@ func (k *kubeSource) attribute(t *tracked) {
 		t.Scheduler, t.JobID = "container", t.shortContainerID()
 		t.Granted = nil
 	}
+}
+
+// isInInitContainer is true in any container that the kubelet's list leaves out.
+func (k *kubeSource) isInInitContainer(t *tracked, pod kube.Name) bool {
+	container, listed := k.containers[t.containerID], k.listed[pod]
+	return container != "" && len(listed) > 0 && !slices.Contains(listed, container)
+}
+
+// ownOfInitContainer is what its cgroup allows. If that is every GPU it may be privileged, so only its use is believed.
+func (k *kubeSource) ownOfInitContainer(t *tracked) []int32 {
+	isGPU := func(a *schema.Agent) bool { return a.SIMDCount != nil && *a.SIMDCount > 0 }
+	if t.topology != nil && len(t.Accessible) < len(t.topology.NodesWhere(isGPU)) {
+		return t.Accessible
+	}
+	return t.held
 }
 
 // addPodGPUs tells a Slurm job inside a pod which GPUs Slurm has there.

@@ -52,6 +52,7 @@ func (k *kubelet) configure(config *collector.Config) { config.KubeletSocket = "
 func (k *kubelet) admit(name string, container *podresources.ContainerResources) string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	container.Name = "main-app"
 	uid := fmt.Sprintf("%08x-1111-2222-3333-444455556666", len(k.pods))
 	k.pods = append(k.pods, &podresources.PodResources{
 		Name: name, Namespace: "ml", Containers: []*podresources.ContainerResources{container},
@@ -100,7 +101,6 @@ func TestKubernetesGrants(t *testing.T) {
 	h.Write("sys/devices/platform/amdgpu_xcp_0/drm/renderD129/dev", "")
 	h.Write("sys/devices/platform/amdgpu_xcp.1/drm/renderD130/dev", "")
 	k := &kubelet{host: h}
-	k.serve(s)
 	first := k.admit("plugin", devices("amd.com/cpx_nps1", "0000:05:00.0", "amdgpu_xcp_0", "amdgpu_xcp_1"))
 	k.start(first, systemdV2, simulate.Process{Accessible: []int{0, 1, 2}})
 	k.start(k.admit("dra", claim("gpu.amd.com", "gpu-9-136")), cgroupfsV1, simulate.Process{NoDriver: true})
@@ -110,11 +110,7 @@ func TestKubernetesGrants(t *testing.T) {
 	k.start(k.admit("on-demand", claim("gpu.amd.com", "gpu-3-cpx-nps1")), systemdV2,
 		simulate.Process{Accessible: []int{24}})
 	k.start(k.admit("web", claim("nic.example.org", "gpu-1-128")), systemdV2, simulate.Process{NoDriver: true})
-	config := s.CollectorConfig(h)
-	k.configure(&config)
-	config.Once = true
-	s.Must(collector.Run(t.Context(), s.NATS, config))
-	s.Wait()
+	k.collect(s)
 	s.Expect(podGrants, "dra|ml|main-app|{10}|kubelet", "idle|ml|main-app|{58}|kubelet",
 		"on-demand|ml|main-app|{26}|cgroup",
 		"plugin|ml|main-app|{2,3,4}|kubelet", "privileged|ml|main-app|{}|kubelet")
@@ -141,4 +137,49 @@ func TestKubeletComesLateAndForgetsEarly(t *testing.T) {
 	w.stop()
 	s.Wait()
 	s.Expect(podGrants, "train|ml|main-app|{3}|kubelet")
+}
+
+func (k *kubelet) collect(s *stacktest.Stack) {
+	s.Helper()
+	k.serve(s)
+	config := s.CollectorConfig(k.host)
+	k.configure(&config)
+	config.Once = true
+	s.Must(collector.Run(s.Context(), s.NATS, config))
+	s.Wait()
+}
+
+func TestPartitionsMadeOnDemandAreFoundByTheirCDINames(t *testing.T) {
+	s := newStack(t)
+	k := &kubelet{host: s.Host("node", simulate.MI300XCPX)}
+	const spec = `{"kind": "k8s.gpu.amd.com/gpu", "devices": [
+		{"name": "common", "containerEdits": {"deviceNodes": [{"path": "/dev/kfd"}]}},
+		{"name": %q, "containerEdits": {"deviceNodes": [{"path": "/dev/dri/card3"}, {"path": "/dev/dri/renderD%d"}]}}]}`
+	for pod, minor := range map[string]int{"first": 130, "second": 131} {
+		container, name := claim("gpu.amd.com", "gpu-0-cpx-nps4"), pod+"-gpu-0-cpx-nps4"
+		container.DynamicResources[0].ClaimResources[0].CdiDevices = []*podresources.CDIDevice{
+			{Name: "k8s.gpu.amd.com/gpu=common"}, {Name: "k8s.gpu.amd.com/gpu=" + name},
+		}
+		k.host.Write("var/run/cdi/k8s.gpu.amd.com-gpu_"+pod+".json", spec, name, minor)
+		k.start(k.admit(pod, container), systemdV2, simulate.Process{NoDriver: true})
+	}
+	k.collect(s)
+	s.Expect(podGrants, "first|ml|main-app|{4}|kubelet", "second|ml|main-app|{5}|kubelet")
+	s.Expect("SELECT error FROM source_failures")
+}
+
+func TestWhatRunsBesideAPodsContainers(t *testing.T) {
+	s := newStack(t)
+	k := &kubelet{host: s.Host("node", simulate.MI210)}
+	uid := k.admit("train", devices("amd.com/gpu", "0000:05:00.0"))
+	k.start(uid, systemdV2, simulate.Process{Command: "runc:[2:INIT]", NoDriver: true})
+	k.host.Start(simulate.Process{Cgroup: systemdV2(uid, strings.Repeat("e", 64)), Command: "sleep", NoDriver: true})
+
+	// The kubelet's list leaves out an init container, which may have more GPUs than the rest.
+	id := strings.Repeat("b", 64)
+	k.host.Write("var/log/containers/train_ml_check-"+id+".log", "")
+	k.host.Start(simulate.Process{Cgroup: systemdV2(uid, id), Accessible: []int{0, 1}, Uses: []int{0, 1}})
+	k.collect(s)
+	s.Expect(podGrants, "train|ml|check|{2,3}|kubelet")
+	s.Expect("SELECT code FROM job_findings WHERE code = 'OUTSIDE_ALLOCATION'")
 }

@@ -10,9 +10,23 @@ import (
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 )
 
-// Grants returns the ids of the AMD devices of each pod that the kubelet knows, from
-// its device plugins and its DRA claims. A pod that has none has an empty list.
-func Grants(ctx context.Context, socket string) (map[Name][]string, error) {
+const draDriver = "gpu.amd.com"
+
+// A Grant is what the kubelet lists for a pod.
+type Grant struct {
+	Devices []Device // those of AMD's device plugin and DRA driver
+	// Containers leaves out the ordinary init containers, and so does Devices.
+	Containers []string
+}
+
+// A Device has CDI names only if it comes from a claim.
+type Device struct {
+	ID       string
+	CDINames []string
+}
+
+// Grants returns what the kubelet lists for each pod that it knows.
+func Grants(ctx context.Context, socket string) (map[Name]Grant, error) {
 	conn, err := grpc.NewClient("unix:"+socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		return nil, err
@@ -24,26 +38,39 @@ func Grants(ctx context.Context, socket string) (map[Name][]string, error) {
 		return nil, fmt.Errorf("ask the kubelet at %s: %w", socket, err)
 	}
 
-	grants := map[Name][]string{}
+	grants := map[Name]Grant{}
 	for _, pod := range answer.GetPodResources() {
-		ids := []string{}
+		var grant Grant
 		for _, container := range pod.GetContainers() {
-			for _, devices := range container.GetDevices() {
-				// AMD's network operator shares the prefix.
-				name := devices.GetResourceName()
-				if strings.HasPrefix(name, "amd.com/") && !strings.HasSuffix(name, "nic") {
-					ids = append(ids, devices.GetDeviceIds()...)
-				}
-			}
-			for _, claim := range container.GetDynamicResources() {
-				for _, resource := range claim.GetClaimResources() {
-					if resource.GetDriverName() == "gpu.amd.com" {
-						ids = append(ids, resource.GetDeviceName())
-					}
-				}
-			}
+			grant.Containers = append(grant.Containers, container.GetName())
+			grant.Devices = append(grant.Devices, devicesOf(container)...)
 		}
-		grants[Name{Namespace: pod.GetNamespace(), Pod: pod.GetName()}] = ids
+		grants[Name{Namespace: pod.GetNamespace(), Pod: pod.GetName()}] = grant
 	}
 	return grants, nil
+}
+
+func devicesOf(container *podresources.ContainerResources) (devices []Device) {
+	for _, resource := range container.GetDevices() {
+		// AMD's network operator shares the prefix.
+		if name := resource.GetResourceName(); strings.HasPrefix(name, "amd.com/") && !strings.HasSuffix(name, "nic") {
+			for _, id := range resource.GetDeviceIds() {
+				devices = append(devices, Device{ID: id})
+			}
+		}
+	}
+
+	for _, claim := range container.GetDynamicResources() {
+		for _, resource := range claim.GetClaimResources() {
+			if resource.GetDriverName() != draDriver {
+				continue
+			}
+			device := Device{ID: resource.GetDeviceName()}
+			for _, cdi := range resource.GetCdiDevices() {
+				device.CDINames = append(device.CDINames, cdi.GetName())
+			}
+			devices = append(devices, device)
+		}
+	}
+	return devices
 }

@@ -58,6 +58,21 @@ func ContainerNames(root string) map[string]string {
 	return names
 }
 
+// ContainerDirs lists the cgroups of a pod's own containers. The one that only holds the pod's namespaces, with its
+// pause process, has no log, and so no name. With no names at all, it cannot be told apart.
+func ContainerDirs(podDir string, names map[string]string) (dirs []string) {
+	if len(names) == 0 {
+		return []string{podDir}
+	}
+	entries, _ := sysfile.Names(podDir) // the pod may have just gone
+	for _, entry := range entries {
+		if match := containerPattern.FindStringSubmatch("/" + entry); match != nil && names[match[1]] != "" {
+			dirs = append(dirs, filepath.Join(podDir, entry))
+		}
+	}
+	return dirs
+}
+
 // PodDirs maps pods' UIDs to their cgroups, under v2 or v1 and either driver.
 func PodDirs(root string) map[string]string {
 	dirs := map[string]string{}

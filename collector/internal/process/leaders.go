@@ -17,7 +17,9 @@ const (
 )
 
 // placeholders are the commands that schedulers and container runtimes put beside a job's own.
-var placeholders = []string{"slurmstepd", "pause", "conmon"}
+var placeholders = []string{
+	"slurmstepd", "pause", "conmon", "crun", "runc", "runc:[0:PARENT]", "runc:[1:CHILD]", "runc:[2:INIT]",
+}
 
 // Leaders returns the oldest process of each cgroup in and under dir that has none of
 // the known leaders yet. Placeholders do not count.
