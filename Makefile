@@ -16,7 +16,7 @@ demo: build postgres
 
 # More packages than cores at a time, since many tests wait for other processes. `make lint` runs vet.
 test: postgres
-	go test -count 1 -p 4 -vet off $$(go list ./... | grep -v /releasetest)
+	go test -count 1 -p 4 -vet off -timeout 20m $$(go list ./... | grep -v /releasetest)
 
 # Builds each release from git's history, once, and checks that what it offered and stored still works.
 promises: postgres
@@ -24,7 +24,7 @@ promises: postgres
 
 # The packages whose goroutines share state. The race detector needs a C compiler.
 CONCURRENT = collector collector/internal/codeobject collector/internal/gate ingest internal/refresh internal/bus \
-	internal/importer internal/read/web
+	internal/importer internal/read/web internal/scheduler
 
 race: postgres
 	CGO_ENABLED=1 go test -race -count 1 -p 2 -vet off -timeout 30m $(addprefix ./,$(wildcard $(CONCURRENT)))

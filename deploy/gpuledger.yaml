@@ -51,10 +51,10 @@
 # all: the least level that is logged: debug, info, warn or error
 #log-level: INFO
 
-# collect, ingest: the address for /metrics, /healthz and /readyz, such as 127.0.0.1:9871 (default none)
+# collect, ingest, watch kubernetes, watch slurm: the address for /metrics, /healthz and /readyz, such as 127.0.0.1:9871 (default none)
 #metrics-listen:
 
-# collect, ingest: a Prometheus web configuration file with TLS and logins for that address
+# collect, ingest, watch kubernetes, watch slurm: a Prometheus web configuration file with TLS and logins for that address
 #metrics-web-config:
 
 # collect, up: daemons whose work on a GPU is not use: commands, and pods as NAMESPACE/NAME; * matches anything
@@ -90,7 +90,7 @@
 # ingest, up: how long the 10-second samples are kept
 #sample-days: 30
 
-# collect, up: the most that waits on disk for the broker
+# collect, up, watch kubernetes, watch slurm: the most that waits on disk for the broker
 #spool-size: 256 MiB
 
 # ingest, up: the most that each of the three streams holds

@@ -1,36 +1,48 @@
 package ingest
 
-import "github.com/gpuledger/gpuledger/schema"
+import (
+	"errors"
+	"fmt"
 
-// The values of ledger.accounting.progress.
-const (
-	onlySteps = iota
-	waiting
-	started
-	interrupted
-	over
+	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/text/slurmtext"
+	"github.com/gpuledger/gpuledger/schema"
 )
 
-// Slurm's states of a job that goes on. Every other one is final.
-var unfinished = map[string]int{
-	"PENDING": waiting, "REQUEUE_HOLD": waiting, "REQUEUE_FED": waiting, "RESV_DEL_HOLD": waiting,
-	"RUNNING": started, "SUSPENDED": started, "CONFIGURING": started, "COMPLETING": started, "STOPPED": started,
-	"SIGNALING": started, "STAGE_OUT": started, "RESIZING": interrupted, "REQUEUED": interrupted,
+func adaptAccounting(a schema.Accounting, r row) error {
+	if p := a.Placement; p != nil && p.GPUIndexes != nil && len(p.GPUIndexes) != len(p.Hosts) {
+		return fmt.Errorf("job %.40q has %d hosts, and GPUs for %d", a.JobID, len(p.Hosts), len(p.GPUIndexes))
+	}
+	_, r["is_watched"] = r.watched()
+	r["progress"] = int(progressOf(a))
+	return nil
 }
 
-// Of two records of one run, the one that has got further wins, whenever it was imported.
-func adaptAccounting(a schema.Accounting, r row) error {
+func progressOf(a schema.Accounting) slurmtext.Progress {
 	switch {
-	case a.State != nil && unfinished[*a.State] > 0:
-		r["progress"] = unfinished[*a.State]
-	case a.State != nil, a.EndedAt != nil:
-		r["progress"] = over
+	case a.State != nil:
+		progress, _ := slurmtext.ProgressOf(*a.State)
+		return progress
+	case a.EndedAt != nil:
+		return slurmtext.Over
 	case a.SubmitUnknown:
-		r["progress"] = onlySteps
+		return slurmtext.OnlySteps
 	case a.StartedAt != nil:
-		r["progress"] = started
-	default:
-		r["progress"] = waiting
+		return slurmtext.Started
 	}
+	return slurmtext.Waiting
+}
+
+// fromWatcher refuses any other sender. The credentials of release 0.1 let a node publish any kind that came later.
+func fromWatcher[T schema.Record](_ T, r row) error {
+	scheduler, isWatcher := r.watched()
+	if !isWatcher {
+		return errors.New("only a scheduler's watcher may send this")
+	}
+	r["scheduler"] = scheduler
 	return nil
+}
+
+func (r row) watched() (scheduler string, isWatcher bool) {
+	return bus.Watched(r["sender"].(string))
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -28,7 +29,7 @@ func EmptyRecord(kind string) schema.Record { return kinds[kind].record }
 
 // FilledColumns names all that the record's row holds: its fields, the envelope, the keys and what its adapter adds.
 func FilledColumns(batch schema.Batch, record schema.Record) ([]string, error) {
-	m := message{batch: batch}
+	m := message{batch: batch, from: schema.Subject{Host: bus.WatcherHost("slurm")}} // which may send any kind
 	r, err := m.rowOf(record, m.envelope(), kinds[record.Kind()].adapt)
 	return slices.Collect(maps.Keys(r)), err
 }

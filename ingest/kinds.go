@@ -70,12 +70,20 @@ var kinds = byName(
 	kindOf(adaptImport,
 		table{name: "ledger.import", key: []string{"import_id"}, order: []string{"detail", "received_at"}},
 		marks),
+
+	// What a scheduler says. Its jobs may come from files too.
 	kindOf(adaptAccounting,
 		table{
 			name:  "ledger.accounting",
 			key:   []string{"job_id", "cluster", "scheduler", "attempt", "submitted_at"},
-			order: []string{"progress", "read_at"},
+			order: []string{"progress", "is_watched", "read_at"},
 		},
+		marks),
+	kindOf(fromWatcher[schema.Offer],
+		table{name: "ledger.offer", key: []string{"cluster", "scheduler", "node", "read_at"}},
+		table{name: "ledger.latest_offer", key: []string{"cluster", "scheduler", "node"}, order: []string{"read_at"}}),
+	kindOf(fromWatcher[schema.Poll],
+		table{name: "ledger.watch", key: []string{"run_id", "cluster"}, order: bySequence},
 		marks),
 )
 

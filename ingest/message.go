@@ -75,6 +75,7 @@ func (m *message) envelope() row {
 		"kind":        m.from.Kind,
 		"lane":        string(m.from.Lane),
 		"cluster":     m.from.Cluster,
+		"sender":      m.from.Host,
 		"host_key":    m.hostKey,
 		"boot_id":     m.batch.BootID,
 		"run_id":      m.batch.RunID,

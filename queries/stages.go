@@ -31,12 +31,13 @@ const (
 func Stages() []Stage {
 	return []Stage{
 		stage(factsStage, "mark", steps(factsStage, `
-			imports gpus early_processes hosts
+			imports watchers gpus early_processes hosts early_jobs
 			processes visibility group_keys store_processes cu_masks
-			windows sightings generations traces claims members jobs grants shares
+			windows sightings generations traces claims members jobs grants
+			bookings booked_hosts booked_grants shares
 			stranded stall_cursors drift queue_jobs queue_hosts`)),
 		stage(jobsStage, "taken_job", slices.Concat(
-			steps(jobsStage, "layout recount kernels pace programs workers"),
+			steps(jobsStage, "layout booked_hours recount kernels pace programs workers"),
 			steps(jobsStage, "handover dirt last_memory stalls faults"),
 			jobFindings(),
 			steps(jobsStage, "causes judgements"))),

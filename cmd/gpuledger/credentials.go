@@ -55,6 +55,7 @@ func credentialsCommand(s *shared) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&request.Simulator, "simulator", false, "also issue a key for the simulate command")
+	cmd.Flags().BoolVar(&request.Watcher, "watcher", false, "also issue a key for the cluster's watch command")
 	cmd.Flags().StringSliceVar(&servers, "server", nil,
 		"also issue a TLS certificate for these `names` or addresses, and a login for the web page")
 	return cmd

@@ -24,6 +24,7 @@ var commands = []func(*shared) *cobra.Command{
 	collectCommand,
 	runCommand,
 	buildProbeCommand,
+	watchCommand,
 	importCommand,
 
 	// Carrying and storing them.

@@ -20,6 +20,7 @@ func reportCommand(s *shared) *cobra.Command {
 		Long: "Say what went wrong with a job, and how to fix it.\n\n" +
 			"JOB is its id, an array task's id, its name, a pod's NAMESPACE/NAME, " +
 			"or the first 8 or more digits of its job_key.\n" +
+			"The name of a Kubernetes Job, JobSet, PyTorchJob or other owner gives a report on all its pods.\n" +
 			"Every cluster is searched unless --cluster is set. In the tables, ? is unknown and - is none.",
 		Example: "  gpuledger report 4211\n" +
 			"  gpuledger report 4213 --against 4212\n" +
@@ -53,7 +54,7 @@ func reportCommand(s *shared) *cobra.Command {
 // loadReport opens a second connection during the search, which takes half of the work. It can do without one.
 func (s *shared) loadReport(
 	ctx context.Context, cmd *cobra.Command, db *pgx.Conn, name string,
-) (*report.Report, error) {
+) (report.Document, error) {
 	var second *pgx.Conn
 	var connecting sync.WaitGroup
 	connecting.Go(func() { second, _ = s.connectReader(ctx, cmd) })
@@ -64,6 +65,11 @@ func (s *shared) loadReport(
 	if second != nil {
 		defer second.Close(ctx)
 		further = append(further, second)
+	}
+	if missed, ok := errors.AsType[*report.NoMatch](err); ok {
+		if workload, err := missed.Workload(ctx, db, s.chosenCluster(cmd)); workload != nil || err != nil {
+			return workload, err
+		}
 	}
 	if err != nil {
 		return nil, err

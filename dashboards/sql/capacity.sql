@@ -55,7 +55,8 @@ GROUP BY account, user_name ORDER BY granted DESC LIMIT 100;
 
 -- # Jobs that left the most idle
 -- Card-hours of the jobs that started in this period.
-SELECT job_id, job_key, job_name, user_name, sum(granted_hours) AS granted, sum(idle_hours) AS idle
+SELECT (SELECT label FROM jobs j WHERE j.job_key = job_usage.job_key) AS job_id, job_key, job_name, user_name,
+    sum(granted_hours) AS granted, sum(idle_hours) AS idle
 FROM job_usage
 WHERE $__timeFilter(started_at) AND idle_hours > 0 AND cluster = ANY (@clusters) AND model = ANY (@models)
 GROUP BY job_id, job_key, job_name, user_name ORDER BY idle DESC LIMIT 50;

@@ -37,11 +37,11 @@ FROM gpus WHERE host_key = @host ORDER BY pci_address;
 
 -- # GPUs now
 -- Whether each GPU or partition is used, granted or free. It is unknown where nothing shows that.
-SELECT node_id, pci_address, state FROM gpu_occupancy WHERE host_key = @host ORDER BY node_id;
+SELECT node_id, pci_address, state, host_reason FROM gpu_occupancy WHERE host_key = @host ORDER BY node_id;
 
 -- # Jobs
 -- Those on the host in this period, with their KFD nodes. One whose end was not seen counts until it was last seen.
-SELECT job_id, job_key, job_name, user_name, state, h.started_at, h.ended_at,
+SELECT label AS job_id, job_key, job_name, user_name, state, h.started_at, h.ended_at,
     number_list(granted) AS granted, number_list(used) AS used
 FROM job_hosts h JOIN jobs USING (job_key, job_id)
 WHERE host_key = @host AND h.started_at <= $__timeTo() AND coalesce(h.ended_at, 'infinity') >= $__timeFrom()

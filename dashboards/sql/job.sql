@@ -1,9 +1,9 @@
 -- # Job
-SELECT concat_ws(' · ', job_id, job_name, user_name, cluster,
+SELECT concat_ws(' · ', label, job_name, user_name, cluster,
         to_char(started_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI')) AS __text,
     job_key::text AS __value
 FROM jobs
-WHERE @id = '' OR job_id = trim(@id) OR array_id = trim(@id)
+WHERE @id = '' OR job_id = trim(@id) OR array_id = trim(@id) OR label = trim(@id)
 ORDER BY started_at DESC NULLS LAST, job_key LIMIT 200;
 
 -- # Summary

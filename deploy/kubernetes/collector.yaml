@@ -47,6 +47,7 @@ spec:
             - {name: passwd, mountPath: /host/etc/passwd, readOnly: true}
             - {name: pod-resources, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
             - {name: logs, mountPath: /host/var/log, readOnly: true} # only names are read: they give pods' and containers'
+            - {name: cdi, mountPath: /host/run/cdi, readOnly: true} # the render nodes of DRA's partitions
             - {name: spool, mountPath: /data}
             - {name: socket, mountPath: /run/gpuledger}
             - {name: settings, mountPath: /etc/gpuledger/ca.crt, subPath: ca.crt, readOnly: true}
@@ -57,6 +58,7 @@ spec:
         - {name: passwd, hostPath: {path: /etc/passwd, type: File}}
         - {name: pod-resources, hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}}
         - {name: logs, hostPath: {path: /var/log, type: Directory}}
+        - {name: cdi, hostPath: {path: /var/run/cdi, type: DirectoryOrCreate}}
         - {name: spool, hostPath: {path: /var/lib/gpuledger-collect, type: DirectoryOrCreate}}
         - {name: socket, hostPath: {path: /run/gpuledger, type: DirectoryOrCreate}}
         - {name: probe, hostPath: {path: /opt/gpuledger, type: DirectoryOrCreate}}

@@ -1,4 +1,4 @@
-# Example rules. All but the last need only the ingesters to be scraped (--metrics-listen).
+# Example rules. All but the last two need only the ingesters to be scraped (--metrics-listen).
 # Every ingester reports the fleet's gauges, hence max.
 groups:
   - name: gpuledger
@@ -60,6 +60,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} hosts are {{ $labels.state }}. Run gpuledger status."
+      - alert: GpuledgerWatcherFailing
+        expr: gpuledger_watcher_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} gets no whole answer from its scheduler. Run gpuledger status."
       - alert: GpuledgerCollectorStuck
         expr: gpuledger_collector_up == 0 or gpuledger_collector_spool_bytes > 128 * 2^20
         for: 10m

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/internal/importer/formats"
+	"github.com/gpuledger/gpuledger/internal/text/hostlist"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -14,6 +15,8 @@ const (
 	// accountingHost stands in the subject of records that belong to no host.
 	accountingHost = "sacct"
 	jobsPerMessage = 1000
+	// hostsAtOnce bounds the names that are held in memory, since one job can have thousands.
+	hostsAtOnce = 50_000
 )
 
 func (im *importer) sendAccounting(ctx context.Context, file *formats.File, manifest schema.Manifest) (string, error) {
@@ -56,19 +59,24 @@ func (im *importer) sendJobs(d *delivery, file *formats.File, useOwnClusters boo
 	from := origin{cluster: im.Cluster, host: accountingHost, wall: time.Now()}
 	var records []schema.Accounting
 	var done int64
+	hosts := 0
 	err := file.EachJob(func(job formats.Job) error {
 		cluster := im.Cluster
 		if useOwnClusters {
 			cluster = cmp.Or(job.Cluster, cluster)
 		}
-		if cluster != from.cluster || len(records) == jobsPerMessage {
+		if cluster != from.cluster || len(records) == jobsPerMessage || hosts > hostsAtOnce {
 			send(d, from, records...)
 			from.cluster = cluster
-			records = records[:0]
+			records, hosts = records[:0], 0
 			im.bar.show(done, file.Jobs)
 		}
 
-		records = append(records, accounting(job))
+		record := accounting(job)
+		if record.Placement != nil {
+			hosts += len(record.Placement.Hosts)
+		}
+		records = append(records, record)
 		done++
 		return d.err
 	})
@@ -95,6 +103,15 @@ func accounting(job formats.Job) schema.Accounting {
 		EndedAt:       known(job.End),
 		User:          known(job.User),
 		State:         known(job.State),
+		QOS:           known(job.QOS),
+		AskedGPUs:     known(int32(job.AskedGPUs)),
+		AskedNodes:    known(int32(job.AskedNodes)),
+		GPUType:       known(job.GPUType),
+		TimeLimit:     known(int64(job.TimeLimit.Seconds())),
+		EligibleAt:    known(job.Eligible),
+	}
+	if hosts, _ := hostlist.Expand(job.NodeList); hosts != nil { // reading the file has checked the list
+		record.Placement = &schema.Placement{Hosts: hosts}
 	}
 	if job.ArrayJob != "" {
 		record.ArrayID = new(job.ArrayJob + "_" + job.ArrayTask)

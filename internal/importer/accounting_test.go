@@ -94,3 +94,18 @@ func TestRealSacct(t *testing.T) {
 		"FROM jobs WHERE job_id IN ('201729', '201844', '6539485') ORDER BY 1",
 		"201729|cluster|FAILED|1024", "201844|cluster|REQUEUED|256", "6539485|simulated|NULL|1")
 }
+
+func TestSacctAloneGivesAHistoryOfUsage(t *testing.T) {
+	s := stacktest.New(t)
+	load(s, Config{Stdin: strings.NewReader(
+		"JobID|User|QOS|State|Submit|Start|End|Timelimit|ReqNodes|NodeList|ReqTRES|AllocTRES\n" +
+			"1|ann|high|COMPLETED|2025-03-01T22:00:00|2025-03-01T23:00:00|2025-03-02T02:00:00|1-00:00:00|2|n[08-09]|" +
+			"gres/gpu=4|gres/gpu=4,gres/gpu:mi210=4\n" +
+			"2|ann|high|CANCELLED by 7|2025-03-01T22:00:00|2025-03-01T22:30:00|2025-03-01T22:30:00|10:00|1|" +
+			"None assigned|gres/gpu=8|\n")}, stdin)
+	s.Expect("SELECT job_id, qos, asked_gpus, asked_nodes, time_limit, waited, node_list FROM job_requests ORDER BY 1",
+		"1|high|4|2|24:00:00|01:00:00|{n08,n09}", "2|high|8|1|00:10:00|00:30:00|NULL")
+	s.Expect("SELECT day, user_name, model, granted_hours, scheduler_hours, busy_hours FROM usage_daily ORDER BY day",
+		"2025-03-01|ann|MI210|4|4|NULL", "2025-03-02|ann|MI210|8|8|NULL")
+	s.Expect("SELECT host FROM hosts")
+}

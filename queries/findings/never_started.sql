@@ -5,10 +5,12 @@ WITH unused AS MATERIALIZED ( -- so that runs are read only for these jobs
             FILTER (WHERE granted <> '{}')) AS held
     FROM job JOIN job_host USING (job_key)
     WHERE state = 'ended'
-    GROUP BY job_key, booked_gpus
+    GROUP BY job_key, job.booked_gpus
     HAVING bool_and(used = '{}') AND sum(cardinality(granted)) > 0
        -- More GPUs in the scheduler's books are on a host that has no collector.
-       AND (booked_gpus > sum(cardinality(granted))) IS NOT TRUE
+       AND (job.booked_gpus > sum(cardinality(granted))) IS NOT TRUE
+       -- All of a job that is over within a few scans may have been missed.
+       AND (bool_or(is_seen) OR max(ended_at - job.started_at) > interval '5 seconds')
 )
 SELECT job_key, 'warning', basis,
     format('It ended after %s s without using a GPU. %s %s', round(extract(epoch FROM ended_at - started_at)), held,

@@ -1,5 +1,6 @@
 -- What are the peak and p95 demand for each model, and when would its trend meet capacity?
--- Demand is the cards granted or in use, as an hour's mean. Jobs that wait in the queue are not seen.
+-- Demand is the cards granted or in use, as an hour's mean. waiting_gpus are asked for by jobs that wait now.
+-- It is empty with no watcher. The question queue has more.
 -- p95_at_most also counts the cards that jobs with an unknown grant may have held.
 -- The trend is a straight line through each day's p95. It needs 14 days, and a slope of twice its standard error.
 WITH asked AS NOT MATERIALIZED (SELECT
@@ -32,6 +33,12 @@ WITH asked AS NOT MATERIALIZED (SELECT
     FROM fleet_gpus f, asked
     WHERE (asked.model IS NULL OR f.model = asked.model) AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
     GROUP BY f.cluster, f.model
+), queue AS (
+    SELECT cluster, model, sum(gpus::bigint * tasks) AS gpus
+    FROM job_waits
+    -- As an array, only these few jobs are looked up.
+    WHERE job_key = ANY (ARRAY(SELECT job_key FROM job_requests WHERE is_waiting)) AND outcome = 'waiting'
+    GROUP BY cluster, model
 )
 SELECT cluster, model, cards, round(peak::numeric, 1) AS peak, round(p95::numeric, 1) AS p95,
     CASE WHEN days >= 14 THEN round(7 * slope::numeric, 1) END AS cards_per_week,
@@ -42,6 +49,9 @@ SELECT cluster, model, cards, round(peak::numeric, 1) AS peak, round(p95::numeri
         WHEN NOT is_growing THEN 'no clear growth'
         WHEN cards - today > 730 * slope THEN 'growing, but not full within two years'
         ELSE format('growing, by %s days of history', days) END AS outlook,
-    round(p95_at_most::numeric, 1) AS p95_at_most
+    round(p95_at_most::numeric, 1) AS p95_at_most,
+    CASE WHEN cluster IN (SELECT cluster FROM watchers WHERE NOT rules.is_stale_poll(last_answer_at))
+        THEN coalesce(queue.gpus, 0) END AS waiting_gpus
 FROM capacity LEFT JOIN level USING (cluster, model) LEFT JOIN trend USING (cluster, model)
+LEFT JOIN queue USING (cluster, model)
 ORDER BY cluster, model;

@@ -16,19 +16,22 @@ WITH asked AS NOT MATERIALIZED (SELECT
     ('failed_run', ARRAY['JOB_FAILED', 'HARDWARE_FAULT', 'GPU_PAGE_FAULT', 'VRAM_FULL']),
     ('none', ARRAY['NOT_CONFINED', 'MASKS_DISAGREE', 'UNHEALTHY_HOST'])
 ), job AS (
-    SELECT job_key, job_id, codes, started_at >= since AS is_within
+    SELECT job_key, label AS job_id, codes, started_at >= since AS is_within
     FROM (SELECT job_key, array_agg(code) AS codes FROM job_findings GROUP BY job_key) raised
     JOIN jobs j USING (job_key), asked
     WHERE last_seen_at >= since AND (asked.cluster IS NULL OR j.cluster = asked.cluster)
 ), hours AS (
     SELECT job_key, sum(granted_hours) AS granted, sum(idle_hours) AS idle, sum(unused_hours) AS unused,
-        sum(busy_hours) AS busy, sum(idle_hours + touched_hours) AS held, sum(no_data_hours) AS no_data,
+        sum(busy_hours) AS busy, sum(no_data_hours) AS no_data, sum(scheduler_hours) AS unwatched,
+        greatest(sum(idle_hours + touched_hours), sum(granted_hours)) AS held,
         sum(idle_hours + sampled_hours - coalesce(busy_hours, 0)) AS not_busy
     FROM (
-        SELECT job_key, granted_hours, touched_hours, idle_hours, unused_hours, sampled_hours, busy_hours, no_data_hours
+        SELECT job_key, granted_hours, touched_hours, idle_hours, unused_hours, sampled_hours, busy_hours,
+            no_data_hours, scheduler_hours
         FROM job JOIN job_usage USING (job_key) WHERE is_within
         UNION ALL
-        SELECT job_key, granted_hours, touched_hours, idle_hours, unused_hours, sampled_hours, busy_hours, no_data_hours
+        SELECT job_key, granted_hours, touched_hours, idle_hours, unused_hours, sampled_hours, busy_hours,
+            no_data_hours, 0
         FROM job_usage_hourly, asked
         -- As an array, the few jobs that began earlier are looked up one by one.
         WHERE job_key = ANY (ARRAY(SELECT job_key FROM job WHERE NOT is_within)) AND hour >= since
@@ -39,7 +42,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     FROM stalls_daily, asked GROUP BY job_key
 ), cost AS (
     SELECT code, coalesce(loss, 'unknown') AS loss, job_id, granted, idle, not_busy,
-        CASE WHEN loss = 'never_touched' AND granted > 0 THEN unused
+        CASE WHEN loss = 'never_touched' AND granted > unwatched THEN unused
             WHEN loss = 'not_busy' AND busy IS NOT NULL THEN not_busy
             WHEN loss = 'stalled' THEN stalled
             -- The job is taken to keep the pace of its slowest GPU.
@@ -47,7 +50,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
             WHEN loss = 'failed_run' AND 'JOB_FAILED' = ANY (job.codes) AND held > 0 THEN held
             WHEN loss = 'none' THEN 0 END AS lost,
         -- A collector's restart leaves a short gap, which casts no doubt on a long job.
-        loss <> 'none' AND no_data > held / 100 AS has_gaps
+        loss <> 'none' AND no_data + CASE loss WHEN 'failed_run' THEN 0 ELSE unwatched END > held / 100 AS has_gaps
     FROM job LEFT JOIN hours USING (job_key) LEFT JOIN stall USING (job_key)
     CROSS JOIN unnest(job.codes) code
     LEFT JOIN kind ON code = ANY (kind.codes)

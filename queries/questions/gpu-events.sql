@@ -20,7 +20,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     ORDER BY at DESC, host, pci_address LIMIT (SELECT top FROM asked)
 )
 SELECT date_trunc('second', at) AS at, cluster, host, pci_address, event, detail, (
-    SELECT coalesce(string_agg(DISTINCT job_id, ' '), '')
+    SELECT coalesce(string_agg(DISTINCT label, ' '), '')
     FROM job_cards c JOIN job_hosts j USING (job_key, job_id, host_key) JOIN jobs USING (job_key, job_id)
     WHERE host_key = latest.host_key AND c.pci_address = latest.pci_address AND c.used
       AND j.started_at <= at AND coalesce(j.ended_at, 'infinity') >= first_at - interval '1 hour'

@@ -1,7 +1,7 @@
 -- Who holds GPUs that they never touch, or that have stalled?
 -- never_touched counts GPUs that a job did not use at all; idle also counts the time before and after it used them.
 -- stalled counts GPUs on which a job held memory and did no work. Those hours are not in idle.
--- Nothing is known of the hours in no_data. Without a known grant, idle is empty.
+-- Nothing is known of the use of the hours in no_data. Without a known grant, idle is empty.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- the first day
     current_date::date AS until,        -- the last day
@@ -9,8 +9,8 @@ WITH asked AS NOT MATERIALIZED (SELECT
     NULL::text AS model,                -- only this model
     NULL::text AS cluster               -- only this cluster
 ), daily AS (
-    SELECT day, cluster, model, account, user_name, granted_hours, unused_hours, idle_hours, no_data_hours,
-        0 AS stalled_hours
+    SELECT day, cluster, model, account, user_name, granted_hours - scheduler_hours AS granted_hours,
+        unused_hours, idle_hours, no_data_hours + scheduler_hours AS no_data_hours, 0 AS stalled_hours
     FROM usage_daily
     UNION ALL
     SELECT day, cluster, model, account, user_name, 0, 0, 0, 0, stalled_hours FROM stalls_daily

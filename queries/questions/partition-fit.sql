@@ -6,11 +6,12 @@ WITH asked AS NOT MATERIALIZED (SELECT
     NULL::text AS model,                -- only this model
     NULL::text AS cluster               -- only this cluster
 )
-SELECT job_id, job_name, user_name, f.model, round((peak_vram_bytes / 2 ^ 30)::numeric, 1) AS peak_vram_gib,
+SELECT (SELECT label FROM jobs WHERE job_key = f.job_key) AS job_id, job_name, user_name, f.model,
+    round((peak_vram_bytes / 2 ^ 30)::numeric, 1) AS peak_vram_gib,
     busy_p95_percent, '1/' || partitions AS fits, round(freed_hours::numeric, 1) AS freed_hours
 FROM job_partition_fit f, asked
 WHERE last_hour >= since
   AND (asked.model IS NULL OR f.model = asked.model)
   AND (asked.cluster IS NULL OR f.cluster = asked.cluster)
-ORDER BY f.freed_hours DESC, job_id
+ORDER BY f.freed_hours DESC, f.job_id
 LIMIT (SELECT top FROM asked);

@@ -37,6 +37,12 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT milliseconds / 3600000::float8
 $$;
 
+-- The key of a row of cache.usage_day, whose parts may be NULL or long.
+CREATE OR REPLACE FUNCTION rules.usage_key(cluster text, account text, user_name text, model text) RETURNS uuid
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT md5(ROW(cluster, account, user_name, model)::text)::uuid
+$$;
+
 -- A sample at the edge of a job or a run stands for more time than there was. This scales it down.
 CREATE OR REPLACE FUNCTION rules.sample_scale(sampled bigint, lasted bigint) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

@@ -23,8 +23,8 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     FROM ledger.import i WHERE import_id = p.run_id AND boot_clock
 $$;
 
--- Which attempt does each accounting record of an id describe? Slurm counts requeues only from 24.05
--- on. Otherwise a process that a collector saw during the run tells, or else the runs before it do.
+-- Which attempt does each accounting record of an id describe? sacct counts requeues only from 24.05 on. Otherwise
+-- squeue's record of the same run tells, or a process that a collector saw during it, or else the runs before it.
 CREATE OR REPLACE FUNCTION rules.accounting(id text)
 RETURNS TABLE (record ledger.accounting, attempt integer, submitted_at timestamptz, is_open boolean)
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 AS $$
@@ -33,6 +33,9 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 AS $$
             CASE WHEN submit_unknown THEN started_at ELSE submitted_at END AS first_at,
             coalesce(ended_at, started_at, submitted_at) AS last_at,
             coalesce(nullif(a.attempt, -1), (
+                SELECT nullif(max(same.attempt), -1) FROM ledger.accounting same
+                WHERE (same.job_id, same.cluster, same.submitted_at) = (id, a.cluster, a.submitted_at)
+            ), (
                 SELECT max(p.attempt)
                 FROM ledger.process p JOIN cache.process c USING (process_key) JOIN ledger.host h USING (host_key)
                 WHERE (p.job_id, p.scheduler, h.cluster) = (id, a.scheduler, a.cluster)

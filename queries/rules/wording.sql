@@ -34,6 +34,13 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     END
 $$;
 
+-- The first few of some names, and how many more there are.
+CREATE OR REPLACE FUNCTION rules.some_of(names text[]) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT array_to_string(names[:4], ', ')
+        || coalesce(' and ' || nullif(greatest(cardinality(names) - 4, 0), 0) || ' more', '')
+$$;
+
 -- "1 error", "2 errors", or NULL for none.
 CREATE OR REPLACE FUNCTION rules.tally(number bigint, noun text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

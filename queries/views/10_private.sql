@@ -8,6 +8,11 @@ SELECT r.host_key, r.run_id, r.boot_id, rules.wall_time(r.since_ns, r.uptime_ns,
     r.run_id = h.run_id AND NOT rules.is_silent(least(r.read_at, r.received_at)) AS is_alive
 FROM ledger.run r LEFT JOIN cache.host h USING (host_key);
 
+-- A watcher's run. Its first heartbeat comes before its first poll.
+CREATE OR REPLACE VIEW rules.watch AS
+SELECT run_id, cluster, polled_at, NOT rules.is_stale_poll(least(coalesce(polled_at, read_at), received_at)) AS is_live
+FROM ledger.watch;
+
 CREATE OR REPLACE VIEW rules.process AS
 SELECT p.process_key, c.job_key, p.host_key, h.cluster, h.host, p.boot_id, nullif(p.pid, 0) AS pid, p.start_ticks,
     p.parent_pid, p.command, p.uid, coalesce(p.user_name, p.uid::text) AS user_name,
@@ -61,11 +66,16 @@ SELECT j.job_key, j.cluster, j.scheduler, j.job_id, j.attempt, j.array_id, j.job
     j.partition, j.submitted_at, j.started_at,
     CASE WHEN NOT j.is_open THEN j.last_seen_at END AS ended_at,
     CASE WHEN NOT j.is_open THEN j.last_seen_at
-        ELSE greatest(j.last_seen_at, (SELECT max(last_seen_at) FROM rules.process_group WHERE job_key = j.job_key))
+        ELSE greatest(j.last_seen_at, (SELECT max(last_seen_at) FROM rules.process_group WHERE job_key = j.job_key), (
+            SELECT polled_at FROM cache.booking JOIN rules.watch USING (run_id)
+            WHERE job_key = j.job_key AND cluster = j.cluster AND NOT is_waiting))
     END AS last_seen_at,
     CASE WHEN NOT j.is_open THEN 'ended'
         WHEN (SELECT bool_or(state = 'running') FROM rules.process_group WHERE job_key = j.job_key) THEN 'running'
-        ELSE 'unknown'
+        ELSE coalesce((
+            SELECT CASE WHEN is_waiting THEN 'pending' ELSE 'running' END
+            FROM cache.booking JOIN rules.watch USING (run_id)
+            WHERE job_key = j.job_key AND cluster = j.cluster AND is_live), 'unknown')
     END AS state,
     j.scheduler_state, j.exit_code, j.booked_gpus, j.process_count, j.rank_count
 FROM cache.job j;

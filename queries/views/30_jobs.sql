@@ -9,13 +9,13 @@ SELECT j.job_id, j.job_key, j.cluster, j.scheduler, j.attempt, j.array_id, j.job
         HAVING count(granted) = count(*)
     )) AS gpu_count,
     (
-        SELECT sum(cardinality(used))::integer FROM cache.job_host WHERE job_key = j.job_key
+        SELECT sum(cardinality(used))::integer FROM cache.job_host WHERE job_key = j.job_key AND is_seen
         -- A traced process used a GPU, even if its trace does not say which.
         HAVING sum(cardinality(used)) > 0 OR NOT EXISTS (
             SELECT FROM cache.process c JOIN ledger.process p USING (process_key)
             WHERE c.job_key = j.job_key AND p.boot_id = p.run_id)
     ) AS gpus_used,
-    j.process_count, j.rank_count
+    j.process_count, j.rank_count, rules.job_label(j.scheduler, j.job_id, j.job_name, j.account) AS label
 FROM rules.job j;
 
 CALL rules.describe('jobs',
@@ -25,30 +25,36 @@ CALL rules.describe('jobs',
     array_id: ARRAY_TASK, for a task of a Slurm array.
     job_name: The job's or the pod's name.
     partition: Slurm's partition.
-    state: running, ended, or unknown if its end was not seen and its collectors no longer report it.
-    submitted_at: From imported accounting.
-    started_at: When its first known process started.
-    ended_at: When its last process was last seen, once all have ended.
+    state: pending, running, ended, or unknown if its end was not seen and no collector or watcher reports it.
+    submitted_at: From the scheduler's record.
+    started_at: When the scheduler started it, or its first known process started.
+    ended_at: When the scheduler ended it, or its last process was last seen once all have ended.
     last_seen_at: The latest time at which it is known to have run.
-    scheduler_state, exit_code: From imported accounting.
-    hosts: The hosts on which it was seen.
-    gpu_count: GPUs or partitions granted, by accounting or else by job_hosts; NULL if any host's grant is unknown.
+    scheduler_state, exit_code: From the scheduler's record. A pod's state is in Slurm's words too, or EVICTED.
+    hosts: The hosts on which it was seen, or on which the scheduler gave it GPUs.
+    gpu_count: GPUs or partitions granted, by the scheduler or else by job_hosts; NULL if a host's grant is unknown.
     gpus_used: GPUs or partitions on which it was seen with a queue or memory; NULL if it was seen on no host, or \
         only in traces that name no GPU.
     process_count: Its rows in processes.
     rank_count: Its distinct ranks.
+    label: What people call it: a pod's NAMESPACE/NAME, or else its job_id.
 $$);
 
 CREATE OR REPLACE VIEW job_hosts AS
 SELECT j.job_id, s.job_key, h.cluster, h.host, s.host_key, s.topology_key,
-    s.granted, s.grant_source, s.used, s.started_at, s.ended_at, s.is_shareable
+    s.granted, s.grant_source,
+    CASE WHEN s.is_seen
+        OR (SELECT covered && rules.time_from(s.started_at, s.ended_at) FROM cache.coverage WHERE host_key = s.host_key)
+        THEN s.used END AS used,
+    s.started_at, s.ended_at, s.is_shareable, s.is_seen
 FROM cache.job_host s JOIN cache.job j USING (job_key) JOIN ledger.host h USING (host_key);
 
 CALL rules.describe('job_hosts', 'What each job was given and used on each of its hosts.', $$
     granted: The KFD nodes that the scheduler gave it; NULL if unknown.
-    grant_source: The evidence: kubelet or cgroup (observed), SLURM_JOB_GPUS or SLURM_STEP_GPUS (inferred). It is \
-        slurm_node for a pod that runs Slurm, and leaves its GPUs to Slurm's jobs.
-    used: The KFD nodes on which it was seen with a queue or memory.
+    grant_source: The evidence: scheduler, kubelet or cgroup (observed), SLURM_JOB_GPUS or SLURM_STEP_GPUS \
+        (inferred). It is slurm_node for a pod that runs Slurm, and leaves its GPUs to Slurm's jobs.
+    used: The KFD nodes on which it was seen with a queue or memory; NULL if no collector watched the host then.
+    is_seen: Whether any of its processes was seen there. Otherwise only the scheduler puts it there.
     started_at, ended_at: As in jobs.
     is_shareable: Whether its scheduler may give the same GPUs to other jobs too, as shards or by a shared claim.
 $$);

@@ -51,8 +51,7 @@ CROSS JOIN LATERAL (
 
         UNION ALL
         SELECT 'no_collector', job.started_at, job.last_seen_at, 'the host has no collector'
-        FROM hosts
-        WHERE host_key = h.host_key AND state = 'no collector'
+        WHERE NOT EXISTS (SELECT FROM cache.host WHERE host_key = h.host_key AND run_id IS NOT NULL)
 
         UNION ALL
         SELECT CASE WHEN f.is_blind THEN 'blind' ELSE 'source_failed' END,

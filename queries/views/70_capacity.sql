@@ -34,23 +34,24 @@ FULL JOIN rules.silent_hour silent USING (hour, cluster, model);
 -- In these two views, GPUs that were granted and never touched need no sample to be known as not busy.
 CREATE OR REPLACE VIEW usage_daily AS
 SELECT day, cluster, account, user_name, model,
-    rules.hours(granted) AS granted_hours, rules.hours(touched) AS touched_hours,
+    rules.hours(granted + booked) AS granted_hours, rules.hours(touched) AS touched_hours,
     CASE WHEN sampled > 0 OR touched = 0 AND granted > 0 THEN rules.hours(busy) END AS busy_hours,
     rules.hours(no_data) AS no_data_hours,
     rules.hours(idle) AS idle_hours, rules.hours(unused) AS unused_hours, rules.hours(sampled) AS sampled_hours,
-    rules.hours(unknown_grant) AS unknown_grant_hours
-FROM cache.usage_day WHERE granted + touched + no_data > 0;
+    rules.hours(unknown_grant) AS unknown_grant_hours, rules.hours(booked) AS scheduler_hours
+FROM cache.usage_day WHERE granted + touched + no_data + booked > 0;
 
 CREATE OR REPLACE VIEW job_usage AS
-SELECT job_id, job_key, model, rules.hours(granted) AS granted_hours, rules.hours(touched) AS touched_hours,
+SELECT job_id, job_key, model, rules.hours(granted + booked) AS granted_hours,
+    rules.hours(touched) AS touched_hours,
     CASE WHEN sampled > 0 OR touched = 0 AND granted > 0 THEN rules.hours(busy) END AS busy_hours,
     rules.hours(no_data) AS no_data_hours, peak_vram_bytes,
     rules.hours(idle) AS idle_hours, rules.hours(unused) AS unused_hours, rules.hours(sampled) AS sampled_hours,
     rules.busy_percentile(histogram, 0.5) AS busy_p50_percent,
     rules.busy_percentile(histogram, 0.95) AS busy_p95_percent,
     cluster, account, user_name, job_name, started_at, CASE WHEN NOT is_open THEN last_seen_at END AS ended_at,
-    last_hour, rules.hours(unknown_grant) AS unknown_grant_hours
-FROM cache.job_usage JOIN cache.job USING (job_key) WHERE granted + touched + no_data > 0;
+    last_hour, rules.hours(unknown_grant) AS unknown_grant_hours, rules.hours(booked) AS scheduler_hours
+FROM cache.job_usage JOIN cache.job USING (job_key) WHERE granted + touched + no_data + booked > 0;
 
 DO $do$
 DECLARE
@@ -66,6 +67,8 @@ DECLARE
             unknown_grant_hours. They are part of no other column.
         unknown_grant_hours: The part of no_data_hours in which a collector watched, but a job held the host with an \
             unknown grant or use. GPUs that any job was granted or touched are not in it.
+        scheduler_hours: The part of granted_hours that rests on the scheduler's word alone. No collector knew which \
+            GPUs the job held then, so none of these hours is known to be idle.
         idle_hours: Card-hours granted and not touched.
         unused_hours: The idle hours of GPUs that their job never touched at all.
         sampled_hours: The card-hours that busy_hours rests on: of those present for the fleet, of those touched for \

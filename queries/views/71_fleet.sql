@@ -37,10 +37,17 @@ SELECT cluster, host, host_key, topology_key, node_id, pci_address, model, parti
         WHEN node_id = ANY (used) THEN 'used'
         WHEN node_id = ANY (held) THEN 'granted'
         WHEN has_unknown_grant THEN 'unknown'
+        WHEN offer.state <> 'up' THEN 'drained'
+        WHEN offer.gpus = 0 OR gres_index IS NULL AND numbered.gpus > 0 THEN 'not_offered'
+        WHEN offer.gpus < numbered.gpus THEN 'unknown'
         ELSE 'free' END AS state,
-    coalesce(unwatched, CASE WHEN has_unknown_grant AND (node_id = ANY (held)) IS NOT TRUE THEN 'grant' END)
-        AS unknown_why
-FROM rules.run JOIN ledger.host USING (host_key) JOIN cache.host latest USING (host_key)
+    CASE WHEN unwatched IS NOT NULL THEN unwatched
+        WHEN node_id = ANY (held) THEN NULL
+        WHEN has_unknown_grant THEN 'grant'
+        WHEN offer.state = 'up' AND offer.gpus BETWEEN 1 AND numbered.gpus - 1 AND gres_index IS NOT NULL THEN 'offer'
+    END AS unknown_why,
+    offer.state AS host_state, offer.reason AS host_reason
+FROM rules.run JOIN ledger.host h USING (host_key) JOIN cache.host latest USING (host_key)
 LEFT JOIN cache.coverage USING (host_key)
 CROSS JOIN LATERAL (
     SELECT CASE WHEN NOT is_alive THEN 'silent'
@@ -77,14 +84,23 @@ CROSS JOIN LATERAL (
           AND (old.node_ids[part] = ANY (nodes) OR cardinality(old.node_ids) <> cardinality(new.node_ids))
     ) END) node ON true
 ) holding
+LEFT JOIN LATERAL (
+    SELECT state, reason, gpus FROM rules.offer
+    WHERE cluster = h.cluster AND rules.is_same_host(node, h.host)
+    ORDER BY state = 'removed', state = 'up', node LIMIT 1
+) offer ON true
+CROSS JOIN LATERAL (SELECT count(gres_index) AS gpus FROM cache.gpu WHERE topology_key = latest.topology_key) numbered
 JOIN cache.gpu USING (topology_key)
 WHERE is_latest AND NOT rules.is_retired(read_at);
 
 CALL rules.describe('gpu_occupancy',
     'Whether each GPU or partition of the fleet is free now. '
-    'The scheduler''s reservations and drained hosts are not known.', $$
+    'Drained hosts are known only where the scheduler has a watcher.', $$
     partitions, hive_id: As in gpus.
-    state: used by a live process; granted to a running job; free; or unknown.
+    state: used by a live process; granted to a running job; free; drained, where host_state is not up; \
+        not_offered, where gres.conf or the scheduler leaves it out; or unknown.
+    host_state, host_reason: As state and reason in host_offers; NULL with no watcher.
     unknown_why: silent or blind, for a collector that is not reporting or cannot list processes; behind, until the \
-        refresh has caught up with the host; grant, if a job may hold it, or the scheduler cannot be asked.
+        refresh has caught up with the host; grant, if a job may hold it, or the scheduler cannot be asked; offer, \
+        if the scheduler offers only some of the host's GPUs.
 $$);

@@ -56,6 +56,7 @@ FROM job_usage u JOIN model USING (model),
 WHERE busy_p95_percent <= 50 AND peak_vram_bytes IS NOT NULL AND fits IS NOT NULL
   -- Half of its time must have been sampled, counting the time that no collector saw.
   AND sampled_hours >= (touched_hours + no_data_hours - unknown_grant_hours) / 2 AND touched_hours > 0
+  AND sampled_hours >= scheduler_hours / 2
   AND NOT EXISTS (SELECT FROM on_partitions WHERE job_key = u.job_key);
 
 DO $do$

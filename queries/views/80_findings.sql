@@ -20,7 +20,7 @@ CREATE OR REPLACE FUNCTION rules.cause(code text, scheduler_state text) RETURNS 
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN code IN ('HARDWARE_FAULT', 'STRAGGLER', 'THROTTLED') THEN 'hardware'
         WHEN code IN ('DIRTY_AT_START', 'FOREIGN_PROCESS', 'NOT_CONFINED', 'UNHEALTHY_HOST', 'XGMI_SPLIT') THEN 'site'
-        WHEN code = 'JOB_FAILED' AND rules.lost_its_node(scheduler_state) THEN 'site'
+        WHEN code = 'JOB_FAILED' AND (rules.lost_its_node(scheduler_state) OR scheduler_state = 'EVICTED') THEN 'site'
         ELSE 'job'
     END
 $$;

@@ -3,7 +3,8 @@ CREATE OR REPLACE FUNCTION rules.did_not_fail(scheduler_state text, exit_code te
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN scheduler_state IS NULL OR scheduler_state = 'COMPLETED' THEN coalesce(exit_code = '0:0', true)
         ELSE split_part(scheduler_state, ' ', 1) IN (
-            'PENDING', 'RUNNING', 'SUSPENDED', 'RESIZING', 'COMPLETING', 'CANCELLED', 'TIMEOUT', 'PREEMPTED')
+            'PENDING', 'CONFIGURING', 'RUNNING', 'SUSPENDED', 'RESIZING', 'COMPLETING', 'CANCELLED', 'TIMEOUT',
+            'PREEMPTED')
     END
 $$;
 
@@ -11,6 +12,7 @@ $$;
 -- The cheap tests come first, and each subquery runs only if it is reached.
 CREATE OR REPLACE VIEW rules.doubt AS
 SELECT j.job_key, CASE
+    WHEN j.started_at IS NULL AND j.scheduler_state IN ('PENDING', 'CANCELLED') THEN 'not_started'
     WHEN j.process_count = 0 THEN 'only_accounting'
     -- A running job waits for the refresh after each window of samples, so only a long wait counts.
     WHEN (judged.had_ended, judged.scheduler_state) IS DISTINCT FROM (NOT j.is_open, j.scheduler_state)
@@ -51,6 +53,7 @@ FROM cache.job j LEFT JOIN cache.judgement judged USING (job_key);
 CREATE OR REPLACE FUNCTION rules.doubt_in_words(code text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE code
+        WHEN 'not_started' THEN 'it has not started'
         WHEN 'only_accounting' THEN 'only the scheduler''s accounting knows of it'
         WHEN 'not_judged' THEN 'the refresh has not judged it yet, or has skipped it'
         WHEN 'only_traces' THEN 'only traces know of its processes'
@@ -107,6 +110,6 @@ CALL rules.describe('job_verdicts', 'One row a job: how it went, and with whom t
     cause: job, site or hardware, as its headline's; NULL if it has none.
     summary: The verdict in plain words. For unknown it says what is missing.
     headline: The code of the finding to mend first.
-    doubt: Why it is unknown: only_accounting, only_traces, not_judged, no_success, no_chain, a kind of job_gaps, \
-        end_unseen, too_short, gpus_unseen, no_use, card_errors or no_samples.
+    doubt: Why it is unknown: not_started, only_accounting, only_traces, not_judged, no_success, no_chain, a kind of \
+        job_gaps, end_unseen, too_short, gpus_unseen, no_use, card_errors or no_samples.
 $$);

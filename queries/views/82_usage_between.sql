@@ -34,4 +34,4 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION public.usage_between IS
     'What each user''s jobs held and used of each model, in the hours that start from since and before until. '
-    'The columns are those of usage_daily.';
+    'The columns are those of usage_daily, but they leave out its scheduler_hours.';

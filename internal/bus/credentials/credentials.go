@@ -4,6 +4,7 @@
 //
 //	ingester.nk importer.nk status.nk
 //	nodes/CLUSTER/HOST.nk
+//	watchers/CLUSTER.nk
 //	authorization.conf
 package credentials
 
@@ -14,6 +15,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nkeys"
@@ -32,6 +34,7 @@ type Request struct {
 	Cluster   string
 	Hosts     []string // as package hostlist reads them
 	Simulator bool
+	Watcher   bool // of the cluster's scheduler
 }
 
 // Issue adds the missing keys to dir and rewrites its AuthorizationFile.
@@ -45,6 +48,9 @@ func Issue(dir string, request Request) (made, total int, err error) {
 	names := []string{"ingester", "importer", "status"}
 	if request.Simulator {
 		names = append(names, "simulator")
+	}
+	if request.Watcher {
+		names = append(names, path.Join("watchers", request.Cluster))
 	}
 	for _, host := range request.Hosts {
 		names = append(names, path.Join("nodes", request.Cluster, host))
@@ -88,8 +94,9 @@ func makeKey(file string) error {
 func readUsers(dir fs.FS) (users []user, err error) {
 	services, _ := fs.Glob(dir, "*"+extension) // constant patterns cannot fail
 	nodes, _ := fs.Glob(dir, "nodes/*/*"+extension)
+	watchers, _ := fs.Glob(dir, "watchers/*"+extension)
 	owners := map[string]string{}
-	for _, file := range append(services, nodes...) {
+	for _, file := range slices.Concat(services, watchers, nodes) {
 		seed, err := fs.ReadFile(dir, file)
 		if err != nil {
 			return nil, err

@@ -32,6 +32,15 @@ func userOf(name, key string) (u user, known bool) {
 			schema.Subject{Kind: schema.Accounting{}.Kind()}.Pattern(),
 			schema.Subject{Kind: schema.Manifest{}.Kind()}.Pattern(),
 		}
+	case "watchers":
+		for _, scheduler := range bus.Schedulers {
+			for _, record := range []schema.Record{schema.Accounting{}, schema.Offer{}, schema.Poll{}} {
+				subject := schema.Subject{
+					Lane: schema.Facts, Cluster: parts[1], Host: bus.WatcherHost(scheduler), Kind: record.Kind(),
+				}
+				u.publish = append(u.publish, subject.Pattern())
+			}
+		}
 	case "ingester":
 		u.publish = forStreams("$JS.API.STREAM.*.%s", "$JS.API.CONSUMER.*.%s.>", "$JS.API.CONSUMER.MSG.NEXT.%s.*")
 		u.publish = append(u.publish, "$JS.ACK.>")

@@ -34,7 +34,8 @@ func (s *site) must(err error) {
 
 func newSite(t *testing.T) *site {
 	s := &site{T: t, dir: t.TempDir()}
-	_, _, err := Issue(s.dir, Request{Cluster: "lab", Hosts: []string{"gpu1", "gpu2", "gpu1.rack2"}, Simulator: true})
+	hosts := []string{"gpu1", "gpu2", "gpu1.rack2"}
+	_, _, err := Issue(s.dir, Request{Cluster: "lab", Hosts: hosts, Simulator: true, Watcher: true})
 	s.must(err)
 	config := filepath.Join(s.dir, "nats.conf")
 	const text = "listen: 127.0.0.1:-1\njetstream {store_dir: %q}\ninclude %s\n"
@@ -95,24 +96,28 @@ func subject(lane schema.Lane, cluster, host, kind string) string {
 	return schema.Subject{Lane: lane, Cluster: cluster, Host: host, Kind: kind}.String()
 }
 
-const node = "nodes/lab/gpu1"
+const node, watcher = "nodes/lab/gpu1", "watchers/lab"
 
 func TestEachKeyPublishesOnlyAsItself(t *testing.T) {
 	s := newSite(t)
 	for subject, owner := range map[string]string{
-		subject(schema.Facts, "lab", "gpu1", "process"):       node,
-		subject(schema.Detail, "lab", "gpu1", "launches"):     node,
-		subject(schema.Facts, "lab", "gpu2", "process"):       "nodes/lab/gpu2",
-		subject(schema.Facts, "lab", "gpu1.rack2", "process"): "nodes/lab/gpu1.rack2",
-		subject(schema.Facts, "simulated", "gpu1", "process"): "simulator",
-		subject(schema.Import, "lab", "gpu1", "process"):      "importer",
-		subject(schema.Import, "lab", "sacct", "accounting"):  "importer",
-		subject(schema.Facts, "other", "gpu1", "process"):     "",
-		subject(schema.Facts, "lab", "gpu1", "accounting"):    "",
-		subject(schema.Facts, "lab", "gpu1", "manifest"):      "",
+		subject(schema.Facts, "lab", "gpu1", "process"):        node,
+		subject(schema.Detail, "lab", "gpu1", "launches"):      node,
+		subject(schema.Facts, "lab", "gpu2", "process"):        "nodes/lab/gpu2",
+		subject(schema.Facts, "lab", "gpu1.rack2", "process"):  "nodes/lab/gpu1.rack2",
+		subject(schema.Facts, "simulated", "gpu1", "process"):  "simulator",
+		subject(schema.Import, "lab", "gpu1", "process"):       "importer",
+		subject(schema.Import, "lab", "sacct", "accounting"):   "importer",
+		subject(schema.Facts, "lab", "@slurm", "accounting"):   watcher,
+		subject(schema.Facts, "lab", "@kubernetes", "offer"):   watcher,
+		subject(schema.Facts, "lab", "@slurm", "process"):      "",
+		subject(schema.Facts, "other", "@slurm", "accounting"): "",
+		subject(schema.Facts, "other", "gpu1", "process"):      "",
+		subject(schema.Facts, "lab", "gpu1", "accounting"):     "",
+		subject(schema.Facts, "lab", "gpu1", "manifest"):       "",
 	} {
 		for _, name := range []string{
-			node, "nodes/lab/gpu2", "nodes/lab/gpu1.rack2", "simulator", "importer", "ingester", "status",
+			node, "nodes/lab/gpu2", "nodes/lab/gpu1.rack2", watcher, "simulator", "importer", "ingester", "status",
 		} {
 			if name == owner {
 				s.must(bus.Publish(t.Context(), s.connect(name), subject, []byte("x")))
@@ -122,14 +127,14 @@ func TestEachKeyPublishesOnlyAsItself(t *testing.T) {
 		}
 	}
 	got := []uint64{s.stored(schema.Facts), s.stored(schema.Detail), s.stored(schema.Import)}
-	if fmt.Sprint(got) != "[4 1 2]" {
+	if fmt.Sprint(got) != "[6 1 2]" {
 		t.Errorf("the streams hold %v messages", got)
 	}
 }
 
 func TestOnlyTheIngesterReadsOrAltersStreams(t *testing.T) {
 	s, stream := newSite(t), bus.StreamName(schema.Facts)
-	for _, name := range []string{node, "importer", "simulator", "status"} {
+	for _, name := range []string{node, watcher, "importer", "simulator", "status"} {
 		for _, request := range []string{
 			"STREAM.DELETE.%s", "STREAM.PURGE.%s", "STREAM.UPDATE.%s", "STREAM.CREATE.%s2", "STREAM.MSG.GET.%s",
 			"STREAM.MSG.DELETE.%s", "DIRECT.GET.%s", "CONSUMER.CREATE.%s.mine", "CONSUMER.DELETE.%s.ingest",

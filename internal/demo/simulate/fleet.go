@@ -16,6 +16,8 @@ import (
 	"github.com/gpuledger/gpuledger/collector"
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
+	"github.com/gpuledger/gpuledger/internal/scheduler"
+	"github.com/gpuledger/gpuledger/schema"
 )
 
 // A scene is a few hosts of the demo's fleet and what runs on them.
@@ -32,7 +34,7 @@ type scene struct {
 // scenes is the whole fleet. The order decides which ids the jobs of the past get.
 var scenes = slices.Concat(
 	ailingScenes, codeScenes, healthyScenes, historyScenes, mistakeScenes,
-	cardScenes, endingScenes, unknownGrantScenes)
+	cardScenes, endingScenes, unknownGrantScenes, queueScenes)
 
 // A Fleet is the demo's hosts.
 type Fleet struct {
@@ -117,7 +119,8 @@ func (f *Fleet) step() error {
 	return nil
 }
 
-// Run gives each host a real collector until ctx ends. It calls ready once the broker has the fleet's first state.
+// Run gives each host a real collector, and the scheduler a real watcher, until
+// ctx ends. It calls ready once the broker has the fleet's first state.
 func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready func() error) error {
 	live := slices.DeleteFunc(slices.Clone(f.Hosts), func(h *Host) bool { return f.silent[h] })
 	collect := func(ctx context.Context, h *Host, once bool) error {
@@ -128,6 +131,20 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 			Once:     once,
 			Version:  version,
 		})
+	}
+
+	slurm := f.slurm(f.Hosts[0].Epoch)
+	watch := func(ctx context.Context, once bool) error {
+		config := scheduler.Config{
+			Cluster:    Cluster,
+			Scheduler:  "slurm",
+			SpoolDir:   filepath.Join(f.dir, "spool"),
+			SpoolBytes: 16 << 20,
+			Interval:   schema.HeartbeatEvery,
+			Once:       once,
+			Version:    version,
+		}
+		return scheduler.Run(ctx, conn, config, slurm)
 	}
 
 	if !f.SkipHistory {
@@ -153,6 +170,7 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 			return cmp.Or(err, collect(ctx, h, true))
 		})
 	}
+	first.Go(func() error { return watch(ctx, true) })
 	if err := first.Wait(); err != nil {
 		return err
 	}
@@ -162,6 +180,7 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 	for _, h := range live {
 		parts.Go(func() error { return collect(ctx, h, false) })
 	}
+	parts.Go(func() error { return watch(ctx, false) })
 	parts.Go(ready)
 	parts.Go(func() error {
 		for err == nil && outage.Sleep(ctx, time.Second) {

@@ -14,8 +14,11 @@ import (
 type Job struct {
 	Cluster, ID, Name, User, Account, Partition, State string
 	ArrayJob, ArrayTask                                string
-	Submit, Start, End                                 time.Time
+	QOS, GPUType, NodeList                             string
+	Submit, Eligible, Start, End                       time.Time
 	Restarts, ExitCode, Signal, GPUs                   int
+	AskedGPUs, AskedNodes                              int // 0 if they are not given
+	TimeLimit                                          time.Duration
 
 	// Step names a job's step. A Job that EachJob gives has one only if the
 	// file lists the job's steps and not the job.
@@ -65,7 +68,7 @@ func (j Job) fromStep() Job {
 		Start: j.Start, Restarts: Unknown, ExitCode: Unknown, Signal: Unknown, GPUs: Unknown,
 	}
 	if strings.EqualFold(j.Step, "extern") {
-		job.GPUs = j.GPUs
+		job.GPUs, job.GPUType, job.NodeList = j.GPUs, j.GPUType, j.NodeList
 	}
 	return job
 }

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gpuledger/gpuledger/internal/text/hostlist"
+	"github.com/gpuledger/gpuledger/internal/text/slurmtext"
 )
 
 // sacctColumns turns the cells of a row into a job.
@@ -39,6 +43,11 @@ func (c sacctColumns) parse(row []string) (Job, error) {
 	if id >= 0 && raw >= 0 && strings.Contains(row[id], ".") != strings.Contains(row[raw], ".") {
 		return Job{}, fmt.Errorf("of the ids %q and %q only one names a step: "+
 			"did a spreadsheet format them as numbers?", row[id], row[raw])
+	}
+
+	// sacct gives a job that was cancelled while it waited a start, and no nodes.
+	if job.NodeList != "" && slurmtext.NamesNoNode(job.NodeList) {
+		job.NodeList, job.Start = "", time.Time{}
 	}
 
 	switch job.State {
@@ -94,8 +103,25 @@ func (c sacctColumns) set(job *Job, key, value string) (err error) {
 		job.End, err = c.time(value)
 	case "restarts":
 		job.Restarts, err = count(value)
+	case "qos":
+		job.QOS = value
+	case "eligible":
+		job.Eligible, err = c.time(value)
+	case "timelimit":
+		job.TimeLimit = slurmtext.TimeLimit(value)
+	case "nodelist":
+		job.NodeList = value
+		_, err = hostlist.Expand(value)
+	case "reqnodes":
+		job.AskedNodes, _ = count(value) // a large number is rounded, as in 1.02K
+	case "reqtres":
+		var gpus slurmtext.GPUs
+		gpus, err = slurmtext.Tracked(value)
+		job.AskedGPUs, job.GPUType = gpus.Count, cmp.Or(job.GPUType, gpus.Type)
 	case "alloctres":
-		job.GPUs, err = trackedGPUs(value, job.GPUs)
+		var gpus slurmtext.GPUs
+		gpus, err = slurmtext.Tracked(value)
+		job.GPUs, job.GPUType = cmp.Or(gpus.Count, max(job.GPUs, 0)), cmp.Or(gpus.Type, job.GPUType)
 	case "allocgres": // Before Slurm 20.11, and per node in some releases, so AllocTRES wins.
 		if gpus := gresGPUs.FindStringSubmatch(value); gpus != nil && job.GPUs <= 0 {
 			job.GPUs, err = count(gpus[1])
@@ -140,34 +166,6 @@ func count(value string) (int, error) {
 		err = fmt.Errorf("%d is too large", n)
 	}
 	return int(n), err
-}
-
-// trackedGPUs counts the GPUs in a TRES list, which can name them both with
-// their type and without. It keeps an earlier count if the list has none.
-func trackedGPUs(tres string, earlier int) (int, error) {
-	typed := 0
-	for entry := range strings.SplitSeq(strings.ToLower(tres), ",") {
-		name, amount, ok := strings.Cut(strings.TrimSpace(entry), "=")
-		if !ok {
-			return 0, fmt.Errorf("%.40q is not NAME=COUNT", entry)
-		}
-		if name != "gres/gpu" && !strings.HasPrefix(name, "gres/gpu:") {
-			continue
-		}
-		digits, kilo := strings.CutSuffix(amount, "k")
-		n, err := count(digits)
-		if kilo {
-			n = min(n, 1<<20) * 1024
-		}
-		if name == "gres/gpu" || err != nil {
-			return n, err
-		}
-		typed = min(typed+n, 1<<30)
-	}
-	if typed == 0 {
-		return max(earlier, 0), nil
-	}
-	return typed, nil
 }
 
 var timeLayouts = []string{

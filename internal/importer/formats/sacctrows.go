@@ -108,17 +108,23 @@ func (r *sacctRows) align(cells []string) (Job, error) {
 	readings := search.readings
 
 	// A name that could be cut in two places is unknown, and no reason to refuse the file.
-	if slices.ContainsFunc(readings, func(job Job) bool { return job.Name != readings[0].Name }) {
-		for i := range readings {
-			readings[i].Name = ""
-		}
-	}
+	forgetIfUnclear(readings, func(job *Job) *string { return &job.Name })
+	forgetIfUnclear(readings, func(job *Job) *string { return &job.QOS })
+	forgetIfUnclear(readings, func(job *Job) *string { return &job.NodeList })
 	if len(slices.Compact(readings)) != 1 || search.steps > maxAlignSteps {
 		return Job{}, fmt.Errorf("the row has %d fields and the header %d: if a value holds %q, "+
 			"run sacct with --delimiter='|#' or with JobName as its only column of free text",
 			len(cells), width, r.separator)
 	}
 	return readings[0], nil
+}
+
+func forgetIfUnclear(readings []Job, field func(*Job) *string) {
+	if slices.ContainsFunc(readings, func(job Job) bool { return *field(&job) != *field(&readings[0]) }) {
+		for i := range readings {
+			*field(&readings[i]) = ""
+		}
+	}
 }
 
 // An alignment is the search through the readings of one row that has surplus cells.

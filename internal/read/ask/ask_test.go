@@ -1,6 +1,7 @@
 package ask_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +15,8 @@ func TestEveryQuestionHasAnAnswerOnTheDemo(t *testing.T) {
 	values := map[string]string{
 		"at": "yesterday", "since": "3w", "until": "today", "cluster": "simulated", "model": "mi300x",
 		"account": "vision", "user": "user2",
-		"isa": "gfx90a", "per": "week", "top": "5", "gpus": "2", "jobs": "2", "slower": "1.2",
+		"isa": "gfx90a", "per": "week", "top": "5", "gpus": "2", "nodes": "1", "jobs": "2", "slower": "1.2",
+		"failures per": "cause", "queue per": "account",
 	}
 	for _, q := range ask.Questions() {
 		if len(q.About) == 0 || !strings.HasSuffix(q.About[0], "?") || len(q.Parameters) == 0 {
@@ -25,7 +27,8 @@ func TestEveryQuestionHasAnAnswerOnTheDemo(t *testing.T) {
 		}
 		var arguments []string
 		for _, parameter := range q.Parameters {
-			arguments = append(arguments, parameter.Name+"="+values[parameter.Name])
+			value := cmp.Or(values[q.Name+" "+parameter.Name], values[parameter.Name])
+			arguments = append(arguments, parameter.Name+"="+value)
 		}
 		if _, rows, err := p.run(q.Name, arguments...); err != nil || len(rows) == 0 {
 			t.Errorf("%s %s gives %d rows and error %v", q.Name, arguments, len(rows), err)
@@ -35,7 +38,7 @@ func TestEveryQuestionHasAnAnswerOnTheDemo(t *testing.T) {
 	p.answers("slow-gpus", "host pci_address", "sim-mi250x-a|0000:45:00.0")
 	// No job shares a GPU in the past, so the three rollups must agree on it.
 	p.Expect(`SELECT abs((SELECT sum(granted_hours) FROM capacity_hourly WHERE hour < current_date - 1)
-		- (SELECT sum(granted_hours) FROM usage_daily WHERE day < current_date - 1)) < 0.01,
+		- (SELECT sum(granted_hours - scheduler_hours) FROM usage_daily WHERE day < current_date - 1)) < 0.01,
 		abs((SELECT sum(busy_hours) FROM job_usage) - (SELECT sum(busy_hours) FROM usage_daily)) < 0.01`, "t|t")
 }
 

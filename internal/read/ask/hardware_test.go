@@ -93,7 +93,8 @@ func TestFragmentationOnPaper(t *testing.T) {
 	p.answers("can-start gpus=3", columns, "yes|live|5|8|1|2|1|2")
 	p.answers("can-start gpus=4", columns, "only across hives|live|5|8|1|1|0|5")
 	p.answers("can-start gpus=6", columns, "unknown||5|8|0|5|0|5")
-	p.answers("can-start gpus=9", columns, "no||5|8|0|5|0|5")
+	p.answers("can-start gpus=9", columns, "unknown||5|8|0|5|0|5") // five on each host
+	p.answers("can-start gpus=9 nodes=1", columns, "no||5|8|0|5|0|5")
 	p.expect("SELECT state, count(*) FROM gpu_occupancy GROUP BY 1 ORDER BY 1", "free|5", "granted|2", "unknown|8",
 		"used|1")
 }

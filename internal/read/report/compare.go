@@ -41,7 +41,7 @@ func Compare(ctx context.Context, db Database, job, other Job) (*Comparison, err
 
 func (c *Comparison) layOut(p *page) {
 	p.title(fmt.Sprintf("Job %s against %s", c.Job.title(), c.Other.title()))
-	this, other := c.Job.ID, c.Other.ID
+	this, other := c.Job.Label, c.Other.Label
 	if this == other {
 		this, other = c.Job.Key[:keyLength], c.Other.Key[:keyLength]
 	}

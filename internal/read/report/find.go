@@ -11,10 +11,18 @@ import (
 type NoMatch struct {
 	Name       string
 	Ambiguous  bool
-	Candidates []Job // the latest ten that it fits, or else the nearest
+	Candidates []Job       // the latest ten that it fits, or else the nearest
+	Workloads  []*Workload // that it fits, with no pods
 }
 
 func (e *NoMatch) Error() string {
+	if len(e.Workloads) > 0 {
+		lines := []string{fmt.Sprintf("%q fits several workloads. Name one in full:", e.Name)}
+		for _, w := range e.Workloads {
+			lines = append(lines, w.FullName()+" --cluster "+w.Cluster)
+		}
+		return strings.Join(lines, "\n")
+	}
 	if len(e.Candidates) == 0 {
 		return fmt.Sprintf("job %q is unknown, and no job has been recorded yet: see gpuledger status", e.Name)
 	}

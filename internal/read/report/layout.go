@@ -9,7 +9,9 @@ import (
 
 func (r *Report) layOut(p *page) {
 	p.title(fmt.Sprintf("Job %s: %s", r.Job.title(), r.Verdict))
-	r.layOutFindings(p)
+	for _, problem := range Problems(r.Findings) {
+		problem.layOut(p)
+	}
 	r.layOutJob(p)
 	r.layOutChains(p)
 	r.layOutGPUs(p)
@@ -18,18 +20,16 @@ func (r *Report) layOut(p *page) {
 	r.layOutGaps(p)
 }
 
-// layOutFindings gives one fix for each problem. The whole report also has those of its results, where they differ.
-func (r *Report) layOutFindings(p *page) {
-	for _, problem := range Problems(r.Findings) {
-		p.heading(fmt.Sprintf("%s %s (%s)", strings.ToUpper(problem.Severity), problem.Code, problem.Basis))
-		p.line(problem.Evidence)
-		p.command("Fix:", problem.Fix)
+// layOut gives one fix. The whole report also has those of the problem's results, where they differ.
+func (problem Problem) layOut(p *page) {
+	p.heading(fmt.Sprintf("%s %s (%s)", strings.ToUpper(problem.Severity), problem.Code, problem.Basis))
+	p.line(problem.Evidence)
+	p.command("Fix:", problem.Fix)
 
-		for _, result := range problem.Results {
-			p.line(fmt.Sprintf("Likely result, %s (%s): %s", result.Code, result.Severity, result.Evidence))
-			if p.whole && result.Fix != problem.Fix {
-				p.command("If that remains:", result.Fix)
-			}
+	for _, result := range problem.Results {
+		p.line(fmt.Sprintf("Likely result, %s (%s): %s", result.Code, result.Severity, result.Evidence))
+		if p.whole && result.Fix != problem.Fix {
+			p.command("If that remains:", result.Fix)
 		}
 	}
 }
@@ -37,8 +37,15 @@ func (r *Report) layOutFindings(p *page) {
 func (r *Report) layOutJob(p *page) {
 	p.heading("Job")
 	p.line(r.Job.owner())
+	if r.Request != nil {
+		for _, line := range r.Request.Lines() {
+			p.line(line)
+		}
+	}
 	p.line(r.Job.timeline())
-	p.line(r.Job.size())
+	if r.Job.StartedAt != nil || r.Job.Processes > 0 || r.Job.GPUCount != nil {
+		p.line(r.Job.size())
+	}
 	for _, u := range r.Usage {
 		p.line(fmt.Sprintf("%s: the GPUs it used were %s%% busy, and it held up to %s GiB on one",
 			u.Model, cell(u.BusyPercent), cell(u.PeakGiB)))
@@ -46,14 +53,19 @@ func (r *Report) layOutJob(p *page) {
 }
 
 func (r *Report) layOutSurroundings(p *page) {
-	header := []string{"host", "PCI", "uncorrectable", "correctable", "deferred"}
+	header := []string{"topic", "host", "the scheduler says", "the nodes show"}
+	tabulate(p, "Where the scheduler and the nodes disagree", r.Disagreements, 4, header, func(d Disagreement) []any {
+		return []any{d.Topic, or(d.Host, none), d.Scheduler, d.Nodes}
+	})
+
+	header = []string{"host", "PCI", "uncorrectable", "correctable", "deferred"}
 	tabulate(p, "Errors of its cards while it ran", r.Errors, 4, header, func(e Errors) []any {
 		return []any{e.Host, e.PCIAddress, e.Uncorrectable, e.Correctable, e.Deferred}
 	})
 
 	header = []string{"host", "job", "user", "granted", "used"}
 	tabulate(p, "Neighbours", r.Neighbours, 4, header, func(n Neighbour) []any {
-		return []any{n.Host, n.ID, n.User, n.Granted, n.Used}
+		return []any{n.Host, n.Label, n.User, n.Granted, n.Used}
 	})
 }
 

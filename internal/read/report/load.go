@@ -43,6 +43,7 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 		Judgement
 		Findings []Finding `json:"findings"`
 	}
+	var requests []*Request
 	parts := []part{ // the slowest first
 		{"chains", &r.Chains},
 		{"kernels", &r.Kernels},
@@ -55,6 +56,8 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 		{"neighbours", &r.Neighbours},
 		{"verdict", &verdicts},
 		{"usage", &r.Usage},
+		{"request", &requests},
+		{"disagreements", &r.Disagreements},
 	}
 	queue := make(chan part, len(parts))
 	for _, p := range parts {
@@ -81,5 +84,8 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 	}
 
 	r.Judgement, r.Findings = verdicts[0].Judgement, verdicts[0].Findings
+	if len(requests) > 0 {
+		r.Request = requests[0]
+	}
 	return r, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/gpuledger/gpuledger/internal/text/terminal"
 )
 
-// A Document is a Report, a Comparison or an Explanation.
+// A Document is a Report, a Workload, a Comparison or an Explanation.
 type Document interface{ layOut(*page) }
 
 // Write writes a document as text, markdown or json.

@@ -7,18 +7,20 @@ import "time"
 // A Report is what is known of one job.
 type Report struct {
 	Judgement
-	Findings   []Finding   `json:"findings"` // the gravest first
-	Job        Job         `json:"job"`
-	Usage      []Usage     `json:"usage"`
-	Chains     []Chain     `json:"chains"`
-	GPUs       []GPU       `json:"gpus"`
-	Errors     []Errors    `json:"errors"`
-	Neighbours []Neighbour `json:"neighbours"`
-	Runtimes   []Runtime   `json:"runtimes"`
-	Targets    []Target    `json:"targets"`
-	Engines    []Engine    `json:"engines"`
-	Kernels    []Kernel    `json:"kernels"` // the 20 that took longest
-	Gaps       []Gap       `json:"gaps"`
+	Findings      []Finding      `json:"findings"` // the gravest first
+	Job           Job            `json:"job"`
+	Request       *Request       `json:"request"` // nil if no scheduler has a record of the job
+	Disagreements []Disagreement `json:"disagreements"`
+	Usage         []Usage        `json:"usage"`
+	Chains        []Chain        `json:"chains"`
+	GPUs          []GPU          `json:"gpus"`
+	Errors        []Errors       `json:"errors"`
+	Neighbours    []Neighbour    `json:"neighbours"`
+	Runtimes      []Runtime      `json:"runtimes"`
+	Targets       []Target       `json:"targets"`
+	Engines       []Engine       `json:"engines"`
+	Kernels       []Kernel       `json:"kernels"` // the 20 that took longest
+	Gaps          []Gap          `json:"gaps"`
 }
 
 // A Job is a row of the view jobs.
@@ -44,6 +46,7 @@ type Job struct {
 	GPUsUsed       *int       `json:"gpus_used"`
 	Processes      int        `json:"process_count"`
 	Ranks          int        `json:"rank_count"`
+	Label          string     `json:"label"`
 }
 
 // A Finding is a row of the view job_findings.
@@ -55,6 +58,7 @@ type Finding struct {
 	Fix      string  `json:"fix"`
 	Follows  *string `json:"follows"` // the code of the finding that led to it; nil if none did
 	Cause    string  `json:"cause"`
+	Priority int     `json:"priority"`
 }
 
 // Usage is how hard the job worked the GPUs of one model, by their samples.
@@ -122,6 +126,7 @@ type Errors struct {
 
 // A Neighbour is another job on one of the job's hosts.
 type Neighbour struct {
+	Label   string  `json:"label"`
 	Host    string  `json:"host"`
 	ID      string  `json:"job_id"`
 	Key     string  `json:"job_key"`

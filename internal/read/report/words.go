@@ -70,6 +70,10 @@ func some(list []string, most int, separator string) string {
 }
 
 func (j Job) title() string {
+	if j.Label != j.ID {
+		return j.Label
+	}
+
 	title := j.ID
 	if j.ArrayID != nil && *j.ArrayID != j.ID {
 		title += " (" + *j.ArrayID + ")"
@@ -84,6 +88,10 @@ func (j Job) title() string {
 }
 
 func (j Job) owner() string {
+	if j.Scheduler == "kubernetes" {
+		return fmt.Sprintf("pod %s, namespace %s, user %s, cluster %s", j.ID, cell(j.Account), cell(j.User), j.Cluster)
+	}
+
 	owner := "user " + cell(j.User)
 	if j.Account != nil {
 		owner += ", account " + *j.Account
@@ -108,6 +116,8 @@ func (j Job) timeline() string {
 		text = "known only from a trace, which importing it again with --boot-time would date"
 	case j.Scheduler == "import":
 		text = fmt.Sprintf("known only from a trace of %s, from %s", lasted, started)
+	case j.State == "pending":
+		text = fmt.Sprintf("submitted %s, and still waiting", cell(j.SubmittedAt))
 	case j.StartedAt == nil:
 		text = fmt.Sprintf("submitted %s, with no known start", cell(j.SubmittedAt))
 	case j.State == "running":

@@ -18,6 +18,7 @@ import (
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
+	"github.com/gpuledger/gpuledger/internal/text/terminal"
 
 	_ "embed" // for the queries
 )
@@ -27,6 +28,8 @@ var (
 	summarySQL string
 	//go:embed hosts.sql
 	hostsSQL string
+	//go:embed watchers.sql
+	watchersSQL string
 )
 
 const (
@@ -87,6 +90,9 @@ func Print(ctx context.Context, out io.Writer, conn *nats.Conn, db *pgx.Conn) er
 		return explain(err)
 	}
 	fmt.Fprintf(out, "Hosts       %s\n", states)
+	if err := printWatchers(ctx, out, db); err != nil {
+		return explain(err)
+	}
 	unreachable := printQueues(ctx, out, conn)
 	fmt.Fprintf(out, "Views       %s\nDropped     %s\nQuarantine  %s\n", views, drops, quarantine)
 	if hosts == 0 {
@@ -94,6 +100,15 @@ func Print(ctx context.Context, out io.Writer, conn *nats.Conn, db *pgx.Conn) er
 	}
 	fmt.Fprintln(out)
 	return errors.Join(tabular.Query(ctx, out, db, "table", hostsSQL, listedHosts), unreachable)
+}
+
+func printWatchers(ctx context.Context, out io.Writer, db *pgx.Conn) error {
+	rows, _ := db.Query(ctx, watchersSQL) // CollectRows has the error
+	lines, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for _, line := range lines {
+		fmt.Fprintf(out, "Scheduler   %s\n", terminal.Printable(line))
+	}
+	return err
 }
 
 func printQueues(ctx context.Context, out io.Writer, conn *nats.Conn) error {

@@ -195,3 +195,28 @@ func TestAJobsPageSaysWhatItsReportDoes(t *testing.T) {
 		t.Errorf("one mistake should have one fix: %.1500s", words(page))
 	}
 }
+
+func TestWhatOnlyTheSchedulerKnows(t *testing.T) {
+	s := newSite(t)
+	h := s.Host("a", simulate.MI210)
+	h.Replay(simulate.Run{From: h.Epoch.Add(-time.Minute), To: h.Epoch})
+	s.Collect(h)
+	pod := func(namespace, name string) *schema.Accounting {
+		return &schema.Accounting{
+			Job:         schema.Job{Scheduler: "kubernetes", JobID: name, JobName: &name, Account: &namespace},
+			SubmittedAt: h.Epoch.Add(-time.Hour), State: new("PENDING"), Reason: new("<b>full"),
+			AskedGPUs: new(int32(8)), WorkloadKind: new("Job"), Workload: new("tune"), WorkloadID: &namespace,
+		}
+	}
+	s.List("kubernetes", simulate.Scheduler{
+		Jobs:  []*schema.Accounting{pod("ml", "tune-x"), pod("ml", "tune-y"), pod("test", "tune-z")},
+		Nodes: []*schema.Offer{{Node: "a", Flags: []string{"CORDONED"}}},
+	})
+
+	s.drawsOccupancy()
+	s.shows("/hosts/a", "drained", "not offered")
+	s.shows("/jobs?show=pending", "ml/tune-x", "test/tune-z")
+	s.shows("/jobs/tune-x", "Asked for 8 GPUs", "<b>full", "Part of Job tune")
+	s.shows("/jobs/tune", "fits several workloads", "test/Job/tune")
+	s.shows("/jobs/ml%2FJob%2Ftune?cluster=simulated", "Job ml/tune, 2 pods", "ml/tune-y")
+}

@@ -16,6 +16,7 @@ const (
 type drawing struct {
 	Width, Height int
 	HasUnknown    bool
+	HasClosed     bool // some GPU is drained or withheld
 	Sockets       []socket
 	Cards         []card
 	Arcs          []arc
@@ -69,6 +70,9 @@ func draw(sockets []socket, cards []card, partitions []partition, links []link) 
 	}
 	d := &drawing{Cards: slices.Clone(cards)}
 	d.HasUnknown = slices.ContainsFunc(partitions, func(p partition) bool { return p.State == "unknown" })
+	d.HasClosed = slices.ContainsFunc(partitions, func(p partition) bool {
+		return p.State == "drained" || p.State == "withheld"
+	})
 	bottom := d.placeCards(partitions)
 	d.placeSockets(sockets)
 	bottom = d.placeArcs(links, bottom)

@@ -58,6 +58,7 @@ type openFinding struct {
 type hostTile struct {
 	HostKey, Cluster, Host, State, Models string
 	Nodes, Held, Unknown                  float64
+	Closed                                string // the scheduler's state for it, unless that is up
 	Severity                              string // of its worst finding
 	Total                                 int    // of all, where only the first are listed
 }

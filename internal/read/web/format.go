@@ -36,7 +36,10 @@ var formats = template.FuncMap{
 	"plural":    plural,
 	"simulated": func(cluster string) bool { return cluster == bus.SimulatedCluster },
 	"when":      when,
-	"width":     func(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*min(part/max(whole, 1e-9), 1)) },
+	"width": func(part, whole float64) string {
+		return fmt.Sprintf("%.2f%%", 100*min(part/max(whole, 1e-9), 1))
+	},
+	"workloadPath": workloadPath,
 }
 
 // known writes what a pointer points to, or a question mark.

@@ -19,6 +19,7 @@ type hostPage struct {
 	Version                       string
 	Dropped                       int
 	FailingSources                []string
+	Closed                        string // why the scheduler gives it no work
 
 	Findings []finding
 	Cards    []card

@@ -46,6 +46,13 @@ func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
 	f.Section = "jobs"
 	job, err := report.Find(db.ctx, db.conn, r.PathValue("job"), r.FormValue("cluster"))
 	if missed, ok := errors.AsType[*report.NoMatch](err); ok {
+		workload, err := missed.Workload(db.ctx, db.conn, r.FormValue("cluster"))
+		switch {
+		case err != nil:
+			return nil, err
+		case workload != nil:
+			return showWorkload(db, workload, f), nil
+		}
 		return offerJobs(db, missed, f), nil
 	}
 	if err != nil {
@@ -57,8 +64,8 @@ func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Title = "Job " + job.ID
-	f.Reloads = job.State == "running"
+	f.Title = "Job " + job.Label
+	f.Reloads = job.State == "running" || job.State == "pending"
 
 	args := pgx.NamedArgs{"job": job.Key, "limit": maxProcesses}
 	p.Usage = one[hours](db, "job_usage", args)
@@ -75,7 +82,7 @@ func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
 func offerJobs(db *reading, missed *report.NoMatch, f *frame) choiceOfJobs {
 	f.template = "choice"
 	f.Title = "Which job?"
-	if !missed.Ambiguous {
+	if !missed.Ambiguous && len(missed.Workloads) == 0 {
 		f.Title = "No such job"
 		f.status = http.StatusNotFound
 	}

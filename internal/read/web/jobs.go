@@ -38,7 +38,7 @@ func describeJobs(db *reading, picker string, args pgx.NamedArgs) []jobRow {
 func loadJobs(db *reading, r *http.Request, f *frame) (any, error) {
 	number, _ := strconv.Atoi(r.FormValue("page"))
 	p := jobsPage{Search: strings.TrimSpace(r.FormValue("q")), Number: min(max(number, 1), 1_000_000)}
-	if show := r.FormValue("show"); show == "running" || show == "findings" {
+	if show := r.FormValue("show"); show == "running" || show == "pending" || show == "findings" {
 		p.Show = show
 	}
 	f.Title, f.Section, f.Search = "Jobs", "jobs", p.Search

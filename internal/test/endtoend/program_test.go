@@ -63,12 +63,12 @@ func (s shell) with(env ...string) shell {
 	return s
 }
 
-// as needs root.
-func (s shell) as(uid uint32) shell {
+// asNobody needs root.
+func (s shell) asNobody() shell {
 	if os.Geteuid() != 0 {
 		testenv.Missing(s, "only root can act as another user")
 	}
-	s.user = &syscall.Credential{Uid: uid, Gid: uid}
+	s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
 	return s
 }
 

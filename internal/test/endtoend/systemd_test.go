@@ -37,7 +37,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 		s.must(os.WriteFile(unit, []byte(text), 0o644))
 	}
 	output, err := s.try(append([]string{analyze, "verify", "--man=no"}, units...)...)
-	if err != nil || output != "" || len(units) != 4 {
+	if err != nil || output != "" || len(units) != 5 {
 		t.Errorf("%d units: %v\n%s", len(units), err, output)
 	}
 	// systemd rates exposure from 0 to 100, and calls up to 49 OK.
@@ -142,7 +142,7 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 // checkCapabilities runs the collector on another user's real process, which poses as a GPU job.
 // With the unit's capabilities it must see all of it, and with any one less it must not.
 func checkCapabilities(node, reader shell, collect []string) {
-	owner := node.as(nobody)
+	owner := node.asNobody()
 	setpriv := testenv.Program(node, "setpriv")
 	granted := collectorCapabilities(node)
 	node.run(testenv.Program(node, "cc"), "-Wall", "-Wextra", "-Werror", "-o", "job",

@@ -40,7 +40,7 @@ func TestUpKeepsItsDataThroughAStopAndAKill(t *testing.T) {
 	s := newShell(t)
 	if os.Geteuid() == 0 { // TestUpIsClosed runs it as root
 		s.must(os.Chown(s.home, nobody, nobody))
-		s = s.as(nobody)
+		s = s.asNobody()
 	}
 	collect := func(host string) { s.run("gpuledger", "collect", "--once", "--root", s.node(host)) }
 	up := s.start("gpuledger", "up")
@@ -131,7 +131,7 @@ func TestUpIsClosed(t *testing.T) {
 		}
 	})
 	t.Run("another user", func(t *testing.T) {
-		s := s.in(t).as(nobody)
+		s := s.in(t).asNobody()
 		s.fails("closed to all but the user who started it", "gpuledger", "sql", "SELECT 1")
 		s.fails("other users can write to", "gpuledger", "up")
 	})

@@ -98,10 +98,15 @@ func TestWatching(t *testing.T) {
 		"refresh_seconds_total")
 	metrics += w.awaitPage(collector+"/metrics", http.StatusOK,
 		`gpuledger_collector_source_failing{source="topology"} 0`)
+	watcher := start("watch", "slurm") // it has no PATH, so it finds none of Slurm's programs
+	metrics += w.awaitPage(watcher+"/metrics", http.StatusOK, "gpuledger_watcher_polls_total 1")
+	w.awaitPage(watcher+"/readyz", http.StatusServiceUnavailable, "gpuledger_watcher_up is 0")
+	s.Eventually("SELECT state FROM watchers", "failing")
 	checkNames(t, metrics)
 
 	t.Log("\n" + run("status --wait",
 		"Hosts +1 reporting, 1 silent",
+		"Scheduler +slurm in default: failing; no answer yet; run scontrol",
 		"Dropped +2 fact and 5 detail",
 		"Quarantine +1 waiting",
 		`(?s)dead.*silent.*live.*reporting`))

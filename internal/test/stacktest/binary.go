@@ -1,6 +1,7 @@
 package stacktest
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
@@ -14,9 +15,15 @@ var build = sync.OnceValues(func() ([]byte, error) {
 	return cmd.CombinedOutput()
 })
 
+// BinaryVariable names a binary that is built already, for a test that runs itself again.
+const BinaryVariable = "GPULEDGER_TEST_BINARY"
+
 // Binary returns the path of gpuledger, built once for all tests of the package.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if built := os.Getenv(BinaryVariable); built != "" {
+		return built
+	}
 	if output, err := build(); err != nil {
 		t.Fatalf("build gpuledger: %v\n%s", err, output)
 	}

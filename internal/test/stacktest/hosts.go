@@ -11,6 +11,7 @@ import (
 	"github.com/gpuledger/gpuledger/collector"
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
+	"github.com/gpuledger/gpuledger/internal/scheduler"
 	"github.com/gpuledger/gpuledger/internal/test/testenv"
 )
 
@@ -64,6 +65,20 @@ func (s *Stack) Collect(hosts ...*simulate.Host) {
 		config.Once = true
 		s.Must(collector.Run(s.Context(), s.NATS, config))
 	}
+	s.Wait()
+}
+
+// List has a watcher poll a scheduler once, and waits until the result can be queried.
+func (s *Stack) List(kind string, listing simulate.Scheduler) {
+	s.Helper()
+	s.Must(scheduler.Run(s.Context(), s.NATS, scheduler.Config{
+		Cluster:    simulate.Cluster,
+		Scheduler:  kind,
+		SpoolDir:   s.TempDir(),
+		SpoolBytes: 64 << 20,
+		Interval:   time.Second,
+		Once:       true,
+	}, listing))
 	s.Wait()
 }
 

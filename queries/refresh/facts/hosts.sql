@@ -1,6 +1,7 @@
 -- Puts each marked host's runs and topologies in order, and notes the latest of each.
--- Reads:  mark, host_event, new_span, ledger.topology_reading, ledger.topology, ledger.agent, ledger.run
--- Writes: host_event, new_span, cache.topology_span, cache.host
+-- Reads:  mark, host_event, new_span, ledger.topology_reading, ledger.topology, ledger.agent, ledger.run,
+--         cache.topology_span
+-- Writes: host_event, new_span, fresh_span, cache.topology_span, cache.host
 
 -- Within a boot the boot-time clock decides. Boots have no clock in common, so each is placed by its latest wall
 -- reading, which is the best corrected. The broker's clock bounds that, or a boot whose clock was ahead would
@@ -44,6 +45,18 @@ FROM (
 ) announced
 WHERE is_change
 WINDOW in_order AS (PARTITION BY host_key ORDER BY position);
+
+INSERT INTO fresh_span (host_key, bears_since)
+SELECT host_key,
+    CASE WHEN bool_and(is_stored IS NULL) THEN '-infinity' ELSE min(valid_from) FILTER (WHERE is_stored IS NULL) END
+FROM new_span new, LATERAL (
+    SELECT (
+        SELECT true FROM cache.topology_span
+        WHERE (host_key, topology_key, valid_from) = (new.host_key, new.topology_key, new.valid_from) LIMIT 1
+    ) AS is_stored
+) old
+WHERE valid_from IS NOT NULL
+GROUP BY host_key HAVING bool_or(is_stored IS NULL);
 
 DELETE FROM cache.topology_span old
 WHERE host_key IN (SELECT host_key FROM host_event)

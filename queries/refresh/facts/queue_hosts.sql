@@ -1,6 +1,7 @@
 -- Queues hosts for the rollups, with the processes and jobs that have changed there. Only samples name a time:
 -- for all else, that stage works out itself which hours differ.
--- Reads:  mark, changed_process, changed_share, job_member, moved_process, rebuilt_job, new_share, ledger.process
+-- Reads:  mark, changed_process, changed_share, job_member, moved_process, rebuilt_job, new_share, dropped_share,
+--         ledger.process
 -- Writes: cache.stale_host
 INSERT INTO cache.stale_host AS old (host_key, since, during, process_keys, jobs)
 SELECT host_key, (SELECT min(since) FROM mark), coalesce(range_agg(during), '{}'),
@@ -20,9 +21,15 @@ FROM (
         unnest(ARRAY[was_job_key, job_key])
     FROM moved_process moved WHERE was_job_key IS NOT NULL
     UNION ALL
+    -- when only the scheduler puts it on the host, or no longer does,
+    SELECT host_key, NULL, NULL, job_key
+    FROM changed_share JOIN new_share USING (job_key, host_key) WHERE NOT is_seen AND topology_key IS NOT NULL
+    UNION ALL
+    SELECT host_key, NULL, NULL, job_key FROM dropped_share
+    UNION ALL
     -- and when its hours go to another account or user.
     SELECT host_key, NULL, NULL, job_key
-    FROM rebuilt_job JOIN new_share USING (job_key) WHERE payer IS DISTINCT FROM was_payer
+    FROM rebuilt_job JOIN new_share USING (job_key) WHERE payer IS DISTINCT FROM was_payer AND topology_key IS NOT NULL
 ) news
 GROUP BY host_key
 ON CONFLICT (host_key) DO UPDATE

@@ -1,7 +1,7 @@
 -- Queues the jobs whose findings may have changed. These also depend on a job's neighbours on its hosts,
 -- on their samples, and on the health of their cards.
 -- Reads:  mark, changed_process, changed_share, new_share, rebuilt_job, disturbed_host, cache.process,
---         cache.job_host, cache.stranded, rules.job
+--         cache.job_host, cache.stranded, cache.booking, cache.judgement, rules.job
 -- Writes: disturbed_host, cache.stale_job
 INSERT INTO disturbed_host (host_key, during)
 SELECT host_key, unnest(range_agg(during))
@@ -32,7 +32,7 @@ FROM (
     UNION ALL
     SELECT host_key, rules.time_from(started_at, ended_at)
     FROM changed_share JOIN new_share USING (job_key, host_key)
-    WHERE grant_changed
+    WHERE grant_changed AND topology_key IS NOT NULL
 ) change
 GROUP BY host_key;
 
@@ -49,7 +49,11 @@ WHERE d.during && tstzrange(coalesce(before_at, first_at) - interval '2 seconds'
 INSERT INTO cache.stale_job AS old (job_key, since)
 SELECT job_key, (SELECT min(since) FROM mark)
 FROM (
-    SELECT job_key FROM rebuilt_job
+    -- There is nothing to judge of a job that has only ever waited.
+    SELECT job_key FROM rebuilt_job j
+    WHERE started_at IS NOT NULL
+       OR (SELECT is_waiting FROM cache.booking WHERE job_key = j.job_key) IS NOT true
+       OR (SELECT true FROM cache.judgement WHERE job_key = j.job_key)
     UNION
     -- As an array, the keys are looked up one by one.
     SELECT job_key FROM cache.process

@@ -1,5 +1,6 @@
 -- Takes apart the stored jobs that may change, into the processes and accounting records that they were built from.
--- Reads:  id_window, whole_id, reopened_job, rules.process_group, cache.job, cache.split_job
+-- Reads:  id_window, whole_id, reopened_job, rules.process_group, cache.job, cache.split_job, cache.watch,
+--         ledger.watch
 -- Writes: reopened_job, sighting
 INSERT INTO reopened_job (job_key)
 SELECT job_key
@@ -35,10 +36,21 @@ FROM reopened_job reopened, LATERAL (
 ) member
 ON CONFLICT (process_key) DO NOTHING;
 
+-- A watcher sends only changes, so its record of an open job holds for as long as its run is believed.
 INSERT INTO sighting (
     cluster, scheduler, job_id, attempt, started_at, last_seen_at, is_open, submitted_at, progress,
-    array_id, job_name, user_name, account, partition, state, exit_code, gpu_count)
-SELECT a.cluster, a.scheduler, a.job_id, run.attempt, a.started_at, coalesce(a.ended_at, a.started_at), run.is_open,
-    run.submitted_at, a.progress, a.array_id, a.job_name, a.user_name, a.account, a.partition, a.state, a.exit_code,
-    a.gpu_count
-FROM whole_id, rules.accounting(whole_id.job_id) run, LATERAL (SELECT (run.record).*) a;
+    array_id, job_name, user_name, account, partition, state, exit_code, gpu_count, is_counted,
+    listed_by, listed_until, record_attempt, record_submitted_at)
+SELECT a.cluster, a.scheduler, a.job_id, run.attempt, a.started_at,
+    coalesce(a.ended_at, CASE WHEN a.started_at IS NOT NULL THEN greatest(a.started_at, listed.until) END),
+    run.is_open, run.submitted_at, a.progress, a.array_id, a.job_name, a.user_name, a.account, a.partition, a.state,
+    a.exit_code, a.gpu_count, (a.placement).gpu_indexes IS NOT NULL,
+    CASE WHEN a.is_watched AND run.is_open AND listed.until IS NULL THEN a.run_id END, listed.until,
+    a.attempt, a.submitted_at
+FROM whole_id, rules.accounting(whole_id.job_id) run, LATERAL (SELECT (run.record).*) a, LATERAL (
+    SELECT CASE WHEN a.is_watched AND run.is_open THEN coalesce(a.last_listed_at, (
+        SELECT coalesce(polled_at, a.read_at) FROM cache.watch JOIN ledger.watch w USING (run_id, cluster)
+        WHERE (run_id, cluster) = (a.run_id, a.cluster) AND NOT is_live))
+    END AS until
+    OFFSET 0 -- so that it is looked up once
+) listed;

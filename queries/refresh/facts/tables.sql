@@ -16,6 +16,15 @@ CREATE TEMP TABLE IF NOT EXISTS mark (
 -- The imports whose last message has just landed.
 CREATE TEMP TABLE IF NOT EXISTS completed_import (import_id uuid NOT NULL) ON COMMIT DELETE ROWS;
 
+-- The watchers' runs that have begun or ceased to be believed, or have reached another quarter of an hour.
+CREATE TEMP TABLE IF NOT EXISTS changed_watch (
+    run_id        uuid NOT NULL,
+    cluster       text NOT NULL,
+    is_live       boolean NOT NULL,
+    was_live      boolean NOT NULL,
+    counted_until timestamptz
+) ON COMMIT DELETE ROWS;
+
 -- The marked topologies whose agents have all arrived.
 CREATE TEMP TABLE IF NOT EXISTS whole_topology (
     topology_key uuid NOT NULL,
@@ -39,6 +48,12 @@ CREATE TEMP TABLE IF NOT EXISTS new_span (
     valid_from   timestamptz,
     valid_to     timestamptz,
     PRIMARY KEY (host_key, position)
+) ON COMMIT DELETE ROWS;
+
+-- The hosts that have a span that was not stored before, and from when that bears on their jobs.
+CREATE TEMP TABLE IF NOT EXISTS fresh_span (
+    host_key    uuid PRIMARY KEY,
+    bears_since timestamptz NOT NULL
 ) ON COMMIT DELETE ROWS;
 
 -- The processes to derive, with what cache.process will hold and what it held.
@@ -93,7 +108,13 @@ CREATE TEMP TABLE IF NOT EXISTS sighting (
     partition    text,
     state        text,
     exit_code    text,
-    gpu_count    integer
+    gpu_count    integer,
+    is_counted   boolean,     -- the count is sure even if it is 0
+    listed_by    uuid,        -- the watcher's run that lists it now
+    listed_until timestamptz, -- when one last did, if none does now and its end is unknown
+    -- With its id, these find the record.
+    record_attempt      integer,
+    record_submitted_at timestamptz
 ) ON COMMIT DELETE ROWS;
 
 -- For each job id, the time within which its jobs may change.
@@ -159,13 +180,35 @@ CREATE TEMP TABLE IF NOT EXISTS job_member (
 
 -- The reopened jobs and the new ones.
 CREATE TEMP TABLE IF NOT EXISTS rebuilt_job (
-    job_key    uuid PRIMARY KEY,
-    was_payer  text, -- the account and user that its hours went to; NULL for a new job
+    job_key      uuid PRIMARY KEY,
+    was_payer    text, -- the account and user that its hours went to; NULL for a new job
     -- The rest is NULL for a job that is gone.
-    payer      text,
-    scheduler  text,
-    started_at timestamptz,
-    ended_at   timestamptz
+    payer        text,
+    cluster      text,
+    scheduler    text,
+    started_at   timestamptz,
+    ended_at     timestamptz,
+    last_seen_at timestamptz,
+    booked_gpus  integer
+) ON COMMIT DELETE ROWS;
+
+-- Those of them that a scheduler has a record of.
+CREATE TEMP TABLE IF NOT EXISTS booked_job (
+    job_key     uuid PRIMARY KEY,
+    holds_until timestamptz, -- by a watcher's list; infinity while it is on one
+    hosts       text[],
+    gpu_indexes text[]
+) ON COMMIT DELETE ROWS;
+
+-- The hosts that the scheduler gave them.
+CREATE TEMP TABLE IF NOT EXISTS booked_host (
+    job_key     uuid,
+    host_key    uuid,
+    cluster     text NOT NULL,
+    node        text NOT NULL,    -- the scheduler's name for it
+    gpu_indexes text,
+    is_known    boolean NOT NULL, -- a collector or a trace has described it
+    PRIMARY KEY (job_key, host_key)
 ) ON COMMIT DELETE ROWS;
 
 -- What the processes of each new job say of its grant on each host.
@@ -200,6 +243,9 @@ CREATE TEMP TABLE IF NOT EXISTS new_share (
     started_at   timestamptz,
     ended_at     timestamptz,
     is_shareable boolean NOT NULL,
+    is_seen      boolean NOT NULL DEFAULT true,
+    booked_gpus  float8,
+    booked_until timestamptz,
     PRIMARY KEY (job_key, host_key)
 ) ON COMMIT DELETE ROWS;
 
@@ -209,6 +255,12 @@ CREATE TEMP TABLE IF NOT EXISTS changed_share (
     host_key      uuid,
     grant_changed boolean NOT NULL,
     PRIMARY KEY (job_key, host_key)
+) ON COMMIT DELETE ROWS;
+
+-- The stored shares that are gone, and that no process takes with it.
+CREATE TEMP TABLE IF NOT EXISTS dropped_share (
+    job_key  uuid NOT NULL,
+    host_key uuid NOT NULL
 ) ON COMMIT DELETE ROWS;
 
 -- For each host, the times at which something changed that bears on the jobs that ran there.

@@ -1,5 +1,5 @@
 -- Works out for how long cards were present, granted and touched in each of those hours.
--- Reads:  hold, watched
+-- Reads:  hold, watched, stretch
 -- Writes: amount
 INSERT INTO amount (host_key, hour, holder, model, measure, amount)
 WITH settled AS (
@@ -16,9 +16,13 @@ WITH settled AS (
         unknown * there * covered AS unknown,
         CASE WHEN part IS NULL THEN there ELSE (granted + touched + unknown) * there END - covered AS no_data
     FROM settled JOIN watched USING (host_key)
+), booked AS (
+    SELECT host_key, holder, range_agg(during) AS booked FROM stretch WHERE kind = 'booked' GROUP BY host_key, holder
 ), times AS (
-    SELECT host_key, holder, model, share, present, granted, touched, unused, unknown, no_data
-    FROM seen WHERE holder <> host_key OR part IS NULL
+    -- A job has data for the time that the scheduler accounts for.
+    SELECT host_key, holder, model, share, present, granted, touched, unused,
+        unknown - coalesce(booked, '{}') AS unknown, no_data - coalesce(booked, '{}') AS no_data
+    FROM seen LEFT JOIN booked USING (host_key, holder) WHERE holder <> host_key OR part IS NULL
     UNION ALL
     -- For the host, a GPU that two jobs hold counts once.
     SELECT host_key, host_key, model, share, NULL, range_agg(granted), range_agg(touched),

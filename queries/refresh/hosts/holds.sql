@@ -21,7 +21,7 @@ WITH alike AS (
     FROM stretch
     GROUP BY host_key, stretch.holder, kind, topology_key, nodes
 ), placed AS (
-    SELECT host_key, holder, kind, topology_key, nodes, during FROM alike WHERE kind <> 'unknown'
+    SELECT host_key, holder, kind, topology_key, nodes, during FROM alike WHERE kind NOT IN ('unknown', 'booked')
     UNION ALL
     -- What is unknown may be any GPU of the topologies that the host had meanwhile.
     SELECT host_key, holder, kind, had.topology_key, NULL, alike.during * had.during

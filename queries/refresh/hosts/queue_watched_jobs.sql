@@ -1,5 +1,5 @@
 -- A job's findings depend on how much of it was watched, and a heartbeat can come after its end.
--- One that runs is judged again with each window of samples, so only a longer stretch counts for it.
+-- One that runs is judged again with each window of samples, so for it the next heartbeat of a run does not count.
 -- Reads:  taken_host, host_coverage, cache.job_host
 -- Writes: cache.stale_job
 INSERT INTO cache.stale_job AS old (job_key, since)
@@ -9,7 +9,8 @@ FROM taken_host h JOIN host_coverage USING (host_key), unnest(rules.difference(c
     WHERE host_key = h.host_key AND ended_at > lower(news) AND started_at < upper(news)
     UNION ALL
     SELECT job_key FROM cache.job_host
-    WHERE host_key = h.host_key AND ended_at IS NULL AND upper(news) - lower(news) > interval '3 minutes'
+    WHERE host_key = h.host_key AND ended_at IS NULL
+      AND (upper(news) - lower(news) > interval '3 minutes' OR lower(news) IS DISTINCT FROM upper(was_covered))
     OFFSET 0 -- so that each host's recent jobs are looked up in the index
 ) watched
 GROUP BY job_key

@@ -32,7 +32,7 @@ SET present = old.present + excluded.present,
 INSERT INTO cache.usage_day AS old (
     day, group_key, cluster, account, user_name, model, granted, touched, idle, unused, no_data, unknown_grant,
     sampled, busy)
-SELECT hour::date, md5(ROW(cluster, account, user_name, model)::text)::uuid, cluster, account, user_name, model,
+SELECT hour::date, rules.usage_key(cluster, account, user_name, model), cluster, account, user_name, model,
     sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(unknown_grant), sum(sampled), sum(busy)
 FROM total_change WHERE job_key IS NOT NULL
 GROUP BY hour::date, cluster, account, user_name, model

@@ -29,7 +29,7 @@ WITH RECURSIVE explanation (code, causes) AS (VALUES
           -- No mistake with GPUs takes a node down, or uses up its main memory.
           AND CASE WHEN code <> 'JOB_FAILED' THEN true
             WHEN rules.lost_its_node(scheduler_state) THEN cause = 'HARDWARE_FAULT'
-            ELSE scheduler_state IS DISTINCT FROM 'OUT_OF_MEMORY'
+            ELSE scheduler_state NOT IN ('OUT_OF_MEMORY', 'EVICTED')
           END
         ORDER BY place LIMIT 1
     ) AS direct_cause

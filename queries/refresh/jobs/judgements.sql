@@ -12,7 +12,9 @@ SELECT job_key, state = 'ended', scheduler_state,
     ) IS NULL,
     (
         SELECT true FROM job_host h
-        WHERE h.job_key = job.job_key AND (h.granted IS NULL OR h.topology_key IS NULL) AND (
+        -- A host that has no collector is a gap of its own.
+        WHERE h.job_key = job.job_key AND (is_seen OR h.topology_key IS NOT NULL)
+          AND (h.granted IS NULL OR h.topology_key IS NULL) AND (
             SELECT true FROM process p
             WHERE (p.job_key, p.host_key) = (h.job_key, h.host_key) AND hip_nodes IS NOT NULL
             LIMIT 1

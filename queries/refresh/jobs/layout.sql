@@ -6,18 +6,19 @@
 DELETE FROM cache.job_finding WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
 
 INSERT INTO job (
-    job_key, cluster, scheduler, job_id, job_name, account, state, started_at, ended_at, last_seen_at,
+    job_key, cluster, scheduler, job_id, job_name, account, user_name, state, started_at, ended_at, last_seen_at,
     scheduler_state, exit_code, booked_gpus)
-SELECT job_key, cluster, scheduler, job_id, job_name, account, state, started_at, ended_at, last_seen_at,
+SELECT job_key, cluster, scheduler, job_id, job_name, account, user_name, state, started_at, ended_at, last_seen_at,
     scheduler_state, exit_code, booked_gpus
 FROM rules.job
 WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
 
 INSERT INTO job_host (
-    job_key, host_key, host, topology_key, granted, grant_source, grant_basis, used, started_at, together)
+    job_key, host_key, host, topology_key, granted, grant_source, grant_basis, used, started_at, is_seen, booked_gpus,
+    together)
 SELECT job_key, host_key, host, topology_key, granted, grant_source,
     CASE WHEN grant_source IN ('SLURM_JOB_GPUS', 'SLURM_STEP_GPUS') THEN 'inferred' ELSE 'observed' END,
-    used, started_at, coalesce(granted, used)
+    used, started_at, is_seen, booked_gpus, coalesce(granted, used)
 FROM cache.job_host JOIN ledger.host USING (host_key)
 WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
 

@@ -15,6 +15,7 @@ CREATE TEMP TABLE IF NOT EXISTS job (
     job_id          text NOT NULL,
     job_name        text,
     account         text,
+    user_name       text,
     state           text NOT NULL,
     started_at      timestamptz,
     ended_at        timestamptz,
@@ -35,6 +36,8 @@ CREATE TEMP TABLE IF NOT EXISTS job_host (
     grant_basis  text NOT NULL, -- observed or inferred
     used         integer[] NOT NULL,
     started_at   timestamptz,
+    is_seen      boolean NOT NULL,
+    booked_gpus  float8,
     together     integer[] NOT NULL, -- the GPUs that are meant to work as one: the grant, or else those used
     PRIMARY KEY (job_key, host_key)
 ) ON COMMIT DELETE ROWS;
@@ -95,6 +98,18 @@ CREATE TEMP TABLE IF NOT EXISTS chain (
     processor      text,
     cu_count       bigint,
     PRIMARY KEY (process_key, node_id)
+) ON COMMIT DELETE ROWS;
+
+-- The change in the hours that rest on the scheduler's word, in card-milliseconds.
+CREATE TEMP TABLE IF NOT EXISTS booked_change (
+    job_key   uuid NOT NULL,
+    day       date NOT NULL,
+    model     text NOT NULL,
+    cluster   text NOT NULL,
+    account   text,
+    user_name text,
+    booked    bigint NOT NULL, -- below 0 for what was counted before
+    last_at   timestamptz
 ) ON COMMIT DELETE ROWS;
 
 -- One row for each rank of a step, or process with no rank of its own, on the hosts where some may share a GPU.

@@ -22,6 +22,18 @@ WITH process AS (
     ) t
     WHERE job_key = ANY (ARRAY[$1, $2]::uuid[])
     UNION
+    SELECT job_key, 'request', t.*
+    FROM job_requests, LATERAL (VALUES
+        ('GPUs', asked_gpus::text),
+        ('GPU type', gpu_type),
+        ('nodes', asked_nodes::text),
+        ('time limit', time_limit::text),
+        ('QOS', qos),
+        ('image', image),
+        ('image digest', image_digest)
+    ) t
+    WHERE job_key = ANY (ARRAY[$1, $2]::uuid[])
+    UNION
     SELECT job_key, 'findings', code, severity FROM job_findings WHERE job_key = ANY (ARRAY[$1, $2]::uuid[])
     UNION
     SELECT job_key, 'environment', key, value::text
@@ -72,4 +84,4 @@ SELECT topic, name,
     coalesce(other, (SELECT '{}'::text[] FROM known WHERE job_key = $2 AND topic = side.topic)) AS other
 FROM side
 WHERE this IS DISTINCT FROM other
-ORDER BY array_position('{findings,job,environment,hardware,firmware,runtime,code,engine}', topic), name
+ORDER BY array_position('{findings,job,request,environment,hardware,firmware,runtime,code,engine}', topic), name

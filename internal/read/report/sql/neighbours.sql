@@ -1,7 +1,7 @@
 -- The other jobs that were on its hosts at the same time. Those that used its GPUs come first.
-SELECT own.host, j.job_id, j.job_key, j.job_name, j.user_name,
+SELECT own.host, j.job_id, j.label, j.job_key, j.job_name, j.user_name,
     CASE other.granted WHEN '{}' THEN 'none' ELSE number_list(other.granted) END AS granted,
-    coalesce(number_list(other.used), 'none') AS used
+    CASE WHEN other.used IS NULL THEN '?' ELSE coalesce(number_list(other.used), 'none') END AS used
 FROM job_hosts own
 CROSS JOIN LATERAL (
     SELECT * FROM job_hosts

@@ -5,7 +5,7 @@ WITH open AS (
     FROM host_findings
     WHERE host_key NOT IN (SELECT host_key FROM hosts WHERE rules.is_retired(last_heartbeat_at))
     UNION ALL
-    SELECT 'Job ' || job_id, '/jobs/' || job_key, cluster, code, severity, priority, basis, evidence, started_at
+    SELECT 'Job ' || label, '/jobs/' || job_key, cluster, code, severity, priority, basis, evidence, started_at
     FROM job_findings JOIN jobs USING (job_key, job_id)
     WHERE ended_at IS NULL AND state = 'running' AND follows IS NULL
 )

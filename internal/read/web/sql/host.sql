@@ -4,6 +4,9 @@ SELECT host_key, cluster, host, last_heartbeat_at, coalesce(version, '') AS vers
             THEN 'cannot list processes'
         ELSE state
     END AS state,
-    coalesce(dropped_facts + dropped_detail, 0) AS dropped, failing_sources
+    coalesce(dropped_facts + dropped_detail, 0) AS dropped, failing_sources,
+    coalesce((
+        SELECT string_agg(concat_ws(': ', state, left(reason, 100)), '; ') FROM host_offers o
+        WHERE o.cluster = hosts.cluster AND rules.is_same_host(node, hosts.host) AND state <> 'up'), '') AS closed
 FROM hosts
 WHERE @host IN (host, host_key::text)

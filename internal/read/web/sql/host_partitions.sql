@@ -1,7 +1,7 @@
 -- The state of each GPU or partition, and who is on it. Of several jobs, one that uses it is named first.
 WITH holder AS (
-    SELECT job_key, job_id, user_name, g.pci_address, g.render_node, node_id = ANY (s.granted) AS is_granted,
-        node_id = ANY (using_now) AS is_using
+    SELECT job_key, regexp_replace(label, '.*/', '') AS job_id, user_name, g.pci_address, g.render_node,
+        node_id = ANY (s.granted) AS is_granted, node_id = ANY (using_now) AS is_using
     FROM job_hosts s
     JOIN jobs USING (job_key, job_id)
     CROSS JOIN LATERAL (
@@ -16,7 +16,8 @@ WITH holder AS (
     SELECT node_id, state FROM gpu_occupancy WHERE host_key = @host
 )
 SELECT DISTINCT ON (node_id) node_id, g.pci_address,
-    CASE state WHEN 'granted' THEN 'idle' ELSE coalesce(state, 'unknown') END AS state,
+    CASE state WHEN 'granted' THEN 'idle' WHEN 'not_offered' THEN 'withheld' ELSE coalesce(state, 'unknown') END
+        AS state,
     coalesce(job_key::text, '') AS job_key, coalesce(job_id, '') AS job_id, coalesce(user_name, '') AS user_name,
     count(*) OVER (PARTITION BY node_id) - 1 AS others
 FROM gpu_nodes g

@@ -1,7 +1,8 @@
 -- Hosts and how much of each is held. Those that need a look come first, and those that have left the fleet last.
 WITH occupied AS (
     SELECT host_key, count(*) FILTER (WHERE state IN ('used', 'granted')) AS held,
-        count(*) FILTER (WHERE state = 'unknown') AS unknown
+        count(*) FILTER (WHERE state = 'unknown') AS unknown,
+        min(nullif(host_state, 'up')) AS closed
     FROM gpu_occupancy
     GROUP BY host_key
 ), models AS (
@@ -17,7 +18,7 @@ WITH occupied AS (
 )
 SELECT host_key, cluster, host, CASE WHEN is_retired THEN 'retired' ELSE state END AS state,
     coalesce(models, 'no GPUs') AS models, coalesce(gpu_nodes, 0) AS nodes,
-    coalesce(held, 0) AS held, coalesce(unknown, 0) AS unknown,
+    coalesce(held, 0) AS held, coalesce(unknown, 0) AS unknown, coalesce(closed, '') AS closed,
     CASE WHEN is_retired THEN '' ELSE coalesce(severity, '') END AS severity,
     count(*) OVER () AS total
 FROM hosts

@@ -1,4 +1,5 @@
-SELECT job_key, job_id, cluster, state, coalesce(job_name, '') AS job_name, coalesce(user_name, '') AS user_name,
+SELECT job_key, label AS job_id, cluster, state, coalesce(job_name, '') AS job_name,
+    coalesce(user_name, '') AS user_name,
     coalesce(account, '') AS account, started_at, last_seen_at, hosts, gpu_count, gpus_used, verdict, summary,
     (
         SELECT json_agg(json_build_object('code', code, 'severity', severity) ORDER BY priority, code)

@@ -4,13 +4,14 @@ SELECT ARRAY(
     SELECT job_key
     FROM jobs
     WHERE (@search = ''
-            OR strpos(lower(concat_ws(E'\n', job_id, array_id, job_name, user_name, account)), lower(@search)) > 0
+            OR strpos(lower(concat_ws(E'\n', label, job_id, array_id, job_name, user_name, account)),
+                lower(@search)) > 0
             OR job_key IN (
                 SELECT job_key FROM job_hosts WHERE lower(host) = lower(@search)
                 UNION ALL
                 SELECT job_key FROM job_findings WHERE code = upper(@search)))
-        AND (@show <> 'running' OR state = 'running')
+        AND (@show NOT IN ('running', 'pending') OR state = @show)
         AND (@show <> 'findings' OR job_key IN (SELECT job_key FROM job_findings WHERE severity <> 'advice'))
-    ORDER BY job_id = @search DESC, started_at DESC NULLS LAST, job_key
+    ORDER BY job_id = @search DESC, coalesce(started_at, submitted_at) DESC NULLS LAST, job_key
     LIMIT @limit OFFSET @offset
 ) AS keys
