@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/gpuledger/gpuledger/collector"
 	"github.com/gpuledger/gpuledger/internal/demo/local"
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 	"github.com/gpuledger/gpuledger/internal/test/stacktest"
@@ -88,6 +89,7 @@ func startCollector(s *stacktest.Stack, interval time.Duration) *daemon {
 			h.Write(fmt.Sprint(clients, pid, "/queues/", 100+queue, "/gpuid"), "%d", 1000+h.GPUs[gpu])
 		}
 	}
+	addCards(s, h)
 	s.Must(h.Err)
 	s.Background(func(ctx context.Context) error { h.KeepTime(ctx, interval); return nil })
 	d := startDaemon(s, stacktest.Binary(s), "--metrics-listen", "collect", "--root", h.Root,
@@ -95,6 +97,23 @@ func startCollector(s *stacktest.Stack, interval time.Duration) *daemon {
 		"--nats-url", s.NATSURL, "--data", s.TempDir(), "--probe-socket", s.TempDir()+"/probe")
 	s.Eventually("SELECT count(*) FROM processes WHERE cardinality(accessible) = 63 AND cardinality(used) = 1", "64")
 	return d
+}
+
+// addCards gives the capture the files that it lacks of each card: gpu_metrics, and the counters of 12 RAS blocks.
+func addCards(s *stacktest.Stack, h *simulate.Host) {
+	_, agents, err := collector.Describe(collector.Config{Root: h.Root})
+	s.Must(err)
+	for _, agent := range agents {
+		if agent.Type != "GPU" || *agent.LocationID&7 != 0 {
+			continue
+		}
+		dir := fmt.Sprintf("sys/bus/pci/devices/%04x:%02x:00.0", *agent.Domain, *agent.LocationID>>8)
+		h.SetMetrics(dir, simulate.Metrics{Busy: 90, MHz: 2000, Lanes: 16, PartitionBusy: simulate.Span(80, 87)})
+		h.Write(dir+"/mem_info_vram_used", "1073741824\n")
+		for block := range 12 {
+			h.Write(fmt.Sprint(dir, "/ras/aca_", block), "ue: 0\nce: 0\nde: 0\n")
+		}
+	}
 }
 
 // A daemon is a program under measurement.

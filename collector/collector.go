@@ -20,12 +20,13 @@ import (
 
 type collector struct {
 	Config
-	kfd     kfd.FS
-	proc    process.FS
-	conn    *nats.Conn
-	spool   *bus.Spool
-	run     run
-	metrics metrics
+	kfd      kfd.FS
+	proc     process.FS
+	conn     *nats.Conn
+	spool    *bus.Spool
+	spoolDir string // this host's own
+	run      run
+	metrics  metrics
 
 	topology  *topologySource
 	processes *processSource
@@ -73,19 +74,21 @@ func open(conn *nats.Conn, config Config) (*collector, error) {
 	}
 
 	origin := schema.Subject{Cluster: config.Cluster, Host: config.Host}.Origin()
-	spool, err := bus.OpenSpool(filepath.Join(config.SpoolDir, origin), config.SpoolBytes)
+	spoolDir := filepath.Join(config.SpoolDir, origin)
+	spool, err := bus.OpenSpool(spoolDir, config.SpoolBytes)
 	if err != nil {
 		return nil, err
 	}
 	return &collector{
-		Config:  config,
-		kfd:     kfd.FS(config.Root),
-		proc:    process.FS(config.Root),
-		conn:    conn,
-		spool:   spool,
-		metrics: newMetrics(config.Metrics, spool, config.Interval),
-		wakeUp:  make(chan struct{}, 1),
-		tasks:   make(chan func()),
+		Config:   config,
+		kfd:      kfd.FS(config.Root),
+		proc:     process.FS(config.Root),
+		conn:     conn,
+		spool:    spool,
+		spoolDir: spoolDir,
+		metrics:  newMetrics(config.Metrics, spool, config.Interval),
+		wakeUp:   make(chan struct{}, 1),
+		tasks:    make(chan func()),
 	}, nil
 }
 

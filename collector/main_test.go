@@ -54,20 +54,22 @@ func watch(s *stacktest.Stack, h *simulate.Host, settings ...func(*collector.Con
 	return w
 }
 
+func (w *watcher) scans() float64 {
+	families, err := w.registry.Gather()
+	w.stack.Must(err)
+	for _, family := range families {
+		if family.GetName() == "gpuledger_collector_scans_total" {
+			return family.GetMetric()[0].GetCounter().GetValue()
+		}
+	}
+	return 0
+}
+
 // await returns when n more scans have been made in full.
 func (w *watcher) await(n float64) {
 	w.stack.Helper()
-	scans := func() float64 {
-		families, err := w.registry.Gather()
-		w.stack.Must(err)
-		for _, family := range families {
-			if family.GetName() == "gpuledger_collector_scans_total" {
-				return family.GetMetric()[0].GetCounter().GetValue()
-			}
-		}
-		return 0
-	}
-	for goal, limit := scans()+n+1, time.Now().Add(time.Minute); scans() < goal; time.Sleep(5 * time.Millisecond) {
+	goal, limit := w.scans()+n+1, time.Now().Add(time.Minute)
+	for ; w.scans() < goal; time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(limit) {
 			w.stack.Fatal("the collector has stopped scanning")
 		}

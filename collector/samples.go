@@ -1,11 +1,8 @@
 package collector
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/gpuledger/gpuledger/collector/internal/gate"
@@ -18,25 +15,22 @@ const (
 	windowSamples = 12 // a message holds this many, which keeps a row's fixed cost small
 )
 
-func newSampleSource(c *collector) source {
-	return &sampleSource{collector: c, cardGates: map[string]*gate.Gate[kfd.Load]{}}
-}
-
 // sampleSource reads the load of every card and process, also between jobs.
 type sampleSource struct {
 	*collector
 	hardware *kfd.Snapshot // of the window
 	window   []sample
-	// A card that hangs, as in a reset, has a gate of its own and leaves the others readable.
-	cardGates map[string]*gate.Gate[kfd.Load]
-	gate      gate.Gate[sample]
-	errors    map[string]kfd.Errors // as last sent, by card
-	problem   error
+	last     sample // the zero value after a change of run or hardware
+	cards    cardReaders[kfd.Load]
+	gate     gate.Gate[sample]
+	links    map[cardBus]linkCounts // as last sent
+	problem  error
 }
 
 type sample struct {
 	uptime    time.Duration
 	cards     []kfd.Load
+	sensors   []sensors // for each of the cards
 	nodes     map[int32]*int64
 	processes map[processOnNode]processMemory
 }
@@ -53,12 +47,9 @@ func (m *sampleSource) scan(s *scan) error {
 	if topology == nil {
 		return nil
 	}
-	if s.fresh {
-		m.errors = map[string]kfd.Errors{}
-	}
 	if m.hardware == nil || m.hardware.Topology.Hash != topology.Topology.Hash || s.fresh {
 		m.flush(s)
-		m.hardware = topology
+		m.hardware, m.last, m.links = topology, sample{}, map[cardBus]linkCounts{}
 		m.problem = nil
 	}
 
@@ -81,78 +72,30 @@ func (m *sampleSource) take(s *scan) error {
 
 	hardware := m.hardware
 	taken, memoryErr := m.gate.Now(s.timeout, func() (sample, error) { return m.readMemory(hardware, wanted), nil })
-	loads, cardErr := m.readCards(s.timeout)
-	taken.uptime = s.uptime
-	taken.cards = loads
+	loads, cardErr := m.cards.read(hardware, s.timeout, func(i int) kfd.Load { return m.kfd.ReadLoad(hardware, i) })
+	taken.uptime, taken.cards = s.uptime, loads
+	taken.sensors = senseAll(taken, m.last)
 
-	m.sendErrorCounts(loads)
-	m.window = append(m.window, taken)
+	m.sendLinks(taken.sensors)
+	m.window, m.last = append(m.window, taken), taken
 	return errors.Join(memoryErr, cardErr)
-}
-
-// sendErrorCounts sends the counters of each card on which they have changed.
-func (m *sampleSource) sendErrorCounts(loads []kfd.Load) {
-	for i, dir := range m.hardware.CardDirs {
-		read := loads[i].Errors
-		if sent, known := m.errors[dir]; read == nil || known && sent == *read {
-			continue
-		}
-		m.errors[dir] = *read
-
-		card := m.hardware.Topology.Cards[i]
-		counts := schema.ErrorCounts{
-			Domain:        card.Domain,
-			LocationID:    card.LocationID,
-			Correctable:   read.Correctable,
-			Uncorrectable: read.Uncorrectable,
-		}
-		if read.HasDeferred {
-			counts.Deferred = &read.Deferred
-		}
-		emit(m.collector, schema.Facts, counts)
-	}
-}
-
-// readCards reads all cards at once. A hive resets as one, and their waits must not add up.
-func (m *sampleSource) readCards(timeout time.Duration) ([]kfd.Load, error) {
-	dirs := m.hardware.CardDirs
-	loads := make([]kfd.Load, len(dirs))
-	problems := make([]error, len(dirs))
-	var readers sync.WaitGroup
-	for i, dir := range dirs {
-		cardGate := cmp.Or(m.cardGates[dir], new(gate.Gate[kfd.Load]))
-		m.cardGates[dir] = cardGate
-		readers.Go(func() {
-			var err error
-			loads[i], err = cardGate.Now(timeout, func() (kfd.Load, error) { return kfd.ReadLoad(dir), nil })
-			if err != nil {
-				problems[i] = fmt.Errorf("%s: %w", dir, err)
-			}
-		})
-	}
-	readers.Wait()
-	return loads, errors.Join(problems...)
 }
 
 func (m *sampleSource) readMemory(hardware *kfd.Snapshot, wanted []processOnNode) sample {
 	taken := sample{nodes: map[int32]*int64{}, processes: map[processOnNode]processMemory{}}
 
-	gpuIDs := map[int32]int32{} // by node
-	nodes := hardware.NodesWhere(func(a *schema.Agent) bool {
-		if a.GPUID != nil {
-			gpuIDs[a.NodeID] = int32(*a.GPUID)
-		}
-		return true
-	})
-	for _, node := range nodes {
-		bytes := m.kfd.NodeVRAM(node)
-		if bytes != nil {
+	for _, node := range hardware.NodesWithNoCard() {
+		if bytes := m.kfd.NodeVRAM(node); bytes != nil {
 			taken.nodes[node] = bytes
-		} else if len(taken.nodes) == 0 {
-			break // a driver that has no figure for the first node has none for the others
 		}
 	}
 
+	gpuIDs := map[int32]int32{} // by node
+	for i := range hardware.Agents {
+		if a := &hardware.Agents[i]; a.GPUID != nil {
+			gpuIDs[a.NodeID] = int32(*a.GPUID)
+		}
+	}
 	for _, w := range wanted {
 		id := gpuIDs[w.node]
 		if bytes := m.kfd.VRAM(w.PID, id); bytes != nil {
@@ -178,6 +121,7 @@ func (m *sampleSource) flush(s *scan) {
 	record := schema.Samples{
 		TopologyHash: &m.hardware.Topology.Hash,
 		Cards:        cardSeries(window, m.hardware.Topology.Cards),
+		Sensors:      sensorSeries(window),
 		Nodes:        nodeSeries(window),
 		Processes:    processSeries(window),
 	}
@@ -238,7 +182,7 @@ func processSeries(window []sample) (all []schema.ProcessSeries) {
 }
 
 // series picks one figure from each sample, in the given unit, with -1 where it is unknown.
-func series[T int16 | int64](window []sample, unit int64, figure func(sample) *int64) []T {
+func series[T int16 | int32 | int64, S any](window []S, unit int64, figure func(S) *int64) []T {
 	values := make([]T, len(window))
 	for i, taken := range window {
 		values[i] = -1

@@ -27,7 +27,7 @@ func TestSamplesOfCardsAndProcesses(t *testing.T) {
 	s.Expect("SELECT count(*) FROM gpu_samples", "8") // for each card, and not for each of its partitions
 	s.Expect("SELECT pci_address, busy_percent, vram_bytes >> 20, power_watts FROM gpu_samples ORDER BY 1 LIMIT 4",
 		"0000:05:00.0|50|1035|450", "0000:25:00.0|0|11|150", "0000:45:00.0|NULL|11|NULL", "0000:65:00.0|0|11|NULL")
-	s.Expect("SELECT node_id, vram_bytes FROM node_samples", "2|4096")
+	s.Expect("SELECT node_id, vram_bytes >> 30 FROM node_samples WHERE node_id < 5 ORDER BY 1", "2|1", "3|5", "4|0")
 	s.Expect("SELECT job_id, rank, node_id, vram_bytes >> 30, evicted_ms FROM process_samples ORDER BY node_id",
 		"1|4|2|1|NULL", "1|4|3|5|250")
 	s.Expect("SELECT obj_description(view) LIKE '%belong to the card%' "+

@@ -29,6 +29,8 @@ func (c *collector) sources() []*watched {
 		byPID:     map[int32]*tracked{},
 	}
 
+	ras := &rasSource{collector: c}
+
 	sources := []*watched{
 		{name: "clock", source: clock{c}},
 		{name: "topology", source: c.topology},
@@ -37,7 +39,9 @@ func (c *collector) sources() []*watched {
 		{name: "processes", source: c.processes},
 		{name: "binaries", source: newBinarySource(c)},
 		{name: "probe", source: newProbeSource(c)},
-		{name: "samples", source: newSampleSource(c)},
+		{name: "samples", source: &sampleSource{collector: c}},
+		{name: "kernel_log", source: &kernelLogSource{collector: c, ras: ras}},
+		{name: "ras", source: ras},
 	}
 	for _, s := range sources {
 		s.log = outage.Log{Logger: c.Logger.With("host", c.Host), Activity: "read " + s.name}

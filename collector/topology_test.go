@@ -51,7 +51,10 @@ func TestCaptures(t *testing.T) {
 		"FROM agents WHERE host = 'phoenix' AND type = 'GPU'",
 		"0000:64:00.0|113-PHXGENERIC-001|GPU-XX|0|NULL")
 	s.Expect("SELECT host, busy_percent, vram_bytes, power_watts FROM gpu_samples", "phoenix|0|1272893440|3")
-	s.Expect("SELECT host, count(vram_bytes) FROM node_samples GROUP BY 1 ORDER BY 1", "mi308x|32", "vega|2")
+	s.Expect("SELECT host, count(vram_bytes) FROM node_samples GROUP BY 1 ORDER BY 1",
+		"mi300x-cpx|63", "mi308x|32", "phoenix|1", "vega|2")
+	// The capture has no processes, though the driver repeats 2.7 GiB for each of a card's four partitions.
+	s.Expect("SELECT max(vram_bytes) FROM node_samples WHERE host = 'mi308x'", "0")
 	s.Expect("SELECT host, source, error FROM source_failures")
 
 	recorded := recordedAgents(t)

@@ -37,6 +37,7 @@ func (t *Topology) Seal(agents []Agent) {
 	_ = encoder.Encode(t) // neither these types nor a hash can fail
 	for _, agent := range agents {
 		agent.TopologyHash = ""
+		agent.MaxEngineClkCCompute = nil // the driver reads this from the first CPU's governor, which moves it
 		_ = encoder.Encode(agent)
 	}
 

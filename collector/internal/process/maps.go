@@ -63,7 +63,9 @@ func (root FS) Mappings(pid int32) ([]Mapping, error) {
 
 // Where a release shows in a library's path, best first. AMD's packages end a library's
 // version in the release as MMmmpp; other builds keep at least HIP's major and minor.
+// Those of TheRock have the release in their folder's name, and other numbers in their libraries'.
 var releaseMarks = []*regexp.Regexp{
+	regexp.MustCompile(`/core-(\d\d?)\.(\d\d?)/.*lib(?:hsa-runtime64|amdhip64|amdocl64)\.so`),
 	regexp.MustCompile(`/lib(?:hsa-runtime64|rocm-core)\.so\.1\.\d+\.([1-9]\d?)(\d\d)(\d\d)$`),
 	regexp.MustCompile(`/rocm[-/](\d\d?)\.(\d\d?)(?:\.(\d\d?))?/.*lib(?:hsa-runtime64|amdhip64|amdocl64)\.so`),
 	regexp.MustCompile(`/libamdhip64\.so\.(\d\d?)\.(\d\d?)(?:\.|$)`),

@@ -53,12 +53,13 @@ func TestRealProcess(t *testing.T) {
 
 func TestROCmRelease(t *testing.T) {
 	for path, want := range map[string]string{
-		"/opt/rocm-6.0.2/lib/libhsa-runtime64.so.1.12.60002": "6.0.2",
-		"/opt/rocm/lib/libhsa-runtime64.so.1.18.71001":       "7.10.1",
-		"/sw/rocm/6.2.4/lib/libamdhip64.so":                  "6.2.4",
-		"/conda/lib/libamdhip64.so.6.3.42134":                "6.3",
-		"/venv/torch/lib/libamdhip64.so":                     "",
-		"/opt/rocm-6.0.2/lib/libother.so":                    "",
+		"/opt/rocm-6.0.2/lib/libhsa-runtime64.so.1.12.60002":        "6.0.2",
+		"/opt/rocm/lib/libhsa-runtime64.so.1.18.71001":              "7.10.1",
+		"/sw/rocm/6.2.4/lib/libamdhip64.so":                         "6.2.4",
+		"/conda/lib/libamdhip64.so.6.3.42134":                       "6.3",
+		"/opt/rocm/core-10.0/lib/libamdhip64.so.7.15.26333-0000000": "10.0",
+		"/venv/torch/lib/libamdhip64.so":                            "",
+		"/opt/rocm-6.0.2/lib/libother.so":                           "",
 	} {
 		got := ""
 		if release := ROCmRelease([]Mapping{{Path: "/usr/bin/python3"}, {Path: path}}); release != nil {
