@@ -25,6 +25,12 @@ var kinds = byName(
 	kindOf[schema.ErrorCounts](nil,
 		table{name: "ledger.error_counts"},
 		marks),
+	kindOf[schema.CardLinks](nil,
+		table{name: "ledger.card_links"},
+		marks),
+	kindOf(adaptCardEvent,
+		table{name: "ledger.card_event", key: []string{"host_key", "boot_id", "sequence", "event"}},
+		marks),
 
 	// What a collector says of itself.
 	kindOf[schema.Heartbeat](nil,

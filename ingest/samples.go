@@ -16,6 +16,10 @@ func adaptSamples(samples schema.Samples, r row) error {
 		return errors.New("the samples have no time")
 	}
 
+	if samples.Sensors != nil && len(samples.Sensors) != len(samples.Cards) {
+		return errors.New("the samples have sensors for other cards than their own")
+	}
+
 	offsets := make([]int32, len(samples.AgoMS))
 	for i, ago := range samples.AgoMS {
 		offsets[i] = samples.AgoMS[0] - ago

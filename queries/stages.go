@@ -38,13 +38,13 @@ func Stages() []Stage {
 			stranded stall_cursors drift queue_jobs queue_hosts`)),
 		stage(jobsStage, "taken_job", slices.Concat(
 			steps(jobsStage, "layout booked_hours recount kernels pace programs workers"),
-			steps(jobsStage, "handover dirt last_memory stalls faults"),
+			steps(jobsStage, "handover dirt last_memory stalls page_faults faults throttling"),
 			jobFindings(),
 			steps(jobsStage, "causes judgements"))),
 		stage(hostsStage, "taken_host", steps(hostsStage, `
 			coverage stale_processes new_stretches store_stretches
-			hours holds amounts sample_windows load memory store_hours totals
-			queue_watched_jobs`)),
+			hours holds amounts sample_windows readings load memory store_hours totals
+			card_hours queue_watched_jobs`)),
 		stage(historyStage, "taken_cursor", steps(historyStage, `
 			topologies processes accounting hours derivations advance`)),
 	}

@@ -112,7 +112,7 @@ func TestAStagesVersionFollowsWhatItRuns(t *testing.T) {
 		{"letter case", "SELECT", "select", ""},
 		{"a view's description", "Each host, and the health", "Each host and the health", ""},
 		{"a view that no stage reads", "octet_length(payload)", "length(payload)", ""},
-		{"a finding", "ratio >= 1.25", "ratio >= 1.3", "jobs"},
+		{"a finding", "more GPUs were slow too", "more were slow too", "jobs"},
 		{"spaces in a fix", "  # needs Cores=", " # needs Cores=", "jobs"},
 		{"a function of a function", "'is not a GPU number'", "'is no GPU number'", "facts"},
 		{"an aggregate's step", "FOR n IN 1..16 LOOP", "FOR n IN 1..17 LOOP", "hosts"},

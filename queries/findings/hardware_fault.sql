@@ -1,4 +1,4 @@
--- Did a card that the job held have uncorrectable or deferred errors, or vanish, while it ran?
+-- While the job ran, did a card that it held have uncorrectable or deferred errors, get reset, or vanish?
 WITH per_card AS (
     SELECT job_key, host_key, pci_address, min(seen_at) AS first_at,
         concat_ws(' and ',
@@ -6,6 +6,7 @@ WITH per_card AS (
                 nullif(sum(uncorrectable), 0) || ' uncorrectable', nullif(sum(deferred), 0) || ' deferred'), '')
                 || CASE WHEN coalesce(sum(uncorrectable), 0) + coalesce(sum(deferred), 0) = 1
                     THEN ' error' ELSE ' errors' END,
+            CASE WHEN bool_or(was_reset) THEN 'was reset' END,
             CASE WHEN bool_or(has_vanished) THEN 'vanished' END) AS what
     FROM fault
     GROUP BY job_key, host_key, pci_address

@@ -3,10 +3,14 @@ WITH slow AS (
     SELECT job_key, host, node_id, ratio,
         format('On %s, GPU node %s%s took %s times as long as the job''s median GPU',
             host, node_id, ' (rank ' || rank || ')', round(ratio::numeric, 2))
-        || format(' over %s shared kernels (%s timed launches).', kernels, timed) AS evidence
-    FROM cache.pace JOIN ledger.host USING (host_key)
+        || format(' over %s (%s timed launches).', rules.tally(kernels, 'shared kernel'), timed)
+        || coalesce((
+            SELECT ' Its card ' || words || '.' FROM throttled_card JOIN cache.gpu USING (pci_address)
+            WHERE (job_key, host_key, topology_key, node_id) = (p.job_key, p.host_key, p.topology_key, p.node_id)
+              AND is_grave), '') AS evidence
+    FROM cache.pace p JOIN ledger.host USING (host_key)
     -- As an array, the keys are looked up one by one.
-    WHERE job_key = ANY (ARRAY(SELECT job_key FROM job)) AND ratio >= 1.25
+    WHERE job_key = ANY (ARRAY(SELECT job_key FROM job)) AND ratio >= rules.straggler_ratio()
 )
 SELECT job_key, 'warning', 'observed',
     (array_agg(evidence ORDER BY ratio DESC, host, node_id))[1]

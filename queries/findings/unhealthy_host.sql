@@ -30,6 +30,18 @@ WITH share AS (
             SELECT FROM dirt WHERE (job_key, host_key) = (s.job_key, s.host_key) AND nodes && node_ids AND is_stranded)
         HAVING count(*) > 0
         UNION ALL
+        SELECT format('GPU_RESET (the card at %s)', min(pci_address))
+        FROM rules.reset
+        WHERE host_key = s.host_key AND pci_address <> ALL (s.own_faults)
+          AND happened_at BETWEEN s.started_at - rules.errors_count_for() AND s.last_seen_at
+        HAVING count(*) > 0
+        UNION ALL
+        SELECT format('LINK_DEGRADED (the card at %s)', min(pci_address))
+        FROM rules.degraded_link l
+        WHERE host_key = s.host_key AND since <= s.last_seen_at AND s.started_at < coalesce(until, (
+            SELECT max(read_at) FROM ledger.run WHERE (host_key, boot_id) = (l.host_key, l.boot_id)))
+        HAVING count(*) > 0
+        UNION ALL
         SELECT 'FIRMWARE_DRIFT' FROM cache.drift
         WHERE host_key = s.host_key AND since <= s.last_seen_at AND (until <= greatest(since, s.started_at)) IS NOT TRUE
         HAVING count(*) > 0

@@ -1,5 +1,5 @@
--- Which GPUs vanished, moved, were swapped or erred, and which jobs were on them?
--- jobs are those that used the card in the hour before. A card's errors are summed for each day.
+-- Which GPUs vanished, moved, were swapped, erred or were reset, and which jobs were on them?
+-- jobs are those that used the card in the hour before. A card's errors and resets are summed for each day.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- the first day
     current_date::date AS until,        -- the last day
@@ -14,6 +14,12 @@ WITH asked AS NOT MATERIALIZED (SELECT
         format('%s uncorrectable, %s correctable', sum(new_uncorrectable), sum(new_correctable))
     FROM gpu_errors WHERE new_correctable > 0 OR new_uncorrectable > 0
     GROUP BY cluster, host, host_key, pci_address, seen_at::date
+    UNION ALL
+    SELECT cluster, host, host_key, pci_address, min(happened_at), max(happened_at), 'reset',
+        format('%s succeeded, %s failed', count(*) FILTER (WHERE event = 'reset_succeeded'),
+            count(*) FILTER (WHERE event = 'reset_failed'))
+    FROM gpu_events WHERE event IN ('reset_began', 'reset_succeeded', 'reset_failed')
+    GROUP BY cluster, host, host_key, pci_address, happened_at::date
 ), latest AS (
     SELECT event.* FROM event, asked
     WHERE at >= since AND at < until + 1 AND (asked.cluster IS NULL OR event.cluster = asked.cluster)

@@ -14,7 +14,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
         CASE WHEN per ~ 'account' THEN u.account ELSE '*' END AS account,
         CASE WHEN per ~ 'user' THEN user_name ELSE '*' END AS user_name,
         CASE WHEN per ~ 'model' THEN u.model ELSE '*' END AS model,
-        granted_hours, touched_hours, busy_hours, no_data_hours, scheduler_hours
+        granted_hours, touched_hours, busy_hours, no_data_hours, scheduler_hours, energy_kwh
     FROM usage_daily u, asked
     WHERE day BETWEEN since AND until
       AND (asked.model IS NULL OR u.model = asked.model)
@@ -25,7 +25,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
 SELECT coalesce(to_char(week, 'YYYY-MM-DD'), '*') AS week, account, user_name, model,
     round(sum(granted_hours)::numeric, 1) AS granted, round(sum(touched_hours)::numeric, 1) AS touched,
     round(sum(busy_hours)::numeric, 1) AS busy, round(sum(no_data_hours)::numeric, 1) AS no_data,
-    round(sum(scheduler_hours)::numeric, 1) AS by_scheduler
+    round(sum(scheduler_hours)::numeric, 1) AS by_scheduler, round(sum(energy_kwh)::numeric, 1) AS kwh
 FROM labelled
 GROUP BY labelled.week, account, user_name, model
 ORDER BY week, granted DESC, account, user_name, model;

@@ -12,7 +12,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT interval '7 days' $$;
 CREATE OR REPLACE FUNCTION rules.card_missed_for() RETURNS interval
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT interval '30 days' $$;
 
--- Cards are read every 10 s and not at all during a reset, so a fault may be first read this long after it ended a job.
+-- A card is read twice when a job ends, and does not answer in a reset. So a job's fault may be first read this late.
 CREATE OR REPLACE FUNCTION rules.fault_delay() RETURNS interval
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT interval '20 seconds' $$;
 
@@ -54,3 +54,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         WHEN vram_bytes IS NOT NULL AND rules.is_vacant(owned_bytes) THEN true
     END
 $$;
+
+-- How many times as long as its job's median GPU a straggler takes.
+CREATE OR REPLACE FUNCTION rules.straggler_ratio() RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT 1.25::float8 $$;

@@ -90,3 +90,9 @@ CREATE OR REPLACE FUNCTION rules.is_retired(heard_at timestamptz) RETURNS boolea
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT heard_at < now() - interval '30 days'
 $$;
+
+-- The time before which a window of samples must end to be counted. The times that are known are in whole seconds.
+CREATE OR REPLACE FUNCTION rules.confirms_until(known tstzmultirange) RETURNS timestamptz
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT coalesce(upper(known), '-infinity') + interval '1 second'
+$$;

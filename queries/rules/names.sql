@@ -18,18 +18,19 @@ $$;
 -- Product names differ between makers of one model and are often missing, so the PCI id comes first.
 CREATE OR REPLACE FUNCTION rules.model(device_id bigint, product_name text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE to_hex(device_id)
-        WHEN '6860' THEN 'MI25'
-        WHEN '738c' THEN 'MI100'
-        WHEN '740f' THEN 'MI210'
-        WHEN '740c' THEN 'MI250(X)' -- one id for the MI250 and the MI250X
-        WHEN '7408' THEN 'MI250X'
-        WHEN '74a0' THEN 'MI300A'
-        WHEN '74a1' THEN 'MI300X'
-        WHEN '74a2' THEN 'MI308X'
-        WHEN '74a5' THEN 'MI325X'
-        WHEN '75a0' THEN 'MI350X'
-        WHEN '75a3' THEN 'MI355X'
+    -- A model's further ids are mostly those of its SR-IOV functions, which have no product name.
+    SELECT CASE
+        WHEN to_hex(device_id) = '6860' THEN 'MI25'
+        WHEN to_hex(device_id) IN ('738c', '738e') THEN 'MI100'
+        WHEN to_hex(device_id) IN ('740f', '7410') THEN 'MI210'
+        WHEN to_hex(device_id) = '740c' THEN 'MI250(X)' -- one id for the MI250 and the MI250X
+        WHEN to_hex(device_id) = '7408' THEN 'MI250X'
+        WHEN to_hex(device_id) = '74a0' THEN 'MI300A'
+        WHEN to_hex(device_id) IN ('74a1', '74a9', '74b5', '74bd') THEN 'MI300X'
+        WHEN to_hex(device_id) IN ('74a2', '74a8', '74b6', '74bc') THEN 'MI308X'
+        WHEN to_hex(device_id) IN ('74a5', '74b9') THEN 'MI325X'
+        WHEN to_hex(device_id) IN ('75a0', '75b0') THEN 'MI350X'
+        WHEN to_hex(device_id) IN ('75a3', '75b3') THEN 'MI355X'
         ELSE coalesce(nullif(product_name, ''), 'device 0x' || to_hex(device_id), 'unknown')
     END
 $$;

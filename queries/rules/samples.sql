@@ -19,16 +19,21 @@ $$;
 
 CREATE OR REPLACE FUNCTION rules.card_samples(host uuid, since timestamptz, until timestamptz)
 RETURNS TABLE (
-    boot_id uuid, topology_key uuid, pci_address text, sampled_at timestamptz, busy_percent integer, vram_bytes bigint)
+    boot_id uuid, topology_key uuid, pci_address text, sampled_at timestamptz, busy_percent integer, vram_bytes bigint,
+    partition_busy smallint[])
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT w.boot_id, w.topology_key, card.address, lower(w.during) + t.offset_ms * interval '1 millisecond',
-        nullif(t.busy, -1)::integer, nullif(t.vram, -1)
+        nullif(t.busy, -1)::integer,
+        rules.card_vram(t.vram, (
+            SELECT c.model FROM cache.card c WHERE (c.topology_key, c.pci_address) = (w.topology_key, card.address))),
+        rules.partitions_at(card.partition_busy, t.i, cardinality(w.offset_ms))
     FROM rules.windows(host, since, until) w, LATERAL (
-        SELECT rules.card_address(c.domain, c.location_id) AS address, c.busy_percent, c.vram_bytes
-        FROM unnest(w.cards) c
+        SELECT rules.card_address(c.domain, c.location_id) AS address, c.busy_percent, c.vram_bytes, c.partition_busy
+        FROM unnest(w.cards, w.sensors) c
         OFFSET 0 -- so that an address is worked out once for each window
     ) card, LATERAL (
-        SELECT unnest(w.offset_ms) AS offset_ms, unnest(card.busy_percent) AS busy, unnest(card.vram_bytes) AS vram
+        SELECT unnest(w.offset_ms) AS offset_ms, generate_subscripts(w.offset_ms, 1) AS i,
+            unnest(card.busy_percent) AS busy, unnest(card.vram_bytes) AS vram
     ) t
 $$;
 

@@ -20,7 +20,8 @@ SELECT p.process_key, c.job_key, p.host_key, h.cluster, h.host, p.boot_id, nulli
     c.started_at, c.ended_at, seen.last_seen_at,
     CASE WHEN p.ended_ns IS NOT NULL THEN 'ended' WHEN run.is_alive THEN 'running' ELSE 'unknown' END AS state,
     coalesce(c.runtime_env, p.env) AS env, c.runtime_env IS NOT NULL AS env_observed, p.env_cut,
-    p.cpus, p.rocm_release, p.topology_key, p.opened_kfd, p.granted, p.accessible, p.used,
+    p.cpus, rules.release_of(p.rocm_release) AS rocm_release,
+    p.topology_key, p.opened_kfd, p.granted, p.accessible, p.used,
     p.boot_id = p.run_id AS from_trace,
     -- For the rollups, it holds its GPUs until its end is seen or another run begins.
     CASE WHEN c.ended_at IS NULL AND run.is_latest THEN 'infinity' ELSE seen.last_seen_at END AS holds_until,

@@ -5,15 +5,17 @@ SELECT e.host_key, rules.card_address(e.domain, e.location_id) AS pci_address, e
     rules.rise(before.correctable, e.correctable) AS new_correctable,
     rules.rise(before.uncorrectable, e.uncorrectable) AS new_uncorrectable,
     rules.rise(before.deferred, e.deferred) AS new_deferred,
-    (e.correctable, e.uncorrectable, e.deferred)
-        IS DISTINCT FROM (before.correctable, before.uncorrectable, before.deferred) AS is_change,
-    -- Within a run every change is reported. A run's first reading may show errors from any time since the last run.
-    CASE WHEN before.run_id <> e.run_id THEN greatest(
-        before.read_at, (SELECT read_at FROM ledger.run WHERE (host_key, run_id) = (e.host_key, before.run_id)))
-    END AS unwatched_since
+    (e.correctable, e.uncorrectable, e.deferred, e.retired_pages) IS DISTINCT FROM
+        (before.correctable, before.uncorrectable, before.deferred, before.retired_pages) AS is_change,
+    -- The errors may be from any time since the counters were last read. A run reads them a last time as it ends.
+    CASE WHEN e.unchanged_at_ns IS NOT NULL THEN rules.wall_time(e.unchanged_at_ns, e.uptime_ns, e.read_at)
+        WHEN before.run_id <> e.run_id THEN greatest(
+            before.read_at, (SELECT read_at FROM ledger.run WHERE (host_key, run_id) = (e.host_key, before.run_id)))
+    END AS unwatched_since,
+    e.retired_pages
 FROM ledger.error_counts e
 LEFT JOIN LATERAL (
-    SELECT run_id, read_at, correctable, uncorrectable, deferred
+    SELECT run_id, read_at, correctable, uncorrectable, deferred, retired_pages
     FROM ledger.error_counts
     WHERE (host_key, boot_id, domain, location_id) = (e.host_key, e.boot_id, e.domain, e.location_id)
       AND (uptime_ns, run_id, seq) < (e.uptime_ns, e.run_id, e.seq)

@@ -31,8 +31,10 @@ JOIN cache.job_host share ON share.job_key = j.job_key
 JOIN ledger.host h USING (host_key)
 CROSS JOIN LATERAL (
     -- A collector's restart leaves a short gap, which casts no doubt on a long job.
-    SELECT *, (ended_at - started_at < interval '1 minute' AND sum(ended_at - started_at) OVER () < job.lasted / 10)
-        IS NOT TRUE AS matters
+    -- The kernel's log is not needed to call a job clean, or none could be on a host that keeps it from the collector.
+    SELECT *, kind <> 'log_unread' AND (ended_at - started_at < interval '1 minute'
+        AND sum(ended_at - started_at) FILTER (WHERE kind <> 'log_unread') OVER () < job.lasted / 10) IS NOT TRUE
+        AS matters
     FROM (
         SELECT 'unwatched' AS kind, lower(missed) AS started_at, upper(missed) AS ended_at,
             'no collector was watching' AS cause
@@ -54,12 +56,18 @@ CROSS JOIN LATERAL (
         WHERE NOT EXISTS (SELECT FROM cache.host WHERE host_key = h.host_key AND run_id IS NOT NULL)
 
         UNION ALL
-        SELECT CASE WHEN f.is_blind THEN 'blind' ELSE 'source_failed' END,
+        SELECT CASE WHEN f.is_blind THEN 'blind' WHEN f.source = 'kernel_log' THEN 'log_unread'
+                ELSE 'source_failed' END,
             greatest(f.started_at, job.started_at), least(CASE WHEN NOT f.is_open THEN f.known_until END, job.ended_at),
             format('the collector could not read %s: %s', f.source, f.error)
         FROM source_failures f
         WHERE f.host_key = h.host_key
             AND f.started_at < job.last_seen_at AND (f.is_open OR f.known_until > job.started_at)
+
+        UNION ALL
+        SELECT 'log_unread', happened_at, happened_at, detail FROM gpu_events
+        WHERE host_key = h.host_key AND event IN ('records_lost', 'events_left_out')
+            AND happened_at BETWEEN job.started_at AND job.last_seen_at + rules.fault_delay()
 
         UNION ALL
         SELECT 'messages_lost', greatest(r.started_at, job.started_at), least(r.last_heartbeat_at, job.last_seen_at),
@@ -82,9 +90,10 @@ HAVING sum(lost_timings + dropped_launches) > 0;
 
 CALL rules.describe('job_gaps', 'What was not recorded of each job, on each of its hosts. Filter it by job or host.', $$
     kind: unwatched (5 s or more between a collector's runs), no_collector, blind (it could not list processes), \
-        source_failed, messages_lost or timings_lost.
+        source_failed, log_unread (all or part of the kernel's log), messages_lost or timings_lost.
     started_at: When the gap began, within the job; NULL if that is unknown.
     ended_at: When it ended, within the job; NULL while it lasts, or if that is unknown.
     cause: The same in plain words.
-    matters: False only if it is shorter than a minute, and the host's gaps together are less than a tenth of the job.
+    matters: False if it is shorter than a minute, and the host's gaps together are less than a tenth of the job. \
+        It is also false for log_unread.
 $$);

@@ -15,8 +15,13 @@ $$);
 -- A job whose end was not seen counts until it was last seen: the load after that may be another's.
 -- A window is minutes long, so the hour after the job holds the end of its last one.
 CREATE OR REPLACE VIEW job_load AS
-SELECT j.job_id, j.job_key, s.cluster, s.host, share.host_key, s.pci_address, s.sampled_at, s.busy_percent,
-    s.window_end
+SELECT j.job_id, j.job_key, s.cluster, s.host, share.host_key, s.pci_address, s.sampled_at,
+    CASE WHEN partition_busy_percent IS NULL THEN s.busy_percent ELSE (
+        SELECT round(avg(partition_busy_percent[part])) FROM cache.card, generate_subscripts(node_ids, 1) part
+        WHERE (topology_key, pci_address) = (s.topology_key, s.pci_address)
+          AND node_ids[part] = ANY (share.granted || share.used))
+    END::integer AS busy_percent,
+    s.window_end, hotspot_celsius, clock_mhz, heat_throttled_percent, power_throttled_percent
 FROM cache.job j
 CROSS JOIN LATERAL (
     SELECT last_seen_at FROM rules.job WHERE job_key = j.job_key
@@ -52,7 +57,9 @@ DO $do$
 DECLARE
     meanings constant text := $$
         sampled_at, window_end: As in gpu_samples.
-        busy_percent: How busy the whole card was. On a divided card it includes other jobs' work.
+        busy_percent: How busy its part of the card was. Where the driver tells only of the whole of a divided card, \
+            it includes other jobs' work.
+        hotspot_celsius, clock_mhz, heat_throttled_percent, power_throttled_percent: As in gpu_samples.
         vram_bytes: What its processes held there together.
     $$;
 BEGIN

@@ -27,7 +27,9 @@ SELECT hour, cluster, model,
     rules.hours(coalesce(idle, 0)) AS idle_hours,
     rules.hours(coalesce(unused, 0)) AS unused_hours,
     rules.hours(coalesce(sampled, 0)) AS sampled_hours,
-    rules.hours(coalesce(unknown_grant, 0)) AS unknown_grant_hours
+    rules.hours(coalesce(unknown_grant, 0)) AS unknown_grant_hours,
+    rules.kwh(energy) AS energy_kwh,
+    CASE WHEN energy > 0 THEN coalesce(rules.kwh(energy - job_energy), 0) END AS unheld_energy_kwh
 FROM (SELECT * FROM cache.capacity_hour WHERE present + no_data > 0) heard
 FULL JOIN rules.silent_hour silent USING (hour, cluster, model);
 
@@ -38,7 +40,8 @@ SELECT day, cluster, account, user_name, model,
     CASE WHEN sampled > 0 OR touched = 0 AND granted > 0 THEN rules.hours(busy) END AS busy_hours,
     rules.hours(no_data) AS no_data_hours,
     rules.hours(idle) AS idle_hours, rules.hours(unused) AS unused_hours, rules.hours(sampled) AS sampled_hours,
-    rules.hours(unknown_grant) AS unknown_grant_hours, rules.hours(booked) AS scheduler_hours
+    rules.hours(unknown_grant) AS unknown_grant_hours, rules.hours(booked) AS scheduler_hours,
+    rules.kwh(energy) AS energy_kwh
 FROM cache.usage_day WHERE granted + touched + no_data + booked > 0;
 
 CREATE OR REPLACE VIEW job_usage AS
@@ -50,7 +53,8 @@ SELECT job_id, job_key, model, rules.hours(granted + booked) AS granted_hours,
     rules.busy_percentile(histogram, 0.5) AS busy_p50_percent,
     rules.busy_percentile(histogram, 0.95) AS busy_p95_percent,
     cluster, account, user_name, job_name, started_at, CASE WHEN NOT is_open THEN last_seen_at END AS ended_at,
-    last_hour, rules.hours(unknown_grant) AS unknown_grant_hours, rules.hours(booked) AS scheduler_hours
+    last_hour, rules.hours(unknown_grant) AS unknown_grant_hours, rules.hours(booked) AS scheduler_hours,
+    rules.kwh(energy) AS energy_kwh
 FROM cache.job_usage JOIN cache.job USING (job_key) WHERE granted + touched + no_data + booked > 0;
 
 DO $do$
@@ -69,6 +73,9 @@ DECLARE
             unknown grant or use. GPUs that any job was granted or touched are not in it.
         scheduler_hours: The part of granted_hours that rests on the scheduler's word alone. No collector knew which \
             GPUs the job held then, so none of these hours is known to be idle.
+        energy_kwh: What the cards drew in the time that was sampled; NULL if none told. A job has the part of the \
+            GPUs that it held or used, also while they were idle.
+        unheld_energy_kwh: The part of energy_kwh that is no job's.
         idle_hours: Card-hours granted and not touched.
         unused_hours: The idle hours of GPUs that their job never touched at all.
         sampled_hours: The card-hours that busy_hours rests on: of those present for the fleet, of those touched for \

@@ -5,7 +5,8 @@ SELECT job_id, job_key, h.cluster, host, host_key, hour, model,
     rules.hours(granted) AS granted_hours, rules.hours(touched) AS touched_hours,
     CASE WHEN sampled > 0 OR touched = 0 AND granted > 0 THEN scale * rules.hours(busy) END AS busy_hours,
     rules.hours(no_data) AS no_data_hours, rules.hours(idle) AS idle_hours, rules.hours(unused) AS unused_hours,
-    scale * rules.hours(sampled) AS sampled_hours, rules.hours(unknown_grant) AS unknown_grant_hours
+    scale * rules.hours(sampled) AS sampled_hours, rules.hours(unknown_grant) AS unknown_grant_hours,
+    rules.kwh(energy) AS energy_kwh
 FROM cache.hour JOIN cache.job USING (job_key) JOIN ledger.host h USING (host_key)
 CROSS JOIN LATERAL (SELECT rules.sample_scale(sampled, touched) AS scale) scaled;
 
@@ -29,7 +30,7 @@ DECLARE
         hour: The start of the hour.
         day: The day, in UTC.
         granted_hours, touched_hours, busy_hours, no_data_hours: As in job_usage.
-        idle_hours, unused_hours, sampled_hours, unknown_grant_hours: As in job_usage.
+        idle_hours, unused_hours, sampled_hours, unknown_grant_hours, energy_kwh: As in job_usage.
         stalled_hours: The card-hours of its job_stalls. They are touched hours, so none of them is an idle hour.
     $$;
 BEGIN

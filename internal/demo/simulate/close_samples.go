@@ -30,6 +30,9 @@ func (r *replay) sendCloseSamples(cards []schema.Card) {
 				}
 			}
 		}
+		if r.WithSensors {
+			r.addSensors(&window, times)
+		}
 		send(r.out, schema.Detail, times[len(times)-1], window)
 	}
 }

@@ -34,7 +34,7 @@ type scene struct {
 // scenes is the whole fleet. The order decides which ids the jobs of the past get.
 var scenes = slices.Concat(
 	ailingScenes, codeScenes, healthyScenes, historyScenes, mistakeScenes,
-	cardScenes, endingScenes, unknownGrantScenes, queueScenes)
+	cardScenes, endingScenes, unknownGrantScenes, queueScenes, sensorScenes)
 
 // A Fleet is the demo's hosts.
 type Fleet struct {

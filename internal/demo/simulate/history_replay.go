@@ -28,6 +28,9 @@ type PastJob struct {
 	live *schema.ProcessID // set if it is the past of a process in the tree
 }
 
+// PID is that of its process.
+func (j PastJob) PID() int32 { return int32(100_000 + hash(j.ID, j.Rank)%1_000_000) }
+
 // A PastKernel takes a part of a job's time on each GPU that it uses.
 type PastKernel struct {
 	Name   string
@@ -45,7 +48,10 @@ type Run struct {
 	Dropped  int64 // messages of detail
 	// Closely has the run sampled as a collector would, and not once in half an hour.
 	Closely bool
-	Unowned []UnownedVRAM // only in such a run
+	// These are only for such a run.
+	Unowned     []UnownedVRAM
+	WithSensors bool
+	Throttles   []Throttle
 }
 
 // PastErrors is a reading of a card's RAS counters.
@@ -116,7 +122,7 @@ func (r *replay) processID(job PastJob) schema.ProcessID {
 		return *job.live
 	}
 	return schema.ProcessID{
-		PID:        int32(100_000 + hash(job.ID, job.Rank)%1_000_000),
+		PID:        job.PID(),
 		StartTicks: int64(r.Uptime(job.From) / (10 * time.Millisecond)),
 	}
 }

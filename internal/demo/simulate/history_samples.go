@@ -83,7 +83,20 @@ func (r *replay) window(cards []schema.Card, times []time.Time) schema.Samples {
 			card.PowerWatts[i] = int16(r.Model.Watts * (20 + int(card.BusyPercent[i])*8/10) / 100)
 		}
 	}
+	if r.Model.DeviceID == MI250X.DeviceID {
+		meterInPairs(window.Cards)
+	}
 	return window
+}
+
+// meterInPairs has the first card of each MI250X report the power of both.
+func meterInPairs(cards []schema.CardSeries) {
+	for second := 1; second < len(cards); second += 2 {
+		for i, watts := range cards[second].PowerWatts {
+			cards[second-1].PowerWatts[i] += watts
+			cards[second].PowerWatts[i] = 0
+		}
+	}
 }
 
 func (j PastJob) busyAt(at time.Time) int16 {

@@ -30,6 +30,7 @@ type Host struct {
 	BootID     uuid.UUID
 	GPUs       []int32 // KFD nodes; a Process names GPUs by their positions here
 	Outbox     []Message
+	Logged     int // the number of the last record in the kernel's log
 	Err        error
 
 	generation int
@@ -66,6 +67,7 @@ func boot(root, name string, epoch time.Time) *Host {
 	h.Write("proc/sys/kernel/random/boot_id", "%s\n", h.BootID)
 	h.Write("proc/sys/kernel/hostname", "%s\n", name)
 	h.Write("proc/sys/kernel/osrelease", "6.8.0-simulated\n")
+	h.Write(kernelLog, "")
 	h.Tick()
 	return h
 }

@@ -174,7 +174,7 @@ func (l *load) startJob(n *node, firstNode int) {
 	send(l, n, schema.Facts, l.names...)
 }
 
-func noisy[T int16 | int64](l *load, level, spread T) []T {
+func noisy[T int16 | int32 | int64](l *load, level, spread T) []T {
 	series := make([]T, samples)
 	for i := range series {
 		series[i] = level + T(l.random.Int64N(int64(spread)))
@@ -192,7 +192,16 @@ func (l *load) sendSamples(n *node) {
 		record.Cards = append(record.Cards, schema.CardSeries{
 			LocationID: card.LocationID, BusyPercent: noisy[int16](l, 80, 20), VRAMBytes: vram, PowerWatts: noisy[int16](l, 600, 150),
 		})
-		record.Nodes = append(record.Nodes, schema.NodeSeries{NodeID: p.Used[0], VRAMBytes: vram})
+		none := make([]int16, samples)
+		record.Sensors = append(record.Sensors, schema.SensorSeries{
+			HotspotCelsius: noisy[int16](l, 70, 8), MemoryCelsius: noisy[int16](l, 55, 4),
+			ClockMHz: noisy[int16](l, 1700, 300), MemoryClockMHz: noisy[int16](l, 1300, 1),
+			MemoryBusyPercent: noisy[int16](l, 30, 20), Joules: noisy[int32](l, 6000, 1500),
+			ByPower:    noisy[int16](l, 20, 20),
+			ByChipHeat: none, ByMemoryHeat: none, ByRegulatorHeat: none, ByProchot: none,
+			PCIeReplays: new(int64), XGMIReadKB: new(l.random.Int64N(1 << 33)),
+			XGMIWrittenKB: new(l.random.Int64N(1 << 33)),
+		})
 		record.Processes = append(record.Processes,
 			schema.ProcessSeries{PID: p.PID, StartTicks: p.StartTicks, NodeID: p.Used[0], VRAMBytes: vram, EvictedMS: make([]int64, samples)})
 	}

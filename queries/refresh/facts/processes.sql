@@ -4,7 +4,7 @@
 INSERT INTO changed_process (
     process_key, host_key, has_news, topology_key, accessible, used, rocm_release, visibility_env, rank, started_at,
     ended_at, runtime_env, hip_seen, opencl_seen, was_job_key, was_group_key, was_started_at, was_ended_at)
-SELECT process_key, p.host_key, has_news, p.topology_key, p.accessible, p.used, p.rocm_release,
+SELECT process_key, p.host_key, has_news, p.topology_key, p.accessible, p.used, rules.release_of(p.rocm_release),
     rules.visibility_env(coalesce(seen.env, p.env), seen.env_cut),
     rules.rank(p.env || coalesce(seen.env, '{}'), p.task),
     rules.wall_time(clock.started_ns, p.uptime_ns, clock.read_at) AS started_at,

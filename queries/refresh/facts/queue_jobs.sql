@@ -6,7 +6,13 @@
 INSERT INTO disturbed_host (host_key, during)
 SELECT host_key, unnest(range_agg(during))
 FROM (
-    SELECT host_key, during FROM mark WHERE during IS NOT NULL
+    SELECT host_key, during FROM mark WHERE kind = 'samples'
+    UNION ALL
+    -- A reset's end bears on the jobs that its start killed, and it counts against the host from then on.
+    SELECT host_key, tstzrange(lower(during) - rules.longest_reset(), NULL) FROM mark WHERE kind = 'card_event'
+    UNION ALL
+    -- A link is judged by its peers', so a reading of one bears on those before it.
+    SELECT host_key, tstzrange(read_at - interval '1 hour', NULL) FROM mark WHERE kind = 'card_links'
     UNION ALL
     -- A fault may be first read after the job that it ended, and a card that is soon back may not have been at fault.
     -- What later readings mean depends on this one, so it bears on all the jobs since.

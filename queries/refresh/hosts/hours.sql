@@ -1,15 +1,15 @@
 -- Picks the hours to compute, newest first. Those that would make this turn long go back on the queue.
--- Reads:  taken_host, host_coverage, changed_stretch, stale_hours, slice, cache.hour
+-- Reads:  taken_host, host_coverage, changed_stretch, stale_hours, slice, cache.hour, ledger.samples
 -- Writes: stale_hours, slice, cache.stale_host
 INSERT INTO stale_hours (host_key, since, hours, covered, known, for_samples)
 WITH moved AS (
     SELECT host_key, range_agg(piece) AS during,
-        range_agg(piece) FILTER (WHERE kind IN ('topology', 'use')) AS for_samples
+        range_agg(piece) FILTER (WHERE kind IN ('topology', 'use', 'grant', 'unused')) AS for_samples
     FROM changed_stretch, unnest(rules.difference(during, was_during)) piece
     GROUP BY host_key
 )
 SELECT host_key, since, rules.whole_hours(rules.whole_hours(known + was_known) * changed), covered, known,
-    taken_host.during + coalesce(for_samples, '{}')
+    taken_host.during + coalesce(for_samples, '{}') + confirmed
 FROM taken_host
 JOIN host_coverage USING (host_key)
 LEFT JOIN moved USING (host_key)
@@ -17,7 +17,13 @@ CROSS JOIN LATERAL (
     SELECT multirange(range_merge(covered)) AS known, multirange(range_merge(was_covered)) AS was_known
 ) bounds
 CROSS JOIN LATERAL (
-    SELECT taken_host.during + coalesce(moved.during, '{}')
+    -- The windows that have waited for these heartbeats.
+    SELECT coalesce(range_agg(during), '{}') AS confirmed FROM ledger.samples
+    WHERE host_key = taken_host.host_key AND upper(known) > upper(was_known) AND stored_on >= upper(was_known)::date - 1
+      AND upper(during) >= rules.confirms_until(was_known) AND upper(during) < rules.confirms_until(known)
+) waiting
+CROSS JOIN LATERAL (
+    SELECT taken_host.during + coalesce(moved.during, '{}') + confirmed
         + rules.difference(covered, was_covered) + rules.difference(known, was_known) AS changed
 ) news;
 

@@ -1,56 +1,58 @@
--- Sums how busy the cards were, for each host and each job.
--- Reads:  sample_window, slice, hold, reading, card_use, cache.card
--- Writes: reading, card_use, amount
-INSERT INTO reading (series, host_key, hour, model, card, at, weight, busy)
-WITH series AS MATERIALIZED ( -- so that a card is looked up once for each window, and not for each sample
-    -- A sample stands for the time between two of its window, or for 10 s if it is alone.
-    SELECT row_number() OVER () AS series, host_key, model, pci_address AS card, during, offset_ms, busy_percent,
-        coalesce(offset_ms[cardinality(offset_ms)]::float8 / nullif(cardinality(offset_ms) - 1, 0), 10000) AS weight
-    FROM sample_window w, LATERAL (
-        SELECT model, pci_address, busy_percent
-        FROM unnest(cards)
-        JOIN cache.card ON topology_key = w.topology_key AND pci_address = rules.card_address(domain, location_id)
-        OFFSET 0 -- so that each topology is looked up, and the fleet's are not scanned
-    ) card
-), sample AS (
-    SELECT series, host_key, model, card, weight, upper(during) AS ended_at,
-        lower(during) + unnest(offset_ms) * interval '1 millisecond' AS at, unnest(busy_percent) AS percent
-    FROM series
-)
-SELECT series, sample.host_key, hour, model, card, at, weight, least(percent, 100) / 100::float8
-FROM sample JOIN slice ON slice.host_key = sample.host_key AND hour = date_trunc('hour', at)
-WHERE percent >= 0 AND ended_at > count_after;
-
+-- Sums how busy the cards were and what they drew, for each host and each job.
+-- Reads:  sample_window, hold, reading, card_use, job_load_sum
+-- Writes: card_use, job_load_sum, amount
 INSERT INTO amount (host_key, hour, holder, model, measure, amount)
 SELECT host_key, hour, host_key, model, measure, amount
 FROM (
-    SELECT host_key, hour, model, sum(round(weight)) AS sampled, sum(round(weight * busy)) AS busy
+    SELECT host_key, hour, model, sum(round(weight)) FILTER (WHERE busy IS NOT NULL) AS sampled,
+        sum(round(weight * busy)) AS busy, sum(energy) AS energy
     FROM reading GROUP BY host_key, hour, model
-) summed, LATERAL (VALUES ('sampled', sampled), ('busy', busy)) part (measure, amount);
+) summed, LATERAL (VALUES ('sampled', sampled), ('busy', busy), ('energy', energy)) part (measure, amount);
 
-INSERT INTO card_use (host_key, hour, card, holder, during, share)
-SELECT host_key, hour, card, holder, piece, share
-FROM (
-    SELECT host_key, card, holder, piece, sum(share) AS share
-    FROM hold, unnest(touched) piece
-    WHERE host_key IN (SELECT host_key FROM sample_window)
-    GROUP BY host_key, card, holder, piece
-) alike, rules.hours_of(piece) hour;
+INSERT INTO card_use (host_key, hour, card, part, holder, during, share, is_touched)
+SELECT host_key, hour, card, part, holder, piece, share, is_touched
+FROM hold, LATERAL (VALUES (touched, true), (granted - touched, false)) held (times, is_touched),
+    unnest(times) piece, rules.hours_of(piece) hour
+WHERE host_key IN (SELECT host_key FROM sample_window);
 
--- The driver has no figure for a partition, so a card's load is spread over those of its partitions that are in use.
-INSERT INTO amount (host_key, hour, holder, model, measure, amount, histogram)
-WITH job_reading AS (
-    SELECT host_key, hour, holder, model, weight * share AS weight,
-        least(busy / least(sum(share) OVER (PARTITION BY series, at), 1), 1) AS busy
+INSERT INTO job_load_sum (
+    window_id, host_key, hour, holder, model, card, is_whole, sixteenths, sampled, busy, energy,
+    working, clock, judged, by_heat, by_power, hottest, hot_since)
+WITH held AS (
+    -- Where the driver has no figure for a partition, the card's load is spread over those that are in use.
+    SELECT window_id, host_key, hour, holder, model, card, at, weight, share, is_touched, energy,
+        clock, hotspot, by_heat, by_power,
+        CASE WHEN NOT is_touched THEN 0
+            WHEN partition_busy[part] >= 0 THEN rules.busy(partition_busy[part])
+            WHEN busy IS NOT NULL THEN least(busy / least(sum(share) FILTER (WHERE is_touched) OVER of_card, 1), 1)
+        END AS own_busy,
+        CASE WHEN partition_busy IS NULL THEN busy
+            ELSE (SELECT avg(rules.busy(percent)) FROM unnest(partition_busy) percent) END AS card_busy,
+        -- Jobs that share one GPU pay alike, and those that only hold it pay only if none uses it.
+        CASE WHEN is_touched THEN count(*) FILTER (WHERE is_touched) OVER of_gpu
+            WHEN NOT bool_or(is_touched) OVER of_gpu THEN count(*) OVER of_gpu END AS payers
     FROM reading JOIN card_use USING (host_key, hour, card)
     WHERE during @> at
-), summed AS (
-    SELECT host_key, hour, holder, model, greatest(ceil(16 * busy), 1)::integer AS sixteenths,
-        sum(round(weight)) AS sampled, sum(round(weight * busy)) AS busy
-    FROM job_reading
-    GROUP BY host_key, hour, holder, model, sixteenths
+    WINDOW of_gpu AS (PARTITION BY window_id, series, at, part), of_card AS (PARTITION BY window_id, series, at)
 )
+SELECT window_id, host_key, hour, holder, model, card, min(share) = 1,
+    CASE WHEN is_touched AND own_busy IS NOT NULL THEN greatest(ceil(16 * own_busy), 1)::integer END AS sixteenths,
+    sum(round(weight * share)), sum(round(weight * share * own_busy)),
+    sum(floor(energy * least(share * rules.draw(own_busy) / rules.draw(card_busy), 1) / payers)),
+    sum(working), sum(working * clock), sum(working) FILTER (WHERE by_heat >= 0 OR by_power >= 0),
+    sum(round(working * by_heat / 100)), sum(round(working * by_power / 100)),
+    max(hotspot) FILTER (WHERE working > 0), min(at) FILTER (WHERE working > 0 AND by_heat > 0)
+FROM held, LATERAL (SELECT CASE WHEN own_busy >= 0.5 AND clock > 0 THEN round(weight) END AS working) busy_time
+GROUP BY window_id, host_key, hour, holder, model, card, sixteenths;
+
+INSERT INTO amount (host_key, hour, holder, model, measure, amount, histogram)
 SELECT host_key, hour, holder, model, measure, amount, histogram
-FROM summed, LATERAL (VALUES
-    ('sampled', sampled, rules.histogram(sixteenths, sampled::bigint)),
-    ('busy', busy, NULL)) part (measure, amount, histogram);
+FROM (
+    SELECT host_key, hour, holder, model, sixteenths, sum(sampled) AS sampled, sum(busy) AS busy, sum(energy) AS energy
+    FROM job_load_sum
+    GROUP BY host_key, hour, holder, model, sixteenths
+) summed, LATERAL (VALUES
+    ('sampled', sampled, rules.histogram(coalesce(sixteenths, 1), sampled::bigint)),
+    ('busy', busy, NULL),
+    ('energy', energy, NULL)) part (measure, amount, histogram)
+WHERE sixteenths IS NOT NULL OR measure = 'energy';

@@ -1,19 +1,20 @@
 -- Fetches the windows of samples that are to be counted. A window may be up to six hours long.
--- Reads:  slice, sample_window, ledger.samples
+-- Nothing says who held a card after a host's last heartbeat, so a window waits for one that is no older.
+-- Reads:  slice, sample_window, stale_hours, ledger.samples
 -- Writes: sample_window, slice
-INSERT INTO sample_window (host_key, topology_key, during, offset_ms, cards, processes)
+INSERT INTO sample_window (window_id, host_key, topology_key, during, offset_ms, cards, processes, sensors)
 WITH wanted AS (
     SELECT host_key, unnest(range_agg(
         tstzrange(greatest(hour, count_after + interval '1 microsecond'), hour + interval '7 hours'))) AS ends
     FROM slice WHERE count_after < hour + interval '7 hours'
     GROUP BY host_key
 )
-SELECT host_key, topology_key, during, offset_ms, cards, processes
-FROM wanted, LATERAL (
-    SELECT topology_key, during, offset_ms, cards, processes
+SELECT row_number() OVER (), host_key, topology_key, during, offset_ms, cards, processes, sensors
+FROM wanted JOIN stale_hours s USING (host_key), LATERAL (
+    SELECT topology_key, during, offset_ms, cards, processes, sensors
     FROM ledger.samples
     WHERE host_key = wanted.host_key AND stored_on >= lower(ends)::date - 1
-      AND upper(during) >= lower(ends) AND upper(during) < upper(ends)
+      AND upper(during) >= lower(ends) AND upper(during) < least(upper(ends), rules.confirms_until(s.known))
       AND lower(during) < upper(ends) - interval '6 hours'
     OFFSET 0 -- so that the times choose the partitions and bound the index scan
 ) stored;

@@ -1,5 +1,5 @@
 -- The working tables of the stage hosts. They are private to a connection, and each commit empties them.
--- A holder is the host itself or a job, as in cache.hour. Amounts are whole card-milliseconds.
+-- A holder is the host itself or a job, as in cache.hour. Amounts are whole card-milliseconds, or millijoules.
 
 -- The batch, as in cache.stale_host.
 CREATE TEMP TABLE IF NOT EXISTS taken_host (
@@ -140,34 +140,67 @@ CREATE TEMP TABLE IF NOT EXISTS hold (
 
 -- The windows of samples that are to be counted, as in ledger.samples.
 CREATE TEMP TABLE IF NOT EXISTS sample_window (
+    window_id    bigint NOT NULL,
     host_key     uuid NOT NULL,
     topology_key uuid,
     during       tstzrange NOT NULL,
     offset_ms    integer[] NOT NULL,
     cards        ledger.card_series[] COMPRESSION lz4,
-    processes    ledger.process_series[] COMPRESSION lz4
+    processes    ledger.process_series[] COMPRESSION lz4,
+    sensors      ledger.sensor_series[] COMPRESSION lz4
 ) ON COMMIT DELETE ROWS;
 
--- Each sample of a card's load in them.
+-- Each sample of a card in them.
 CREATE TEMP TABLE IF NOT EXISTS reading (
-    series   bigint NOT NULL, -- one number for each window and card
-    host_key uuid NOT NULL,
-    hour     timestamptz NOT NULL,
-    model    text NOT NULL,
-    card     text,
-    at       timestamptz NOT NULL,
-    weight   float8 NOT NULL, -- the milliseconds that it stands for
-    busy     float8 NOT NULL  -- from 0 to 1
+    window_id      bigint NOT NULL,
+    series         bigint NOT NULL, -- the card's place in the window
+    host_key       uuid NOT NULL,
+    hour           timestamptz NOT NULL,
+    model          text NOT NULL,
+    card           text,
+    at             timestamptz NOT NULL,
+    weight         float8 NOT NULL, -- the milliseconds that it stands for
+    busy           float8,          -- from 0 to 1
+    partition_busy smallint[],
+    energy         float8,
+    clock          smallint,
+    hotspot        smallint,
+    by_heat        smallint,
+    by_power       smallint
 ) ON COMMIT DELETE ROWS;
 
--- How much of each card each job had in use, for each hour that the use reaches into.
+-- What each job's samples of each card add up to in one window. The columns from working on are as in cache.card_hour.
+CREATE TEMP TABLE IF NOT EXISTS job_load_sum (
+    window_id  bigint NOT NULL,
+    host_key   uuid NOT NULL,
+    hour       timestamptz NOT NULL,
+    holder     uuid NOT NULL,
+    model      text NOT NULL,
+    card       text NOT NULL,
+    is_whole   boolean NOT NULL,
+    sixteenths integer, -- how busy it was at most; NULL if that is unknown, or the job only held it
+    sampled    float8 NOT NULL,
+    busy       float8,
+    energy     float8,
+    working    float8,
+    clock      float8,
+    judged     float8,
+    by_heat    float8,
+    by_power   float8,
+    hottest    smallint,
+    hot_since  timestamptz
+) ON COMMIT DELETE ROWS;
+
+-- When each job used or only held each GPU or partition, for each hour that this reaches into.
 CREATE TEMP TABLE IF NOT EXISTS card_use (
-    host_key uuid NOT NULL,
-    hour     timestamptz NOT NULL,
-    card     text NOT NULL,
-    holder   uuid NOT NULL,
-    during   tstzrange NOT NULL,
-    share    float8 NOT NULL
+    host_key   uuid NOT NULL,
+    hour       timestamptz NOT NULL,
+    card       text NOT NULL,
+    part       integer NOT NULL,
+    holder     uuid NOT NULL,
+    during     tstzrange NOT NULL,
+    share      float8 NOT NULL,
+    is_touched boolean NOT NULL
 ) ON COMMIT DELETE ROWS;
 CREATE INDEX IF NOT EXISTS card_use_in_hour ON card_use (host_key, hour, card);
 
@@ -203,6 +236,7 @@ CREATE TEMP TABLE IF NOT EXISTS hour_change (
     busy            bigint NOT NULL,
     histogram       bigint[],
     peak_vram_bytes bigint,
+    energy          bigint NOT NULL,
     windows         integer NOT NULL,
     counted_until   timestamptz
 ) ON COMMIT DELETE ROWS;
@@ -225,5 +259,6 @@ CREATE TEMP TABLE IF NOT EXISTS total_change (
     sampled         bigint NOT NULL,
     busy            bigint NOT NULL,
     histogram       bigint[],
-    peak_vram_bytes bigint
+    peak_vram_bytes bigint,
+    energy          bigint NOT NULL
 ) ON COMMIT DELETE ROWS;

@@ -3,12 +3,12 @@
 -- Writes: total_change, cache.capacity_hour, cache.usage_day, cache.job_usage
 INSERT INTO total_change (
     hour, cluster, model, job_key, account, user_name, present, granted, touched, idle, unused, no_data,
-    unknown_grant, sampled, busy, histogram, peak_vram_bytes)
+    unknown_grant, sampled, busy, histogram, peak_vram_bytes, energy)
 SELECT hour, cluster, model, job_key, account, user_name,
     sum(sign * present), sum(sign * granted), sum(sign * touched), sum(sign * idle), sum(sign * unused),
     sum(sign * no_data), sum(sign * unknown_grant),
     sum(sign * counted_sampled), sum(sign * least(round(scale * busy), counted_sampled)),
-    rules.sum_each(histogram, sign), max(peak_vram_bytes) FILTER (WHERE sign > 0)
+    rules.sum_each(histogram, sign), max(peak_vram_bytes) FILTER (WHERE sign > 0), sum(sign * energy)
 FROM hour_change JOIN ledger.host USING (host_key), LATERAL (
     -- A host's samples take in the GPUs whose holder is unknown. Nothing was seen on those, so they did no work.
     SELECT greatest(present, touched) AS known, CASE WHEN job_key IS NULL THEN unknown_grant ELSE 0 END AS left_out
@@ -19,41 +19,48 @@ FROM hour_change JOIN ledger.host USING (host_key), LATERAL (
 GROUP BY hour, cluster, model, job_key, account, user_name;
 
 INSERT INTO cache.capacity_hour AS old (
-    hour, cluster, model, present, granted, touched, idle, unused, no_data, unknown_grant, sampled, busy)
-SELECT hour, cluster, model, present, granted, touched, idle, unused, no_data, unknown_grant, sampled, busy
-FROM total_change WHERE job_key IS NULL
+    hour, cluster, model, present, granted, touched, idle, unused, no_data, unknown_grant, sampled, busy,
+    energy, job_energy)
+SELECT hour, cluster, model, present, granted, touched, idle, unused, no_data, unknown_grant, sampled, busy,
+    energy, job_energy
+FROM (
+    SELECT *, sum(energy) OVER (PARTITION BY hour, cluster, model) - energy AS job_energy FROM total_change
+) with_jobs
+WHERE job_key IS NULL
 ON CONFLICT (hour, cluster, model) DO UPDATE
 SET present = old.present + excluded.present,
     granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
     idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
     unknown_grant = old.unknown_grant + excluded.unknown_grant,
-    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy;
+    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy,
+    energy = old.energy + excluded.energy, job_energy = old.job_energy + excluded.job_energy;
 
 INSERT INTO cache.usage_day AS old (
     day, group_key, cluster, account, user_name, model, granted, touched, idle, unused, no_data, unknown_grant,
-    sampled, busy)
+    sampled, busy, energy)
 SELECT hour::date, rules.usage_key(cluster, account, user_name, model), cluster, account, user_name, model,
-    sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(unknown_grant), sum(sampled), sum(busy)
+    sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(unknown_grant), sum(sampled), sum(busy),
+    sum(energy)
 FROM total_change WHERE job_key IS NOT NULL
 GROUP BY hour::date, cluster, account, user_name, model
 ON CONFLICT (day, group_key) DO UPDATE
 SET granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
     idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
     unknown_grant = old.unknown_grant + excluded.unknown_grant,
-    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy;
+    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy, energy = old.energy + excluded.energy;
 
 INSERT INTO cache.job_usage AS old (
     job_key, model, granted, touched, idle, unused, no_data, unknown_grant, sampled, busy, histogram, peak_vram_bytes,
-    last_hour)
+    last_hour, energy)
 SELECT job_key, model, sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(unknown_grant),
-    sum(sampled), sum(busy), rules.sum_each(histogram, 1), max(peak_vram_bytes), max(hour)
+    sum(sampled), sum(busy), rules.sum_each(histogram, 1), max(peak_vram_bytes), max(hour), sum(energy)
 FROM total_change WHERE job_key IS NOT NULL
 GROUP BY job_key, model
 ON CONFLICT (job_key, model) DO UPDATE
 SET granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
     idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
     unknown_grant = old.unknown_grant + excluded.unknown_grant,
-    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy,
+    sampled = old.sampled + excluded.sampled, busy = old.busy + excluded.busy, energy = old.energy + excluded.energy,
     histogram = rules.add_each(old.histogram, excluded.histogram, 1),
     peak_vram_bytes = greatest(old.peak_vram_bytes, excluded.peak_vram_bytes),
     last_hour = greatest(old.last_hour, excluded.last_hour);

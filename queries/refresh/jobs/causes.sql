@@ -1,13 +1,14 @@
 -- Puts each finding that follows from another under the first cause in their line, which then ranks as the gravest
 -- of them. A result lists its possible causes, the likeliest first. The lists must form no circle.
--- Reads:  taken_job, job, cache.job_finding
+-- Reads:  taken_job, job, fault, throttled_card, cache.job_finding, cache.pace, cache.gpu
 -- Writes: cache.job_finding
 WITH RECURSIVE explanation (code, causes) AS (VALUES
     ('DIRTY_AT_START', '{FOREIGN_PROCESS}'::text[]),
     ('GPUS_HIDDEN', '{NO_GPU_VISIBLE}'),
     ('GRANTED_IDLE',
         '{NO_GPU_VISIBLE, RANKS_SHARE_GPU, OUTSIDE_ALLOCATION, ISA_MISMATCH, GPUS_HIDDEN, IDLE_RANKS, NEVER_STARTED}'),
-    ('IDLE_RANKS', '{HARDWARE_FAULT, ISA_MISMATCH, GPUS_HIDDEN}'),
+    ('HARDWARE_FAULT', '{GPU_PAGE_FAULT}'),
+    ('IDLE_RANKS', '{HARDWARE_FAULT, GPU_PAGE_FAULT, ISA_MISMATCH, GPUS_HIDDEN}'),
     ('JOB_FAILED', '{HARDWARE_FAULT, GPU_PAGE_FAULT, NO_GPU_VISIBLE, ISA_MISMATCH, VRAM_FULL, IDLE_RANKS,
         RANKS_SHARE_GPU, FOREIGN_PROCESS, DIRTY_AT_START, STALLED}'),
     ('NEVER_STARTED', '{HARDWARE_FAULT, NO_GPU_VISIBLE, ISA_MISMATCH, OUTSIDE_ALLOCATION, JOB_FAILED}'),
@@ -26,8 +27,14 @@ WITH RECURSIVE explanation (code, causes) AS (VALUES
     SELECT job_key, code, fix, priority, (
         SELECT cause FROM unnest(causes) WITH ORDINALITY listed (cause, place)
         WHERE cause = ANY (all_codes)
-          -- No mistake with GPUs takes a node down, or uses up its main memory.
-          AND CASE WHEN code <> 'JOB_FAILED' THEN true
+          AND CASE WHEN code = 'HARDWARE_FAULT'
+                THEN (SELECT bool_and(is_own_doing) FROM fault WHERE job_key = job.job_key)
+            WHEN cause = 'THROTTLED' THEN EXISTS (
+                SELECT FROM throttled_card t JOIN cache.pace USING (job_key, host_key)
+                JOIN cache.gpu USING (topology_key, node_id, pci_address)
+                WHERE t.job_key = job.job_key AND is_grave AND ratio >= rules.straggler_ratio())
+            WHEN code <> 'JOB_FAILED' THEN true
+            -- No mistake with GPUs takes a node down, or uses up its main memory.
             WHEN rules.lost_its_node(scheduler_state) THEN cause = 'HARDWARE_FAULT'
             ELSE scheduler_state NOT IN ('OUT_OF_MEMORY', 'EVICTED')
           END

@@ -1,6 +1,6 @@
--- Finds the grave errors of the cards that each job held, and the cards that vanished under it.
+-- Finds the grave errors and the resets of the cards that each job held, and the cards that vanished under it.
 -- Reads:  job, job_host, process, held_card, cache.gpu, cache.card, cache.job_host, cache.topology_span,
---         ledger.topology, rules.grave_error_rise
+--         ledger.topology, rules.grave_error_rise, rules.reset, page_fault
 -- Writes: held_card, fault
 
 -- Each process names its GPUs by its own topology, since KFD numbers its nodes anew when a card goes.
@@ -37,6 +37,19 @@ WHERE (unwatched_since < c.since) IS NOT TRUE
     SELECT FROM cache.job_host earlier
     WHERE earlier.host_key = c.host_key AND earlier.ended_at BETWEEN seen_at - interval '11 seconds' AND c.since
       AND earlier.job_key <> c.job_key AND earlier.used && c.nodes));
+
+-- A reset that kills a job begins before that ends. One that begins later may be the site's, to clean the card.
+INSERT INTO fault (job_key, host_key, pci_address, seen_at, has_vanished, was_reset, is_own_doing)
+SELECT job_key, host_key, pci_address, began_at, false, true, EXISTS (
+    SELECT FROM page_fault
+    WHERE (job_key, host_key) = (c.job_key, c.host_key)
+      AND happened_at BETWEEN began_at - interval '2 minutes' AND began_at)
+FROM held_card c, LATERAL (
+    SELECT DISTINCT began_at FROM rules.reset
+    WHERE host_key = c.host_key AND pci_address = c.pci_address
+      AND happened_at BETWEEN c.since AND c.until + rules.longest_reset()
+) r
+WHERE began_at BETWEEN c.since AND coalesce(c.ended_at + interval '2 seconds', c.until);
 
 -- A card may leave KFD, or leave the PCI bus while KFD still lists it.
 INSERT INTO fault (job_key, host_key, pci_address, seen_at, has_vanished)

@@ -48,16 +48,18 @@ WHERE old.job_key = ANY (ARRAY(SELECT job_key FROM stall_search))
 -- Most jobs have no idle card in any of these samples, and need no closer look.
 DELETE FROM stall_search s
 WHERE NOT EXISTS (
-    SELECT FROM rules.windows(s.host_key, s.since, s.until) w, unnest(w.cards) card
-    WHERE 0 = ANY (card.busy_percent) AND rules.card_address(card.domain, card.location_id) = ANY (s.cards)
+    SELECT FROM rules.windows(s.host_key, s.since, s.until) w, unnest(w.cards, w.sensors) card
+    WHERE 0 = ANY (card.busy_percent || card.partition_busy)
+      AND rules.card_address(card.domain, card.location_id) = ANY (s.cards)
     OFFSET 0); -- so that each host's windows are looked up in the index
 
--- The driver tells only how busy the whole card is, so a partition is known to be idle only if all of them are.
+-- Where the driver tells only how busy the whole card is, a partition is known to be idle only if all of them are.
 INSERT INTO cache.stall (job_key, host_key, node_id, during, process_key)
 SELECT s.job_key, s.host_key, node_id, during, process_key
 FROM stall_search s, LATERAL (SELECT s.since - rules.stall_after() - rules.sample_gap() AS since) back, LATERAL (
     WITH load AS (
-        SELECT pci_address, sampled_at, busy_percent, lag(sampled_at) OVER card AS before_at
+        SELECT topology_key, pci_address, sampled_at, busy_percent, partition_busy,
+            lag(sampled_at) OVER card AS before_at
         FROM rules.card_samples(s.host_key, back.since, s.until)
         WHERE pci_address = ANY (s.cards)
         WINDOW card AS (PARTITION BY pci_address ORDER BY sampled_at)
@@ -74,7 +76,9 @@ FROM stall_search s, LATERAL (SELECT s.since - rules.stall_after() - rules.sampl
             (before_at = lag(sampled_at) OVER gpu AND sampled_at - before_at <= rules.sample_gap()) IS NOT TRUE
                 AS is_first
         FROM paired
-        WHERE busy_percent = 0 AND node_id IS NOT NULL
+        WHERE node_id IS NOT NULL AND 0 = CASE WHEN partition_busy IS NULL THEN busy_percent ELSE (
+            SELECT partition_busy[array_position(node_ids, node_id)] FROM cache.card
+            WHERE (topology_key, pci_address) = (paired.topology_key, paired.pci_address)) END
         WINDOW gpu AS (PARTITION BY node_id ORDER BY sampled_at)
     ), numbered AS (
         SELECT *, count(*) FILTER (WHERE is_first) OVER (PARTITION BY node_id ORDER BY sampled_at) AS stretch FROM idle

@@ -200,5 +200,29 @@ CREATE TEMP TABLE IF NOT EXISTS fault (
     seen_at       timestamptz NOT NULL,
     uncorrectable bigint,
     deferred      bigint,
-    has_vanished  boolean NOT NULL
+    has_vanished  boolean NOT NULL,
+    was_reset     boolean NOT NULL DEFAULT false,
+    is_own_doing  boolean NOT NULL DEFAULT false -- a reset that followed the job's page fault on that host
+) ON COMMIT DELETE ROWS;
+
+-- The fatal page faults of each job, as in rules.card_event.
+CREATE TEMP TABLE IF NOT EXISTS page_fault (
+    job_key     uuid NOT NULL,
+    host_key    uuid NOT NULL,
+    pci_address text,
+    happened_at timestamptz NOT NULL,
+    process_key uuid,
+    logged_pid  integer,
+    address     text
+) ON COMMIT DELETE ROWS;
+
+-- The cards that were held back under each job.
+CREATE TEMP TABLE IF NOT EXISTS throttled_card (
+    job_key     uuid,
+    host_key    uuid,
+    pci_address text,
+    is_grave    boolean NOT NULL,
+    severity    numeric NOT NULL, -- to put the worst first
+    words       text NOT NULL,
+    PRIMARY KEY (job_key, host_key, pci_address)
 ) ON COMMIT DELETE ROWS;
