@@ -59,6 +59,9 @@ type stored struct {
 			Multi             bool
 		}
 	}
+	Annotations struct {
+		List []struct{ Target struct{ RawSQL string } }
+	}
 	Panels []struct {
 		Title, Description, Interval string
 		Targets                      []struct{ RawSQL string }
@@ -144,6 +147,12 @@ func TestQueries(t *testing.T) {
 	s.Demo()
 	for _, b := range readStored(t) {
 		choices := b.choices(s, "")
+		for _, marks := range b.Annotations.List {
+			isShown := func(chosen values) bool { return len(s.Rows(b.expand(marks.Target.RawSQL, "", chosen))) > 0 }
+			if !slices.ContainsFunc(choices, isShown) {
+				t.Errorf("%s marks nothing of the demo", b.Title)
+			}
+		}
 		for _, p := range b.Panels {
 			// No one job or host has everything.
 			if !slices.ContainsFunc(choices, func(chosen values) bool {

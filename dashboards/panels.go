@@ -26,13 +26,16 @@ type panel[P any] interface {
 
 func add[P panel[P]](b *board, p P, title string, width uint32, format string) {
 	sql, description := b.query(title)
-	// The SDK has no builder for a Postgres query.
-	target := variants.UnknownDataquery{
-		"refId": "A", "datasource": source, "editorMode": "code", "rawQuery": true, "format": format, "rawSql": sql,
-	}
 	b.panels++
 	b.builder.WithPanel(p.Id(b.panels).Title(title).Description(description).Span(width).Datasource(source).
-		WithTarget(variants.NewUnknownDataqueryBuilderFromObject(target)))
+		WithTarget(target(sql, format)))
+}
+
+// The SDK has no builder for a Postgres query.
+func target(sql, format string) cog.Builder[variants.Dataquery] {
+	return variants.NewUnknownDataqueryBuilderFromObject(variants.UnknownDataquery{
+		"refId": "A", "datasource": source, "editorMode": "code", "rawQuery": true, "format": format, "rawSql": sql,
+	})
 }
 
 // figures shows each column of one row as a large number.
@@ -56,6 +59,13 @@ func (b *board) chart(title string, width uint32, leastStep, unit string) {
 	p := timeseries.NewPanelBuilder().Height(9).Unit(unit).Min(0).Interval(leastStep).
 		LineInterpolation(common.LineInterpolationStepAfter).Tooltip(tooltip).Legend(legend)
 	add(b, p, title, width, "time_series")
+}
+
+// marks draws the moments that a query gives on each of the board's charts.
+func (b *board) marks(title string) {
+	sql, _ := b.query(title)
+	b.builder.Annotation(dashboard.NewAnnotationQueryBuilder().Name(title).Datasource(source).
+		Enable(true).IconColor("orange").Target(target(sql, "table")))
 }
 
 // A columnStyle formats the columns whose names match a pattern, in each table whose SQL has the mention.

@@ -12,7 +12,7 @@ FROM hosts WHERE host_key = @host;
 SELECT severity, code, basis, evidence, fix FROM host_findings WHERE host_key = @host ORDER BY priority, code;
 
 -- # Busy
--- Each whole card. The driver has no figure for a partition.
+-- Each whole card.
 SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), pci_address AS metric, avg(busy_percent) AS value
 FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at)
 GROUP BY time, pci_address ORDER BY time, pci_address;
@@ -28,6 +28,30 @@ GROUP BY time, pci_address ORDER BY time, pci_address;
 SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), pci_address AS metric, avg(power_watts) AS value
 FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at)
 GROUP BY time, pci_address ORDER BY time, pci_address;
+
+-- # Heat
+-- Each card's hotspot. This and the next two need gpu_metrics.
+SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), pci_address AS metric, max(hotspot_celsius) AS value
+FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at)
+GROUP BY time, pci_address ORDER BY time, pci_address;
+
+-- # Clock
+-- The mean of each card's dies.
+SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), pci_address AS metric, avg(clock_mhz) AS value
+FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at)
+GROUP BY time, pci_address ORDER BY time, pci_address;
+
+-- # Throttling
+-- For how much of the time heat or power held each card back.
+SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), pci_address AS metric,
+    avg(greatest(heat_throttled_percent, power_throttled_percent)) AS value
+FROM gpu_samples WHERE host_key = @host AND window_end >= $__timeFrom() AND $__timeFilter(sampled_at)
+GROUP BY time, pci_address ORDER BY time, pci_address;
+
+-- # Faults and resets
+SELECT happened_at AS time, concat_ws(': ', pci_address, detail) AS text
+FROM gpu_events WHERE host_key = @host AND event IN ('page_fault', 'reset_began') AND $__timeFilter(happened_at)
+ORDER BY happened_at DESC LIMIT 100;
 
 -- # Cards
 -- As the host last reported them.

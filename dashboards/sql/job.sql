@@ -35,7 +35,7 @@ WHERE job_key = @job AND (granted OR used OR hip_index IS NOT NULL)
 ORDER BY used AND granted, host, node_id LIMIT 1000;
 
 -- # Busy
--- Over the job's cards. The driver has no figure for a partition, so a shared card includes others' work.
+-- Over the job's cards. Where the driver has no figure for a partition, a shared card includes others' work.
 WITH cards AS (
     SELECT $__timeGroupAlias(sampled_at, $__interval, NULL), avg(busy_percent) AS busy
     FROM job_load
@@ -55,6 +55,47 @@ WITH held AS (
     GROUP BY time, host_key, node_id
 )
 SELECT time, max(vram) AS highest, avg(vram) AS mean, min(vram) AS lowest FROM held GROUP BY time ORDER BY time;
+
+-- # Heat
+-- Its cards' hotspots. This and the next two need gpu_metrics.
+WITH cards AS (
+    SELECT $__timeGroupAlias(sampled_at, $__interval, NULL),
+        max(hotspot_celsius) AS figure
+    FROM job_load
+    WHERE job_key = @job AND $__timeFilter(sampled_at)
+        AND window_end BETWEEN $__timeFrom() AND $__timeTo()::timestamptz + interval '1 hour'
+    GROUP BY time, host_key, pci_address
+)
+SELECT time, max(figure) AS highest, avg(figure) AS mean, min(figure) AS lowest FROM cards GROUP BY time ORDER BY time;
+
+-- # Clock
+-- Over its cards.
+WITH cards AS (
+    SELECT $__timeGroupAlias(sampled_at, $__interval, NULL),
+        avg(clock_mhz) AS figure
+    FROM job_load
+    WHERE job_key = @job AND $__timeFilter(sampled_at)
+        AND window_end BETWEEN $__timeFrom() AND $__timeTo()::timestamptz + interval '1 hour'
+    GROUP BY time, host_key, pci_address
+)
+SELECT time, max(figure) AS highest, avg(figure) AS mean, min(figure) AS lowest FROM cards GROUP BY time ORDER BY time;
+
+-- # Throttling
+-- For how much of the time heat or power held its cards back.
+WITH cards AS (
+    SELECT $__timeGroupAlias(sampled_at, $__interval, NULL),
+        avg(greatest(heat_throttled_percent, power_throttled_percent)) AS figure
+    FROM job_load
+    WHERE job_key = @job AND $__timeFilter(sampled_at)
+        AND window_end BETWEEN $__timeFrom() AND $__timeTo()::timestamptz + interval '1 hour'
+    GROUP BY time, host_key, pci_address
+)
+SELECT time, max(figure) AS highest, avg(figure) AS mean, min(figure) AS lowest FROM cards GROUP BY time ORDER BY time;
+
+-- # Faults and resets
+SELECT happened_at AS time, concat_ws(': ', host, pci_address, detail) AS text
+FROM job_timeline WHERE job_key = @job AND (event = 'page_fault' OR event LIKE 'reset%') AND $__timeFilter(happened_at)
+ORDER BY happened_at LIMIT 100;
 
 -- # No data
 -- What was not recorded of the job. While a gap matters, the lack of a finding proves nothing.

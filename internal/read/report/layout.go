@@ -47,8 +47,13 @@ func (r *Report) layOutJob(p *page) {
 		p.line(r.Job.size())
 	}
 	for _, u := range r.Usage {
-		p.line(fmt.Sprintf("%s: the GPUs it used were %s%% busy, and it held up to %s GiB on one",
-			u.Model, cell(u.BusyPercent), cell(u.PeakGiB)))
+		if u.BusyPercent != nil || u.PeakGiB != nil {
+			p.line(fmt.Sprintf("%s: the GPUs it used were %s%% busy, and it held up to %s GiB on one",
+				u.Model, cell(u.BusyPercent), cell(u.PeakGiB)))
+		}
+		if u.KWh != nil {
+			p.line(fmt.Sprintf("%s: its GPUs drew %s kWh", u.Model, Kilowatthours(*u.KWh)))
+		}
 	}
 }
 
@@ -61,6 +66,11 @@ func (r *Report) layOutSurroundings(p *page) {
 	header = []string{"host", "PCI", "uncorrectable", "correctable", "deferred"}
 	tabulate(p, "Errors of its cards while it ran", r.Errors, 4, header, func(e Errors) []any {
 		return []any{e.Host, e.PCIAddress, e.Uncorrectable, e.Correctable, e.Deferred}
+	})
+
+	header = []string{"when", "host", "PCI", "what"}
+	tabulate(p, "What happened to its cards", r.Timeline, 8, header, func(h Happening) []any {
+		return []any{&h.At, h.Host, h.PCIAddress, h.Detail}
 	})
 
 	header = []string{"host", "job", "user", "granted", "used"}

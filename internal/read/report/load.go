@@ -45,16 +45,17 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 	}
 	var requests []*Request
 	parts := []part{ // the slowest first
-		{"chains", &r.Chains},
-		{"kernels", &r.Kernels},
+		{"verdict", &verdicts},
 		{"gpus", &r.GPUs},
+		{"chains", &r.Chains},
 		{"targets", &r.Targets},
-		{"runtimes", &r.Runtimes},
-		{"gaps", &r.Gaps},
 		{"engines", &r.Engines},
+		{"kernels", &r.Kernels},
+		{"timeline", &r.Timeline},
+		{"gaps", &r.Gaps},
+		{"runtimes", &r.Runtimes},
 		{"errors", &r.Errors},
 		{"neighbours", &r.Neighbours},
-		{"verdict", &verdicts},
 		{"usage", &r.Usage},
 		{"request", &requests},
 		{"disagreements", &r.Disagreements},

@@ -15,6 +15,7 @@ type Report struct {
 	Chains        []Chain        `json:"chains"`
 	GPUs          []GPU          `json:"gpus"`
 	Errors        []Errors       `json:"errors"`
+	Timeline      []Happening    `json:"timeline"`
 	Neighbours    []Neighbour    `json:"neighbours"`
 	Runtimes      []Runtime      `json:"runtimes"`
 	Targets       []Target       `json:"targets"`
@@ -66,6 +67,7 @@ type Usage struct {
 	Model       string   `json:"model"`
 	BusyPercent *int     `json:"busy_percent"`
 	PeakGiB     *float64 `json:"peak_vram_gib"`
+	KWh         *float64 `json:"energy_kwh"`
 }
 
 // A Chain is the way from grant to use of processes that are alike.
@@ -122,6 +124,15 @@ type Errors struct {
 	Correctable   int64  `json:"correctable"`
 	Uncorrectable int64  `json:"uncorrectable"`
 	Deferred      *int64 `json:"deferred"`
+}
+
+// A Happening is a row of the view job_timeline.
+type Happening struct {
+	At         time.Time `json:"happened_at"`
+	Host       string    `json:"host"`
+	PCIAddress *string   `json:"pci_address"`
+	Event      string    `json:"event"`
+	Detail     string    `json:"detail"`
 }
 
 // A Neighbour is another job on one of the job's hosts.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -147,4 +148,10 @@ func (j Job) size() string {
 		return count(len(j.Hosts), "host") + ", " + count(j.Processes, "process") + "; " + size
 	}
 	return size
+}
+
+// Kilowatthours writes an amount of energy to three figures, or else whole.
+func Kilowatthours(kwh float64) string {
+	decimals := min(max(2-int(math.Floor(math.Log10(kwh))), 0), 6)
+	return strconv.FormatFloat(kwh, 'f', decimals, 64)
 }

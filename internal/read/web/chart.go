@@ -27,6 +27,9 @@ type chart struct {
 	Steps  []chartStep
 	Gaps   []chartGap
 	X, Y   []tick
+
+	Marks              []mark
+	HasFault, HasReset bool
 }
 
 type tick struct{ At, Label string }

@@ -64,7 +64,9 @@ func loadHost(db *reading, r *http.Request, f *frame) (any, error) {
 	p.Drawing = draw(sockets, p.Cards, partitions, links)
 
 	shown := newPeriod(f.Now.Add(-p.Last.length), f.Now, 0)
-	p.Charts = loadCharts(db, "host_load", args, shown, "Busy, % of each card", "VRAM in use, GiB on each card")
+	incidents := all[incident](db, "host_marks", shown.args(args))
+	p.Charts = loadCharts(db, "host_load", args, shown, incidents,
+		"Busy, % of each card", "VRAM in use, GiB on each card")
 	p.Jobs = describeJobs(db, "host_jobs", args)
 	p.Events = all[event](db, "host_events", args)
 	return p, nil

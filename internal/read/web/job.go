@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -97,6 +98,30 @@ func offerJobs(db *reading, missed *report.NoMatch, f *frame) choiceOfJobs {
 // Problems is the findings, each with those that follow from it.
 func (p jobPage) Problems() []report.Problem { return report.Problems(p.Findings) }
 
+// Energy is in kWh, or empty if it is unknown.
+func (p jobPage) Energy() string {
+	var kwh float64
+	for _, u := range p.Report.Usage {
+		if u.KWh != nil {
+			kwh += *u.KWh
+		}
+	}
+	if kwh == 0 {
+		return ""
+	}
+	return report.Kilowatthours(kwh)
+}
+
+func (p jobPage) incidents() (found []incident) {
+	const most = 100
+	for _, h := range p.Timeline {
+		if isFault := h.Event == "page_fault"; (isFault || strings.HasPrefix(h.Event, "reset_")) && len(found) < most {
+			found = append(found, incident{h.At, isFault, h.Host + ": " + h.Detail})
+		}
+	}
+	return found
+}
+
 // Tone is the class in which the verdict is drawn.
 func (p jobPage) Tone() string {
 	switch p.Outcome {
@@ -147,6 +172,6 @@ func (p *jobPage) loadCharts(db *reading, args pgx.NamedArgs) {
 	p.Charted = len(keys)
 
 	shown := period{from, to, roundStep(to.Sub(from), mostSteps, 0)}
-	p.Charts = loadCharts(db, "job_load", args, shown,
+	p.Charts = loadCharts(db, "job_load", args, shown, p.incidents(),
 		"Busy, % of each of its cards", "VRAM that it held, GiB on each GPU")
 }
