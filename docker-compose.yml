@@ -126,13 +126,14 @@ services:
     user: "0:0"
     pid: host
     cgroup: host
-    cap_add: [DAC_READ_SEARCH, SYS_PTRACE, SETUID, SETGID]
+    cap_add: [DAC_READ_SEARCH, SYS_PTRACE, SETUID, SETGID, SYSLOG]
     security_opt: [no-new-privileges:true, apparmor:unconfined, label:disable] # either would hide the host's processes
-    device_cgroup_rules: ["c 226:* rw"]
+    device_cgroup_rules: ["c 226:* rw", "c 1:11 r"] # render nodes, and the kernel's log
     volumes:
       - spool:/data
       - /sys:/host/sys:ro
       - /proc:/host/proc:ro
+      - /dev/kmsg:/host/dev/kmsg:ro
       - /etc:/host/etc:ro
       - /run/gpuledger:/run/gpuledger
       - ./credentials/ca.crt:/etc/gpuledger/ca.crt:ro

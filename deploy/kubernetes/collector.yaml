@@ -13,7 +13,12 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: gpuledger-collect}
     spec:
-      nodeSelector: {feature.node.kubernetes.io/amd-gpu: "true"}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms: # either one; the second is for the virtual functions that clouds hand out
+              - matchExpressions: [{key: feature.node.kubernetes.io/amd-gpu, operator: In, values: ["true"]}]
+              - matchExpressions: [{key: feature.node.kubernetes.io/amd-vgpu, operator: In, values: ["true"]}]
       tolerations: [{operator: Exists}]
       hostPID: true # the driver names processes by the host's pids
       automountServiceAccountToken: false
@@ -44,6 +49,7 @@ spec:
           volumeMounts:
             - {name: sys, mountPath: /host/sys, readOnly: true}
             - {name: proc, mountPath: /host/proc, readOnly: true}
+            - {name: kmsg, mountPath: /host/dev/kmsg, readOnly: true}
             - {name: passwd, mountPath: /host/etc/passwd, readOnly: true}
             - {name: pod-resources, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
             - {name: logs, mountPath: /host/var/log, readOnly: true} # only names are read: they give pods' and containers'
@@ -55,6 +61,7 @@ spec:
       volumes:
         - {name: sys, hostPath: {path: /sys, type: Directory}}
         - {name: proc, hostPath: {path: /proc, type: Directory}}
+        - {name: kmsg, hostPath: {path: /dev/kmsg, type: CharDevice}}
         - {name: passwd, hostPath: {path: /etc/passwd, type: File}}
         - {name: pod-resources, hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}}
         - {name: logs, hostPath: {path: /var/log, type: Directory}}

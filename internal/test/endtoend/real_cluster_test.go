@@ -57,7 +57,7 @@ func startKubernetes(t *testing.T) *kubeSite {
 		--root-ca-file certs/apiserver.crt
 		--controllers daemonset,deployment,replicaset,job,nodelifecycle,serviceaccount,root-ca-cert-publisher`)
 	s.startLine(`kubelet --kubeconfig kubeconfig --config kubelet.yaml --node-ip 192.0.2.1
-		--node-labels feature.node.kubernetes.io/amd-gpu=true`)
+		--node-labels feature.node.kubernetes.io/amd-vgpu=true`)
 	s.eventuallyRuns("kubectl", "wait", "--for", "condition=Ready", "node/node1")
 	s.Cleanup(func() {
 		if s.Failed() {

@@ -149,7 +149,11 @@ func checkCapabilities(node, reader shell, collect []string) {
 		node.repository("internal/test/endtoend/testdata/job.c"))
 	node.must(errors.Join(os.Chmod(node.path("job"), 0o700), os.Chown(node.path("job"), nobody, nobody)))
 	gpuID := reader.query("SELECT gpu_id FROM agents WHERE type = 'GPU' LIMIT 1")
+	node.write("gpu1/dev/kmsg", "")
 	for i, without := range append([]string{""}, granted...) {
+		if without == "SYSLOG" { // only the machine's own log needs it, and only under kernel.dmesg_restrict
+			continue
+		}
 		job := owner.with("ROCR_VISIBLE_DEVICES=0", fmt.Sprint("SITE_JOB=", i)).start(node.path("job"))
 		pid := job.cmd.Process.Pid
 		node.symlink(fmt.Sprint("/proc/", pid), fmt.Sprint("gpu1/proc/", pid))
