@@ -8,14 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	_ "modernc.org/sqlite" // the driver
 )
 
 //go:embed rocpd_kernels.sql
@@ -35,14 +32,14 @@ func (f *File) readRocpd(ctx context.Context, content io.Reader, path string, pr
 			return fmt.Errorf("unpack the database into %s: %w", path, err)
 		}
 	}
-	db, err := openReadOnly(path)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
+	return readSQLite(ctx, path, func(db *sql.Conn) error {
+		r := rocpdReader{File: f, db: db, has: map[string]bool{}}
+		return r.read(ctx, progress)
+	})
+}
 
-	r := rocpdReader{File: f, db: db, has: map[string]bool{}}
-	err = r.each(ctx, "sqlite_master", func(row record) error {
+func (r *rocpdReader) read(ctx context.Context, progress func(done, total int64)) error {
+	err := r.each(ctx, "sqlite_master", func(row record) error {
 		r.has[row["name"]] = true
 		return nil
 	})
@@ -57,28 +54,13 @@ func (f *File) readRocpd(ctx context.Context, content io.Reader, path string, pr
 	case !r.has["kernels"]:
 		return fmt.Errorf("%w: the database has no view named kernels", ErrUnknown)
 	}
-	f.Format = Rocpd
+	r.Format = Rocpd
 	return r.launches(ctx, progress)
-}
-
-// openReadOnly leaves no file beside the database, unless a log there holds part of it.
-func openReadOnly(path string) (*sql.DB, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	options := "mode=ro&immutable=1"
-	for _, log := range []string{"-wal", "-journal"} {
-		if info, err := os.Stat(path + log); err == nil && info.Size() > 0 {
-			options = "mode=ro"
-		}
-	}
-	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
 }
 
 type rocpdReader struct {
 	*File
-	db  *sql.DB
+	db  *sql.Conn
 	has map[string]bool // the tables and views
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -93,4 +94,20 @@ func FuzzRocpd(f *testing.F) {
 			t.Fatal("launches were lost")
 		}
 	})
+}
+
+func TestAViewThatNeverEndsIsInterrupted(t *testing.T) {
+	// It gives its first rows at once, and the driver watches a query only until then.
+	path, _ := buildRocpd(t, `; CREATE TABLE real_kernels AS SELECT * FROM kernels; DROP VIEW kernels;
+		CREATE VIEW kernels AS WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r)
+		SELECT k.* FROM r CROSS JOIN real_kernels k WHERE n = 1`)
+	opened, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opened.Close()
+	_, err = Read(t.Context(), Source{Reader: opened, Path: path})
+	if err == nil || !strings.Contains(err.Error(), "have not finished within 4s") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -8,11 +8,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/gpuledger/gpuledger/internal/text/terminal"
 )
 
 // writeJSON writes an array with one object a line, its keys in the order of the columns.
 // After an error it leaves the array open, so no reader takes it for whole.
 func writeJSON(out io.Writer, rows pgx.Rows) error {
+	out = terminal.JSON(out)
 	types := rows.Conn().TypeMap()
 	fields := rows.FieldDescriptions()
 	names := distinctNames(fields)

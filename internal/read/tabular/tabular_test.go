@@ -47,7 +47,7 @@ func TestTextFormats(t *testing.T) {
 		{"'-x'", "-x", "'-x", `"-x"`},
 		{"' @a'", "@a", "' @a", `" @a"`},
 		{"'a;=1'", "a;=1", `"a;=1"`, `"a;=1"`},
-		{`E'\x1b[2J\u202e日'`, `\x1b[2J\u202e日`, "\x1b[2J\u202e日", `"\u001b[2J` + "\u202e日\""},
+		{`E'\x1b[2J\u202e日'`, `\x1b[2J\u202e日`, "\x1b[2J\u202e日", `"\u001b[2J\u202e日"`},
 	} {
 		query := "SELECT " + c.value + " AS v"
 		if lines := strings.Split(output(s, "table", query), "\n"); strings.TrimSpace(lines[2]) != c.table || lines[3] != "(1 row)" {
