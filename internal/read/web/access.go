@@ -7,29 +7,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
-
-	toolkit "github.com/prometheus/exporter-toolkit/web"
-	"go.yaml.in/yaml/v2"
 )
 
 // The pages have no script and no inline style, so text that slipped past the templates could do nothing.
 const policy = "default-src 'none'; style-src 'self'; img-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-
-// protection tells what a web configuration file asks of a client. One that cannot be read asks nothing.
-func protection(path string) (tls, login bool) {
-	var config toolkit.Config
-	text, err := os.ReadFile(path)
-	if err != nil || yaml.Unmarshal(text, &config) != nil {
-		return false, false
-	}
-	// With no authority of its own, Go would accept any certificate that the system trusts.
-	hasAuthority := config.TLSConfig.ClientCAs != "" || config.TLSConfig.ClientCAsText != ""
-	certified := config.TLSConfig.ClientAuth == "RequireAndVerifyClientCert" && hasAuthority
-	return config.TLSConfig.IsEnabled(), len(config.Users) > 0 || certified
-}
 
 // guard lets a request through only if it may read the fleet.
 func (s *Server) guard(next http.Handler) http.Handler {
@@ -41,11 +24,11 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		// The toolkit reads its file again for every request, so the login can vanish while the page is served.
-		_, login := protection(s.config.WebConfig)
-		protected := s.secure && login
+		login := s.logins.enforced(readProtection(s.config.WebConfig), r)
+		protected := r.TLS != nil && login
 		switch {
 		case s.exposed && !protected:
-			http.Error(w, "The web configuration file no longer has a login, so the page is closed.",
+			http.Error(w, "The web configuration file asked this connection for no login, so the page is closed.",
 				http.StatusServiceUnavailable)
 		case !protected && !namesLoopback(r.Host):
 			// Another site can point its own name at 127.0.0.1, and read the page through a visitor's browser.

@@ -74,11 +74,35 @@ func TestAccess(t *testing.T) {
 	t.Run("a client certificate is a login", func(t *testing.T) {
 		authority, _, _ := strings.Cut(strings.SplitN(tls, "cert: ", 2)[1], "\n")
 		configure(tls + "  client_auth_type: RequireAndVerifyClientCert\n  client_ca: " + authority + "\n")
-		if secure, login := protection(file); !secure || !login {
-			t.Errorf("TLS %v, login %v", secure, login)
+		if asked := readProtection(file); !asked.TLSConfig.IsEnabled() || !asked.hasLogin() {
+			t.Error("it does not count as TLS with a login")
 		}
 		if response, err := trusting.Get(serve(s, Config{WebConfig: file}).Origin()); err == nil {
 			t.Error("a client with no certificate got", response.Status, response.Body.Close())
+		}
+	})
+
+	t.Run("a login that the connection was not asked for opens nothing", func(t *testing.T) {
+		configure("")
+		origin := serve(s, Config{WebConfig: file, Token: "secret"}).Origin()
+		expect(t, http.DefaultClient, origin+"/jobs", http.StatusForbidden)
+		authority, _, _ := strings.Cut(strings.SplitN(tls, "cert: ", 2)[1], "\n")
+		configure(tls + "  client_auth_type: RequireAndVerifyClientCert\n  client_ca: " + authority + "\n")
+		expect(t, http.DefaultClient, origin+"/jobs", http.StatusForbidden)
+
+		// The server asks for no certificate on a connection that is already open.
+		configure(tls)
+		origin = serve(s, Config{WebConfig: file, Token: "secret"}).Origin()
+		expect(t, trusting, origin+"/jobs", http.StatusForbidden)
+		configure(tls + "  client_auth_type: RequireAndVerifyClientCert\n  client_ca: " + authority + "\n")
+		expect(t, trusting, origin+"/jobs", http.StatusForbidden)
+	})
+
+	t.Run("with no ingester, each page says so", func(t *testing.T) {
+		origin := serve(s, Config{}).Origin()
+		for _, path := range []string{"/", "/jobs"} {
+			banner := []string{"New records are not arriving", "ingester fails"}
+			expectation{path, http.StatusOK, banner}.check(t, origin)
 		}
 	})
 

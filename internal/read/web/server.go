@@ -34,6 +34,7 @@ type Server struct {
 	listener net.Listener
 	pool     *pgxpool.Pool
 	admitted chan struct{}
+	logins   logins
 	secure   bool // it speaks TLS
 	exposed  bool // other machines can reach it
 }
@@ -54,9 +55,9 @@ func Listen(address string, config Config) (*Server, error) {
 		return nil, fmt.Errorf("read --web-config: %w", err)
 	}
 	s := &Server{config: config, exposed: !resolved.IP.IsLoopback(), admitted: make(chan struct{}, maxRequests)}
-	secure, login := protection(config.WebConfig)
-	s.secure = secure
-	if s.exposed && (!secure || !login) {
+	asked := readProtection(config.WebConfig)
+	s.secure = asked.TLSConfig.IsEnabled()
+	if s.exposed && (!s.secure || !asked.hasLogin()) {
 		return nil, fmt.Errorf("refusing to serve on %s, which other machines can reach: "+
 			"give --web-config a file with both TLS and a login, or listen on 127.0.0.1", address)
 	}
