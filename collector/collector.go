@@ -5,6 +5,7 @@ package collector
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"sync"
@@ -24,6 +25,7 @@ type collector struct {
 	proc     process.FS
 	conn     *nats.Conn
 	spool    *bus.Spool
+	resends  *bus.Resends
 	spoolDir string // this host's own
 	run      run
 	metrics  metrics
@@ -41,6 +43,10 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 		return err
 	}
 	defer c.spool.Close()
+	if c.resends, err = bus.ListenForResends(conn, c.Cluster, c.Host); err != nil {
+		return fmt.Errorf("listen to the ingesters: %w", err)
+	}
+	defer c.resends.Close()
 
 	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))
 	var sender sync.WaitGroup

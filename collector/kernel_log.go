@@ -45,6 +45,9 @@ func (k *kernelLogSource) scan(s *scan) error {
 	if s.fresh {
 		_ = k.Close()
 	}
+	if s.isAskedFor {
+		_ = os.Remove(k.cursorFile()) // all that the kernel still has is sent again, and the ingester keeps each once
+	}
 	if k.reader == nil && (k.problem == nil || s.every(reopenLogScans)) {
 		k.problem = k.open()
 	}

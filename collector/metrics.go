@@ -18,6 +18,7 @@ type metrics struct {
 }
 
 func newMetrics(registry prometheus.Registerer, spool *bus.Spool, interval time.Duration) metrics {
+	spool.Expose(registry)
 	factory := promauto.With(registry)
 	options := func(name, help string) prometheus.GaugeOpts {
 		return prometheus.GaugeOpts{Name: "gpuledger_collector_" + name, Help: help}

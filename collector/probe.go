@@ -175,8 +175,8 @@ func (p *probeSource) publishLaunches(arrays []schema.Launches) {
 func (p *probeSource) betweenScans(work func()) bool {
 	done := make(chan struct{})
 	task := func() {
+		defer close(done)
 		work()
-		close(done)
 	}
 
 	select {

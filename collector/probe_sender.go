@@ -49,6 +49,11 @@ func (s *sender) take(all bool) probewire.Records {
 	return records
 }
 
+// apply makes a frame that causes a panic cost only its own connection.
+func (s *sender) apply(frame probewire.Frame) error {
+	return contain(func() error { return s.session.Apply(frame) })
+}
+
 func (s *sender) acknowledge() {
 	s.mu.Lock()
 	ack := s.session.Acknowledgement()
@@ -73,7 +78,7 @@ func (p *probeSource) serve(conn *net.UnixConn, pid int32, q *quota) {
 	// Only a process that greets as a probe is recorded.
 	hello, err := probewire.ReadFrame(reader)
 	if err == nil {
-		err = s.session.Apply(hello)
+		err = s.apply(hello)
 	}
 	if err == nil && p.register(ctx, s, pid) {
 		if p.awaitIdentity(ctx, s) {
@@ -137,6 +142,7 @@ func (p *probeSource) awaitIdentity(ctx context.Context, s *sender) bool {
 func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader) error {
 	held := 0      // the memory that the quota has been charged for
 	uncharged := 0 // the bytes read since the last charge
+	stored := 0    // the lasting bytes that it has been charged for
 	defer func() { _ = p.quotas.hold(s.quota, -held) }()
 	for {
 		frame, err := probewire.ReadFrame(reader)
@@ -145,8 +151,9 @@ func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader)
 		}
 
 		s.mu.Lock()
-		err = s.session.Apply(frame)
+		err = s.apply(frame)
 		ending, full, size := s.session.Ending(), s.session.Full(), s.session.Size()
+		lasting := s.session.Lasting()
 		s.mu.Unlock()
 
 		uncharged += frame.Size()
@@ -156,8 +163,9 @@ func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader)
 			held = size
 			uncharged = 0
 		}
-		if err == nil && frame.Lasting() {
-			err = s.quota.facts.WaitN(ctx, frame.Size())
+		if err == nil && lasting > stored {
+			err = s.quota.facts.WaitN(ctx, lasting-stored)
+			stored = lasting
 		}
 		if err == nil && ending {
 			err = s.quota.facts.WaitN(ctx, messageBytes+size)

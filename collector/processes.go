@@ -76,8 +76,8 @@ func (p *processSource) watchLeaders(pids []int32) {
 func (p *processSource) scan(s *scan) error {
 	listingErr := p.list(s)
 	changed, processErr := p.updateAll(s)
-	if changed || s.fresh {
-		p.sendChanges(s)
+	if resendAll := s.fresh || s.isRedated; changed || resendAll {
+		p.sendChanges(resendAll)
 	}
 
 	if listingErr != nil {
@@ -183,15 +183,15 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (p *processSource) sendChanges(s *scan) {
+func (p *processSource) sendChanges(resendAll bool) {
 	var changes []schema.Process
 	siblings := p.slurm.identify(p.live)
 	for _, t := range p.live {
-		if !t.touched && !s.fresh && !siblings.changes(t) {
+		if !t.touched && !resendAll && !siblings.changes(t) {
 			continue
 		}
 		p.attribute(t, siblings)
-		if s.fresh || t.sent == nil || !reflect.DeepEqual(*t.sent, t.Process) {
+		if resendAll || t.sent == nil || !reflect.DeepEqual(*t.sent, t.Process) {
 			changes = append(changes, t.Process)
 			t.sent = new(t.Process)
 		}

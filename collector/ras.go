@@ -52,7 +52,8 @@ func (r *rasSource) scan(s *scan) error {
 	if hardware == nil {
 		return nil
 	}
-	if s.fresh {
+	isFirst := s.fresh || r.cards == nil
+	if isFirst {
 		r.cards = map[string]lastErrors{}
 	}
 	if s.every(rasScans) {
@@ -60,7 +61,7 @@ func (r *rasSource) scan(s *scan) error {
 	}
 	r.noteJobs()
 
-	if s.fresh || s.last || r.owed > 0 && s.number-r.readAt >= rasPauseScans {
+	if isFirst || s.last || r.owed > 0 && s.number-r.readAt >= rasPauseScans {
 		r.readAt = s.number
 		r.read(s, hardware)
 	}

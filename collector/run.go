@@ -20,6 +20,7 @@ const (
 
 // A run is a stretch in which every change is reported. Its heartbeats confirm that, so
 // when a fact is lost they stop, and a new run sends the whole state as soon as there is room.
+// A fact that is lost after the broker took it is noticed by an ingester, which asks for the new run.
 type run struct {
 	batch       schema.Batch  // of the current scan, less its Seq
 	since       time.Duration // the uptime at its first scan
@@ -39,7 +40,12 @@ func (c *collector) stamp(s *scan, boot uuid.UUID) {
 	hasStalled := s.uptime-r.batch.Uptime > max(longestPause, 2*c.Interval)
 	isRetryDue := s.number%retryScans == 0 || s.last
 	canResume := dropped.Facts > r.knownDrops && isRetryDue && c.spool.HasRoomForFacts()
-	s.fresh = s.number == 0 || hasRebooted || hasStalled || canResume
+	_, s.isAskedFor = c.resends.Due(r.batch.RunID)
+	s.fresh = s.number == 0 || hasRebooted || hasStalled || canResume || s.isAskedFor
+	s.isRedated = !s.fresh && hasJumped(r.batch.Wall, s.wall)
+	if s.isAskedFor {
+		c.Logger.Warn("the ledger lacks some of this host's facts, so its whole state is sent again")
+	}
 
 	if s.fresh {
 		*r = run{since: s.uptime, sent: map[schema.Lane]int64{}, knownDrops: dropped.Facts, spooling: r.spooling}
@@ -50,6 +56,11 @@ func (c *collector) stamp(s *scan, boot uuid.UUID) {
 	r.batch.BootID = boot
 	r.batch.Uptime = s.uptime
 	r.batch.Wall = s.wall
+}
+
+// hasJumped reports whether the wall clock was set between two readings. Round drops the monotonic clock.
+func hasJumped(before, now time.Time) bool {
+	return (now.Round(0).Sub(before.Round(0)) - now.Sub(before)).Abs() > longestPause
 }
 
 // sendHeartbeat sends one if it is due and the run is unbroken.

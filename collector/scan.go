@@ -18,6 +18,9 @@ type scan struct {
 	fresh   bool          // a run begins: send the whole state, changed or not
 	last    bool          // the collector stops: send what is held back
 	timeout time.Duration // how long to wait at a gate
+
+	isAskedFor bool // the run begins because the ledger has lost some of the last one
+	isRedated  bool // the wall clock was set since the last scan, so the times that were sent are wrong
 }
 
 // every reports whether work with a period of n scans is due. All work is due on a run's first scan.
@@ -45,7 +48,9 @@ func (c *collector) runTasks(ctx context.Context, tick <-chan time.Time) {
 	for {
 		select {
 		case task := <-c.tasks:
-			task()
+			if err := contain(func() error { task(); return nil }); err != nil {
+				c.Logger.Error("a task failed", "error", err)
+			}
 			continue
 		case <-tick:
 		case <-c.wakeUp:
@@ -58,7 +63,7 @@ func (c *collector) runTasks(ctx context.Context, tick <-chan time.Time) {
 func (c *collector) scanAll(s *scan, sources []*watched) {
 	var failures []schema.Failure
 	for _, w := range sources {
-		err := w.scan(s)
+		err := w.scanSafely(s)
 		w.log.Note(err)
 		failures = append(failures, w.failures.note(s, w.name, err)...)
 		c.metrics.noteSource(w.name, err)

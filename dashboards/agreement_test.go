@@ -56,8 +56,9 @@ func TestPanelsAgreeWithTheViews(t *testing.T) {
 
 	s.Expect("SELECT *"+from("Capacity", "Now"), "8|1")
 	s.Expect(`SELECT "Reporting", "Silent"`+from("Pipeline health", "Hosts"), "1|0")
-	s.Expect("SELECT sum(idle)"+from("Capacity", "Card-hours by user"),
-		s.Rows("SELECT sum(idle_hours) FROM capacity_hourly WHERE hour >= now() - interval '720 hours'")...)
+	s.Expect("SELECT round(sum(idle) * 3600)"+from("Capacity", "Card-hours by user"),
+		s.Rows(`SELECT round(sum(idle_hours) * 3600) FROM capacity_hourly
+			WHERE hour >= now() - interval '720 hours'`)...)
 	s.Expect("SELECT job_id"+from("Host", "Jobs"), "2")
 	s.Expect("SELECT state, count(*)"+from("Host", "GPUs now")+" GROUP BY state ORDER BY state", "free|7", "used|1")
 	s.Expect("SELECT verdict, cause"+from("Job post-mortem", "Verdict"), "error|hardware")

@@ -46,3 +46,11 @@ func fromWatcher[T schema.Record](_ T, r row) error {
 func (r row) watched() (scheduler string, isWatcher bool) {
 	return bus.Watched(r["sender"].(string))
 }
+
+func adaptPoll(poll schema.Poll, r row) error {
+	if poll.PolledAt != nil {
+		r["polled_at"] = r.bounded(*poll.PolledAt)
+	}
+	r["claimed_poll_at"] = r["polled_at"]
+	return fromWatcher(poll, r)
+}

@@ -66,7 +66,8 @@ func TestTagsAndColumnsMatch(t *testing.T) {
 			}
 			for _, c := range columnsOf(s, table) {
 				stored[c.name] = !c.hasDefault
-				if !slices.Contains(filled, c.name) {
+				isWeighed := c.hasDefault && (table == "ledger.run" || table == "ledger.watch") // by a trigger
+				if !slices.Contains(filled, c.name) && !isWeighed {
 					t.Errorf("no tag, envelope value or adapter of kind %s fills %s.%s", kind, table, c.name)
 				}
 				if c.composite != "" {

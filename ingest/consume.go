@@ -78,30 +78,59 @@ func nextGroup(ctx context.Context, inbox jetstream.MessagesContext) ([]jetstrea
 	return group, nil //nolint:nilerr // the time is up, or the next call meets the error again
 }
 
-// landGroup ignores the errors of acknowledgements, since a lost one only brings the message again.
+// landGroup stores the messages together, but for suspects, each of which goes alone.
 func (in *ingester) landGroup(ctx context.Context, group []jetstream.Msg, log *outage.Log) error {
-	delivered := make([]rawMessage, len(group))
-	for i, msg := range group {
-		delivered[i] = rawMessage{subject: msg.Subject(), payload: msg.Data(), receivedAt: time.Now()}
-		if metadata, err := msg.Metadata(); err == nil {
-			delivered[i].receivedAt = metadata.Timestamp
+	var trusted, suspects []jetstream.Msg
+	var delivered []rawMessage
+	for _, msg := range group {
+		raw, deliveries := unwrap(msg)
+		switch {
+		case raw.subject == bus.TrialSubject:
+			_ = msg.Ack()
+		case deliveries > trustedDeliveries:
+			suspects = append(suspects, msg)
+		default:
+			trusted = append(trusted, msg)
+			delivered = append(delivered, raw)
 		}
 	}
 
 	err := log.Retry(ctx, func() error { return in.metrics.count("store", in.land(ctx, delivered)) })
-	for _, msg := range group {
+	in.settle(trusted, err)
+	for i, msg := range suspects {
 		if err == nil {
+			raw, _ := unwrap(msg)
+			err = in.landSuspect(ctx, raw, log)
+		}
+		in.settle(suspects[i:i+1], err)
+	}
+	return err
+}
+
+func unwrap(msg jetstream.Msg) (raw rawMessage, deliveries uint64) {
+	raw = rawMessage{subject: msg.Subject(), payload: msg.Data(), receivedAt: time.Now()}
+	if metadata, err := msg.Metadata(); err == nil {
+		raw.receivedAt, deliveries = metadata.Timestamp, metadata.NumDelivered
+	}
+	return raw, deliveries
+}
+
+// settle tells the broker whether messages have landed. It ignores errors, since they only bring a message again.
+func (in *ingester) settle(messages []jetstream.Msg, landErr error) {
+	for _, msg := range messages {
+		if landErr == nil {
 			_ = msg.Ack()
 		} else {
 			_ = msg.Nak()
 		}
 	}
-	if err == nil {
-		lag := time.Since(delivered[0].receivedAt)
+
+	if landErr == nil && len(messages) > 0 {
+		oldest, _ := unwrap(messages[0])
+		lag := time.Since(oldest.receivedAt)
 		in.metrics.lag.Observe(lag.Seconds())
 		in.refresh.Landed(lag > behindAfter)
 	}
-	return err
 }
 
 // handBack returns the messages that were read ahead, so that another ingester gets them at once.

@@ -1,8 +1,12 @@
 package ingest
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/schema"
@@ -30,6 +34,18 @@ func EmptyRecord(kind string) schema.Record { return kinds[kind].record }
 // FilledColumns names all that the record's row holds: its fields, the envelope, the keys and what its adapter adds.
 func FilledColumns(batch schema.Batch, record schema.Record) ([]string, error) {
 	m := message{batch: batch, from: schema.Subject{Host: bus.WatcherHost("slurm")}} // which may send any kind
+	m.receivedAt = batch.Wall
 	r, err := m.rowOf(record, m.envelope(), kinds[record.Kind()].adapt)
 	return slices.Collect(maps.Keys(r)), err
+}
+
+// RunWithin is Run with another limit on the time that a message may take.
+func RunWithin(ctx context.Context, conn *nats.Conn, config Config, limit time.Duration) error {
+	in, err := open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer in.close()
+	in.workLimit = limit
+	return in.run(ctx, conn)
 }

@@ -15,8 +15,9 @@ import (
 // fleetGauges asks Postgres and the broker at each scrape, so that one
 // ingester can be watched in place of a thousand collectors.
 type fleetGauges struct {
-	in   *ingester
-	conn *nats.Conn
+	in     *ingester
+	conn   *nats.Conn
+	health *health
 }
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -26,8 +27,10 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 var gauges = map[string]*prometheus.Desc{
 	"postgres_up": gauge("postgres_up",
 		"1 while Postgres can be reached and has this release's schema."),
+	"streams_up": gauge("streams_up",
+		"1 while the broker's streams have a leader and a quorum, and take messages."),
 	"hosts": gauge("hosts",
-		"Hosts that are reporting, silent for up to a week, or failing to read a source.", "state"),
+		"Hosts that are reporting, silent for up to a week, unknown, or failing to read a source.", "state"),
 	"dropped_messages": gauge("dropped_messages",
 		"Messages that any collector ever lost to a full or damaged spool.", "lane"),
 	"quarantined_messages": gauge("quarantined_messages",
@@ -60,6 +63,12 @@ type setGauge func(name string, value float64, labels ...string)
 func (f fleetGauges) askBroker(set setGauge) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
+
+	if !f.health.brokerWorks.Load() {
+		set("streams_up", 0)
+		return
+	}
+	set("streams_up", 1)
 
 	for _, lane := range bus.Lanes {
 		state, err := bus.Backlog(ctx, f.conn, lane)

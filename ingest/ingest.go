@@ -10,12 +10,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
+	"github.com/gpuledger/gpuledger/ingest/internal/demangler"
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/refresh"
 	"github.com/gpuledger/gpuledger/migrations"
@@ -48,11 +50,17 @@ func (c Config) Defaults() Config {
 
 type ingester struct {
 	Config
-	pool          *pgxpool.Pool
-	statements    map[string]statement // by table
-	refresh       *refresh.Worker
-	metrics       metrics
-	quarantineLog rate.Sometimes // the quarantine tells of each message, so the log does only now and then
+	pool       *pgxpool.Pool
+	statements map[string]statement // by table
+	refresh    *refresh.Worker
+	metrics    metrics
+	demangler  demangler.Demangler
+	gaps       gaps
+	suspects   sync.Mutex    // held while one is landed
+	workLimit  time.Duration // tests shorten it
+
+	// Views and metrics tell of each case, so the log does only now and then.
+	quarantineLog, resendLog, demangleLog rate.Sometimes
 }
 
 // Run ingests until ctx ends. Once started, it waits out any outage of NATS or Postgres.
@@ -61,12 +69,20 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 	if err != nil {
 		return err
 	}
-	defer in.pool.Close()
+	defer in.close()
+	return in.run(ctx, conn)
+}
+
+func (in *ingester) run(ctx context.Context, conn *nats.Conn) (err error) {
 	if err := in.keepDays(ctx); err != nil {
-		return fmt.Errorf("make today's partitions: %w", err)
+		return fmt.Errorf("start the ingester: make today's partitions: %w", err)
 	}
-	if config.Metrics != nil {
-		config.Metrics.MustRegister(fleetGauges{in, conn})
+	health := &health{in: in, conn: conn, id: uuid.New()}
+	if err := health.announce(ctx); err != nil {
+		return fmt.Errorf("start the ingester: %w", err)
+	}
+	if in.Metrics != nil {
+		in.Metrics.MustRegister(fleetGauges{in, conn, health})
 	}
 
 	in.refresh, err = refresh.Open(ctx, refresh.Config{
@@ -77,7 +93,7 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 		Skipped:  in.metrics.failures.WithLabelValues("rule"),
 	})
 	if err != nil {
-		return fmt.Errorf("start the refresh: %w", err)
+		return fmt.Errorf("start the ingester's refresh: %w", err)
 	}
 	defer in.refresh.Close()
 
@@ -87,8 +103,17 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 	}
 	parts.Go(func() { in.refresh.Run(ctx) })
 	parts.Go(func() { in.keepHouse(ctx) })
+	parts.Go(func() { health.keepReporting(ctx) })
+	parts.Go(func() {
+		in.repeat(ctx, "ask for lost facts", gapsEvery, func(ctx context.Context) error { return in.heal(ctx, conn) })
+	})
 	parts.Wait()
 	return nil
+}
+
+func (in *ingester) close() {
+	in.demangler.Close()
+	in.pool.Close()
 }
 
 func open(ctx context.Context, config Config) (*ingester, error) {
@@ -99,7 +124,7 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the database URL: %w", err)
 	}
-	settings.MaxConns = int32(len(bus.Lanes) + 2) // and housekeeping and metrics
+	settings.MaxConns = int32(len(bus.Lanes) + 2) // and two that housekeeping, health and metrics share
 	settings.ConnConfig.ConnectTimeout = cmp.Or(settings.ConnConfig.ConnectTimeout, 10*time.Second)
 	settings.AfterConnect = prepareConnection
 	// Compiling a query takes longer than any of these run. An acknowledged message must survive
@@ -111,7 +136,9 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 		settings.ConnConfig.RuntimeParams[name] = cmp.Or(settings.ConnConfig.RuntimeParams[name], value)
 	}
 
-	in := &ingester{Config: config.Defaults(), metrics: newMetrics(config.Metrics)}
+	in := &ingester{Config: config.Defaults(), metrics: newMetrics(config.Metrics), workLimit: workLimit}
+	in.resendLog.Interval = time.Minute
+	in.demangleLog.Interval = time.Minute
 	in.quarantineLog.Interval = time.Minute
 	in.pool, err = pgxpool.NewWithConfig(ctx, settings)
 	if err != nil {

@@ -20,10 +20,11 @@ func TestMain(m *testing.M) { stacktest.Main(m) }
 
 var orders = flag.Uint64("orders", 2, "how many seeded orders to try")
 
-// contents is every row of every view, less the times of arrival.
+// contents is every row of every view, less the times of arrival and the pipeline's own state.
 func contents(s *stacktest.Stack) map[string][]string {
 	all := map[string][]string{}
-	for _, view := range s.Rows("SELECT viewname FROM pg_views WHERE schemaname = 'public'") {
+	const views = "SELECT viewname FROM pg_views WHERE schemaname = 'public' AND viewname <> 'pipeline_health'"
+	for _, view := range s.Rows(views) {
 		all[view] = s.Rows("SELECT (to_jsonb(v.*) - '{received_at,lag}'::text[])::text FROM " + pgx.Identifier{view}.Sanitize() + " v ORDER BY 1")
 	}
 	return all

@@ -61,7 +61,7 @@ var kinds = byName(
 
 	// Kernel timings, from the probe or from a trace.
 	kindOf(adaptKernel,
-		table{name: "ledger.kernel", key: []string{"kernel_key"}}),
+		table{name: "ledger.kernel", statement: "name_kernel"}),
 	kindOf(adaptLaunches,
 		table{name: "ledger.launches"}),
 	kindOf(adaptTotals,
@@ -88,7 +88,7 @@ var kinds = byName(
 	kindOf(fromWatcher[schema.Offer],
 		table{name: "ledger.offer", key: []string{"cluster", "scheduler", "node", "read_at"}},
 		table{name: "ledger.latest_offer", key: []string{"cluster", "scheduler", "node"}, order: []string{"read_at"}}),
-	kindOf(fromWatcher[schema.Poll],
+	kindOf(adaptPoll,
 		table{name: "ledger.watch", key: []string{"run_id", "cluster"}, order: bySequence},
 		marks),
 )

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -26,9 +24,21 @@ func adaptKernel(kernel schema.Kernel, r row) error {
 
 	// Profilers name a kernel by its descriptor's symbol, which ends in .kd.
 	name := strings.TrimSuffix(kernel.Name, " [clone .kd]")
-	name = strings.TrimSuffix(name, ".kd")
-	r["demangled"] = schema.Text(demangle.Filter(name, demangle.MaxLength(14)))
+	r["demangled"] = strings.TrimSuffix(name, ".kd")
 	return nil
+}
+
+// demangle finishes the rows of adaptKernel.
+func (in *ingester) demangle(m *message) {
+	for _, r := range m.rows {
+		name, err := in.demangler.Name(m.from.Origin(), r["demangled"].(string))
+		r["demangled"] = schema.Text(name)
+		if in.metrics.count("demangle", err) != nil {
+			in.demangleLog.Do(func() {
+				in.Logger.Warn("a kernel's name is kept mangled", "host", m.from.Host, "error", err)
+			})
+		}
+	}
 }
 
 func adaptLaunches(launches schema.Launches, r row) error {

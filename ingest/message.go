@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -25,6 +26,33 @@ type message struct {
 	hostKey uuid.UUID
 	batch   schema.Batch
 	rows    []row
+
+	followsGap bool // it is a fact, and an earlier one of its run has not landed
+}
+
+// decode gives up on a message that takes too long. The work cannot be stopped, but it holds nothing up.
+func (in *ingester) decode(ctx context.Context, raw rawMessage) (*message, error) {
+	type result struct {
+		m   *message
+		err error
+	}
+	done := make(chan result, 1)
+	go func() {
+		m, err := raw.decode()
+		done <- result{m, err}
+	}()
+
+	select {
+	case r := <-done:
+		if r.err == nil && r.m.from.Kind == (schema.Kernel{}).Kind() {
+			in.demangle(r.m)
+		}
+		return r.m, r.err
+	case <-time.After(in.workLimit):
+		return nil, fmt.Errorf("%w to read: over %s", errTooSlow, in.workLimit)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func (raw rawMessage) decode() (_ *message, err error) {
@@ -85,9 +113,22 @@ func (m *message) envelope() row {
 		"stored_on":   storedOn(m.from.Lane),
 	}
 	if !m.batch.Wall.IsZero() {
-		r["read_at"] = m.batch.Wall
+		r["host_read_at"] = m.batch.Wall
+		r["read_at"] = r.bounded(m.batch.Wall)
 	}
 	return r
+}
+
+// clockSlack is how far a sender's clock may be ahead of the broker's. rules.clock_slack has the same.
+const clockSlack = time.Minute
+
+// bounded replaces a sender's time by the broker's if it cannot be true, since nothing is sent before it is read.
+func (r row) bounded(at time.Time) time.Time {
+	receivedAt := r["received_at"].(time.Time)
+	if r["lane"] != string(schema.Import) && at.Sub(receivedAt) > clockSlack {
+		return receivedAt
+	}
+	return at
 }
 
 // addKeys names the process and the topology that a row speaks of. Both keys include the

@@ -8,6 +8,7 @@ import (
 type metrics struct {
 	messages, failures, refresh *prometheus.CounterVec
 	lag                         prometheus.Histogram
+	resends                     prometheus.Counter
 }
 
 func newMetrics(registry prometheus.Registerer) metrics {
@@ -24,8 +25,12 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		messages: counter("messages_total", "Messages taken from the broker.",
 			"outcome", "stored", "duplicate", "quarantined"),
 		failures: counter("failures_total", "Failed tries, and data that a rule failed on.",
-			"step", "store", "refresh", "housekeeping", "rule"),
+			"step", "store", "refresh", "housekeeping", "rule", "demangle"),
 		refresh: counter("refresh_seconds_total", "Time spent deriving the caches.", "script"),
+		resends: factory.NewCounter(prometheus.CounterOpts{
+			Name: "gpuledger_ingest_resends_total",
+			Help: "Requests for the whole state of a sender whose facts were lost.",
+		}),
 		lag: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "gpuledger_ingest_lag_seconds",
 			Help:    "From the broker to the commit, for the oldest message of each transaction.",

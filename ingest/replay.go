@@ -15,7 +15,7 @@ func Replay(ctx context.Context, config Config, prefix string) (stored, refused 
 	if err != nil {
 		return 0, 0, err
 	}
-	defer in.pool.Close()
+	defer in.close()
 
 	var key uuid.UUID
 	for {
@@ -29,7 +29,7 @@ func Replay(ctx context.Context, config Config, prefix string) (stored, refused 
 			return stored, refused, err
 		}
 
-		m, fault := raw.decode()
+		m, fault := in.decode(ctx, raw)
 		if fault == nil {
 			fault = in.store(ctx, []*message{m})
 			if fault != nil && !isBadData(fault) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -24,7 +25,10 @@ func (in *ingester) land(ctx context.Context, delivered []rawMessage) error {
 	var group []*message
 	rows := 0
 	for _, raw := range delivered {
-		m, fault := raw.decode()
+		m, fault := in.decode(ctx, raw)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		if fault != nil {
 			if err := in.quarantine(ctx, raw, fault); err != nil {
 				return err
@@ -54,12 +58,15 @@ func inLockOrder(messages []*message) []*message {
 	return messages
 }
 
-// storeOrQuarantine halves a group that Postgres refuses, until it has the message at fault.
+// storeOrQuarantine divides a group that Postgres refuses or takes too long over, until it has the message at fault.
 func (in *ingester) storeOrQuarantine(ctx context.Context, messages []*message) error {
 	if len(messages) == 0 {
 		return nil
 	}
 	err := in.store(ctx, messages)
+	if errors.Is(err, errTooSlow) && len(messages) == 1 {
+		err = in.store(ctx, messages) // the connection may have been at fault, and this is another
+	}
 	if !isBadData(err) {
 		return err
 	}
@@ -67,15 +74,26 @@ func (in *ingester) storeOrQuarantine(ctx context.Context, messages []*message) 
 		return in.quarantine(ctx, messages[0].rawMessage, err)
 	}
 
-	half := len(messages) / 2
-	if err := in.storeOrQuarantine(ctx, messages[:half]); err != nil {
-		return err
+	size := (len(messages) + 1) / 2
+	if errors.Is(err, errTooSlow) {
+		size = 1 // each halving would take as long again
 	}
-	return in.storeOrQuarantine(ctx, messages[half:])
+	for part := range slices.Chunk(messages, size) {
+		if err := in.storeOrQuarantine(ctx, part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // storeTimeout gives up on a connection that has gone dead without a word.
 const storeTimeout = 2 * time.Minute
+
+// workLimit is the time that a message may take to decode, and a group's rows to write. The largest take a second.
+// A wait for a lock fails sooner, and is not held against the messages.
+const workLimit = 20 * time.Second
+
+var errTooSlow = errors.New("it takes too long")
 
 // store enters messages in the ledger and writes the rows of the new ones, in one transaction.
 func (in *ingester) store(ctx context.Context, messages []*message) error {
@@ -98,6 +116,11 @@ func (in *ingester) store(ctx context.Context, messages []*message) error {
 		return err
 	}
 
+	for _, m := range fresh {
+		if m.followsGap {
+			in.gaps.note(m)
+		}
+	}
 	in.metrics.messages.WithLabelValues("stored").Add(float64(len(fresh)))
 	in.metrics.messages.WithLabelValues("duplicate").Add(float64(len(messages) - len(fresh)))
 	return nil
@@ -110,11 +133,12 @@ func claim(ctx context.Context, tx pgx.Tx, messages []*message) (fresh []*messag
 	for _, m := range messages {
 		lane := string(m.from.Lane)
 		query := claims.Queue(text, m.hostKey, m.from.Cluster, m.from.Host, m.batch.RunID, lane, m.batch.Seq)
-		query.Exec(func(tag pgconn.CommandTag) error {
-			if tag.RowsAffected() > 0 {
+		query.Query(func(rows pgx.Rows) error {
+			_, err := pgx.ForEachRow(rows, []any{&m.followsGap}, func() error {
 				fresh = append(fresh, m)
-			}
-			return nil
+				return nil
+			})
+			return err
 		})
 	}
 	err = sendBatch(ctx, tx.Conn(), &claims)
@@ -122,6 +146,11 @@ func claim(ctx context.Context, tx pgx.Tx, messages []*message) (fresh []*messag
 }
 
 func (in *ingester) writeRows(ctx context.Context, tx pgx.Tx, messages []*message) error {
+	// This cannot be part of the batch, whose statements already take their locks as they are prepared.
+	if _, err := tx.Exec(ctx, fmt.Sprint("SET LOCAL lock_timeout = ", in.workLimit.Milliseconds()/4)); err != nil {
+		return err
+	}
+
 	var inserts pgx.Batch
 	for _, m := range messages {
 		for _, t := range kinds[m.from.Kind].tables {
@@ -130,7 +159,14 @@ func (in *ingester) writeRows(ctx context.Context, tx pgx.Tx, messages []*messag
 			}
 		}
 	}
-	return sendBatch(ctx, tx.Conn(), &inserts)
+
+	writing, cancel := context.WithTimeoutCause(ctx, in.workLimit, errTooSlow)
+	defer cancel()
+	err := sendBatch(writing, tx.Conn(), &inserts)
+	if err != nil && errors.Is(context.Cause(writing), errTooSlow) {
+		return fmt.Errorf("%w to store: over %s", errTooSlow, in.workLimit)
+	}
+	return err
 }
 
 // An unfitValueError is pgx's own refusal of a value that does not fit its column.
@@ -167,5 +203,5 @@ func (in *ingester) quarantine(ctx context.Context, raw rawMessage, reason error
 // isBadData tells an error that the same data would cause again from one that may pass.
 func isBadData(err error) bool {
 	_, isUnfit := errors.AsType[unfitValueError](err)
-	return isUnfit || pgerror.IsBadData(err)
+	return isUnfit || errors.Is(err, errTooSlow) || pgerror.IsBadData(err)
 }

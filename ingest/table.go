@@ -31,6 +31,8 @@ type table struct {
 	// With no order the first stays, and with no key every row is added.
 	key   []string
 	order []string
+	// statement names a file of sql/ that stores a row in some other way. It gets the table's columns in order.
+	statement string
 }
 
 type statement struct {
@@ -53,6 +55,10 @@ func loadStatements(ctx context.Context, pool *pgxpool.Pool) (map[string]stateme
 }
 
 func (t table) insert(columns []string) string {
+	if t.statement != "" {
+		return sql(t.statement)
+	}
+
 	parameters := make([]string, len(columns))
 	for i := range parameters {
 		parameters[i] = fmt.Sprint("$", i+1)

@@ -125,6 +125,7 @@ func TestTotalsSurviveTheCollectorsRestart(t *testing.T) {
 	p.Eventually("SELECT count(*) FROM processes", "1")
 	stop()
 	p.collect()
+	p.Eventually("SELECT count(*) FROM collector_runs", "2") // an exit waits only a second for a collector
 	equal(t, "exit status", resume(), 0)
 	p.Eventually("SELECT finished, calls, timed FROM probe_sessions", "t|200|200")
 	p.Wait()

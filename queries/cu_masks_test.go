@@ -189,7 +189,8 @@ func TestNoSettingMakesTheseRulesFail(t *testing.T) {
 	s.Expect(`SELECT bool_and(coalesce(enabled_cus BETWEEN 0 AND cus, problem IS NOT NULL))
 		FROM noise, unnest('{HSA_CU_MASK,ROC_GLOBAL_CU_MASK}'::text[]) name, unnest('{38,304}'::int[]) cus,
 			rules.cu_mask(jsonb_build_object(name, text),
-				CASE cus WHEN 38 THEN 'gfx1100' ELSE 'gfx942' END, cus, 0, 8, cus, NULL)`, "t")
+				CASE cus WHEN 38 THEN 'gfx1100' ELSE 'gfx942' END, cus, 0, cus,
+				rules.hsa_cu_masks(text, 8, cus), NULL)`, "t")
 	s.Expect(`SELECT count(*) = (SELECT count(*) FROM noise),
 			count(compatible_targets(text)) > 0, bool_and(match IS NOT NULL)
 		FROM noise, rules.code_target(text, ARRAY[text], length(text) % 2 = 0, text, false),

@@ -40,7 +40,7 @@ func Stages() []Stage {
 			steps(jobsStage, "layout booked_hours recount kernels pace programs workers"),
 			steps(jobsStage, "handover dirt last_memory stalls page_faults faults throttling"),
 			jobFindings(),
-			steps(jobsStage, "causes judgements"))),
+			steps(jobsStage, "twins causes judgements"))),
 		stage(hostsStage, "taken_host", steps(hostsStage, `
 			coverage stale_processes new_stretches store_stretches
 			hours holds amounts sample_windows readings load memory store_hours totals

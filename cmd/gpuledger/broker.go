@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/bus/broker"
 )
 
 func brokerCommand(*shared) *cobra.Command {
@@ -20,33 +22,40 @@ func brokerCommand(*shared) *cobra.Command {
 		Example: "  SERVER_KEY=/etc/gpuledger/server.key gpuledger broker /etc/gpuledger/nats.conf",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := server.ProcessConfigFile(args[0])
-			if err != nil {
-				return fmt.Errorf("read %s: %w", args[0], err)
-			}
-			options.NoSigs = true
-			broker, err := server.NewServer(options)
-			if err != nil {
-				return fmt.Errorf("start NATS: %w", err)
-			}
-
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
-			broker.ConfigureLogger()
-			broker.Start()
+			running, err := broker.Start(func() (*server.Server, error) { return startNATS(args[0]) })
+			if err != nil {
+				return err
+			}
+			defer running.Stop()
 
 			for {
 				select {
 				case <-hangUps:
-					if err := broker.Reload(); err != nil {
+					if err := running.Reload(); err != nil {
 						slog.Error("the broker keeps its earlier configuration", "error", err)
 					}
 				case <-cmd.Context().Done():
-					broker.Shutdown()
-					broker.WaitForShutdown()
 					return nil
 				}
 			}
 		},
 	}
+}
+
+func startNATS(configFile string) (*server.Server, error) {
+	options, err := server.ProcessConfigFile(configFile)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", configFile, err)
+	}
+	options.NoSigs = true
+	nats, err := server.NewServer(options)
+	if err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
+	}
+
+	nats.ConfigureLogger()
+	nats.Start()
+	return nats, nil
 }

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -55,9 +56,17 @@ var commands = []func(*shared) *cobra.Command{
 // secret matches a URL's login or a key's seed, which an error quotes when it was typed in the wrong place.
 var secret = regexp.MustCompile(`(://)\S*(@)|\bSU[A-Z2-7]{56}\b`)
 
+// stopLimit ends a process that a signal has not. Nothing is lost by it, as nothing is by SIGKILL.
+const stopLimit = 15 * time.Second
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	context.AfterFunc(ctx, func() {
+		stop() // a second signal ends the program at once
+		time.Sleep(stopLimit)
+		fmt.Fprintln(os.Stderr, "gpuledger: gave up on a clean stop after", stopLimit)
+		os.Exit(1)
+	})
 	if err := newRoot().ExecuteContext(ctx); err != nil {
 		redacted := secret.ReplaceAllString(err.Error(), "${1}xxxxx$2")
 		for line := range strings.Lines(redacted) {
@@ -110,7 +119,7 @@ func setUpLog(format string, level slog.Level) error {
 	case "text":
 		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, options)))
 	case "json":
-		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, options)))
+		slog.SetDefault(slog.New(slog.NewJSONHandler(terminal.JSON(os.Stderr), options)))
 	default:
 		return errors.New("--log-format must be text or json")
 	}

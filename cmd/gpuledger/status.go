@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,49 +19,73 @@ func statusCommand(s *shared) *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:     "status",
-		Short:   "Show hosts, lag, drops and quarantine",
+		Short:   "Show the pipeline's health, hosts, lag, drops and quarantine",
 		Example: "  gpuledger status\n  gpuledger collect --once && gpuledger status --wait",
 		Args:    cobra.NoArgs,
 	}
-	show := func(ctx context.Context) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if wait {
+			if err := s.awaitPipeline(cmd.Context(), timeout); err != nil {
+				return err
+			}
+		}
+
+		ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+		defer cancel()
 		db, err := s.connectDatabase(ctx, local.Reader)
 		if err != nil {
 			return err
 		}
 		defer db.Close(ctx)
+		conn, connectErr := s.connectNATS()
+		if connectErr == nil {
+			defer conn.Close()
+		}
 
-		conn, err := s.connectNATS()
-		if err != nil && !wait {
-			return errors.Join(status.Print(ctx, cmd.OutOrStdout(), nil, db), err)
-		}
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-
-		if wait {
-			if err := status.Wait(ctx, conn, db); err != nil {
-				return err
-			}
-		}
 		s.printStackLink(cmd.OutOrStdout())
-		return status.Print(ctx, cmd.OutOrStdout(), conn, db)
-	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
-		defer cancel()
-		for {
-			err := show(ctx)
-			if err == nil || !wait {
-				return err
-			}
-			if !outage.Sleep(ctx, 100*time.Millisecond) {
-				return fmt.Errorf("gave up waiting: %w", err)
-			}
-		}
+		return errors.Join(status.Print(ctx, cmd.OutOrStdout(), conn, db), connectErr)
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false,
 		"first wait until the stack is up and all that was published can be queried")
 	cmd.Flags().DurationVar(&timeout, "timeout", 100*time.Second, "the time limit")
 	return cmd
+}
+
+// awaitPipeline tries until every part works and all that was published can be queried.
+func (s *shared) awaitPipeline(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+
+	var reason error
+	for {
+		err := s.catchUp(ctx)
+		if err == nil {
+			return nil
+		}
+		if reason == nil || ctx.Err() == nil || !errors.Is(err, ctx.Err()) { // a try that was cut short tells nothing
+			reason = err
+		}
+		if !outage.Sleep(ctx, 100*time.Millisecond) {
+			return fmt.Errorf("gave up waiting: %w", reason)
+		}
+	}
+}
+
+func (s *shared) catchUp(ctx context.Context) error {
+	db, err := s.connectDatabase(ctx, local.Reader)
+	if err != nil {
+		return err
+	}
+	defer db.Close(ctx)
+	conn, err := s.connectNATS()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	health, err := status.Check(ctx, conn, db)
+	if err := cmp.Or(err, health.Failure); err != nil {
+		return err
+	}
+	return status.Wait(ctx, conn, db)
 }

@@ -1,7 +1,8 @@
 -- # Hosts
--- A host is silent after three minutes with no fresh heartbeat. After 30 days it has left the fleet.
+-- A host is silent after three minutes with no fresh heartbeat, and unknown if the pipeline could not have heard it.
 SELECT count(*) FILTER (WHERE state = 'reporting') AS "Reporting",
     count(*) FILTER (WHERE state = 'silent') AS "Silent",
+    count(*) FILTER (WHERE state = 'unknown') AS "Unknown",
     count(*) FILTER (WHERE failing_sources <> '{}') AS "With a failing source"
 FROM hosts WHERE NOT rules.is_retired(last_heartbeat_at);
 

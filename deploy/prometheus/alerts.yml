@@ -1,4 +1,4 @@
-# Example rules. All but the last two need only the ingesters to be scraped (--metrics-listen).
+# Example rules. All but the last three need only the ingesters to be scraped (--metrics-listen).
 # Every ingester reports the fleet's gauges, hence max.
 groups:
   - name: gpuledger
@@ -15,6 +15,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot use the broker or Postgres. Its log says why."
+      - alert: GpuledgerBrokerFailing
+        expr: max(gpuledger_streams_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The broker stores nothing. It is down, has no quorum or has a full disk. Run gpuledger status.
       - alert: GpuledgerIngestBehind
         expr: max by (lane) (gpuledger_stream_lag_seconds) > 300
         for: 5m
@@ -55,7 +61,7 @@ groups:
         annotations:
           summary: "Collectors dropped {{ $labels.lane }} messages. See the view collector_runs."
       - alert: GpuledgerHostsUnwell
-        expr: max by (state) (gpuledger_hosts{state=~"silent|failing"}) > 0
+        expr: max by (state) (gpuledger_hosts{state=~"silent|unknown|failing"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -66,6 +72,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} gets no whole answer from its scheduler. Run gpuledger status."
+      - alert: GpuledgerCannotPublish
+        expr: count(gpuledger_publish_up == 0) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The broker takes nothing from {{ $value }} collectors or watchers. Their logs say why."
       - alert: GpuledgerCollectorStuck
         expr: gpuledger_collector_up == 0 or gpuledger_collector_spool_bytes > 128 * 2^20
         for: 10m

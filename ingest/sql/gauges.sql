@@ -6,7 +6,7 @@ WITH host AS MATERIALIZED ( -- so that the view is read once for all the gauges
     FROM hosts
 )
 SELECT 'hosts', ARRAY[wanted], (SELECT count(*) FROM host WHERE state = wanted)::float8
-FROM unnest('{reporting,silent}'::text[]) wanted
+FROM unnest('{reporting,silent,unknown}'::text[]) wanted
 UNION ALL
 SELECT 'hosts', '{failing}', count(*) FROM host WHERE state = 'reporting' AND failing_sources <> '{}'
 UNION ALL

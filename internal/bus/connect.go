@@ -25,11 +25,13 @@ type Access struct {
 
 // Inbox is where a collector's acknowledgements arrive. Its credential may read no other.
 func Inbox(cluster, host string) string {
-	return "_INBOX_gpuledger." + schema.Subject{Cluster: cluster, Host: host}.Origin()
+	return inboxRoot + "." + schema.Subject{Cluster: cluster, Host: host}.Origin()
 }
 
+const inboxRoot = "_INBOX_gpuledger"
+
 // KeyInbox is where answers arrive for a credential that is no node's, given its public key.
-func KeyInbox(publicKey string) string { return "_INBOX_gpuledger_" + publicKey }
+func KeyInbox(publicKey string) string { return inboxRoot + "_" + publicKey }
 
 // Connect returns a connection that reconnects for ever.
 func Connect(access Access, options ...nats.Option) (*nats.Conn, error) {

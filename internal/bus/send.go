@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/schema"
@@ -61,7 +63,9 @@ func (s *Spool) sendOldest(ctx context.Context, conn *nats.Conn, lane schema.Lan
 	subject, message, damage := readSpooled(s.path(lane, file.number))
 	switch {
 	case damage == nil:
-		if err := Publish(ctx, conn, subject, message); err != nil {
+		err := Publish(ctx, conn, subject, message)
+		s.queues[lane].isRefused.Store(err != nil)
+		if err != nil {
 			return err
 		}
 	case !errors.Is(damage, errTorn) && !errors.Is(damage, fs.ErrNotExist) && !errors.Is(damage, syscall.EIO):
@@ -79,6 +83,19 @@ func (s *Spool) sendOldest(ctx context.Context, conn *nats.Conn, lane schema.Lan
 	}
 	s.remove(lane)
 	return nil
+}
+
+// Expose registers the gauge that tells whether the broker takes the spool's messages. The registry may be nil.
+func (s *Spool) Expose(registry prometheus.Registerer) {
+	options := prometheus.GaugeOpts{Name: "gpuledger_publish_up", Help: "1 while the broker takes what is sent to it."}
+	promauto.With(registry).NewGaugeFunc(options, func() float64 {
+		for lane, q := range s.queues {
+			if _, waiting := s.oldest(lane); waiting && q.isRefused.Load() {
+				return 0
+			}
+		}
+		return 1
+	})
 }
 
 // Drain returns when Send has emptied the spool.

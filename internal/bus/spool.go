@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/google/uuid"
@@ -42,6 +43,8 @@ type queue struct {
 	bytes int64
 	last  int64
 	added chan struct{}
+
+	isRefused atomic.Bool // the last try to publish failed
 }
 
 type spooled struct{ number, bytes int64 }

@@ -84,6 +84,9 @@ const (
 	requestTimeout = 5 * time.Second
 )
 
+// ErrUnreachable means that there is no connection to a broker at the moment.
+var ErrUnreachable = errors.New("the broker cannot be reached")
+
 // Publish returns when the broker has stored the message.
 func Publish(ctx context.Context, conn *nats.Conn, subject string, message []byte) error {
 	js, err := jetstream.New(conn)
@@ -102,7 +105,7 @@ func Publish(ctx context.Context, conn *nats.Conn, subject string, message []byt
 	case errors.Is(err, nats.ErrMaxPayload):
 		err = fmt.Errorf("%w: raise the broker's max_payload to 1MB", err)
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
-		err = errors.New("the broker cannot be reached")
+		err = ErrUnreachable
 	}
 	return fmt.Errorf("publish %s: %w", subject, explain(conn, err))
 }
@@ -111,6 +114,11 @@ func Publish(ctx context.Context, conn *nats.Conn, subject string, message []byt
 type Waiting struct {
 	jetstream.StreamState
 	MaxBytes int64
+	Copies   int // how many brokers should hold it
+	Created  time.Time
+	Now      time.Time // by the broker's clock, like the other times
+
+	followers []*jetstream.PeerInfo
 }
 
 // Backlog returns what waits in a lane's stream.
@@ -127,7 +135,17 @@ func Backlog(ctx context.Context, conn *nats.Conn, lane schema.Lane) (Waiting, e
 	}
 
 	info := stream.CachedInfo()
-	waiting := Waiting{StreamState: info.State, MaxBytes: info.Config.MaxBytes}
+	waiting := Waiting{
+		StreamState: info.State, MaxBytes: info.Config.MaxBytes, Copies: info.Config.Replicas,
+		Created: info.Created, Now: info.TimeStamp,
+	}
+	if info.Cluster != nil && waiting.Copies > 1 {
+		if info.Cluster.Leader == "" {
+			return Waiting{}, fmt.Errorf("stream %s has no leader: most of its %d brokers must be up for a quorum",
+				StreamName(lane), waiting.Copies)
+		}
+		waiting.followers = info.Cluster.Replicas
+	}
 	if waiting.Msgs > 0 && time.Since(waiting.FirstTime) > 2*time.Second {
 		waiting.skipAcknowledged(ctx, stream)
 	}
@@ -150,6 +168,19 @@ func (w *Waiting) skipAcknowledged(ctx context.Context, stream jetstream.Stream)
 			w.FirstTime = *info.AckFloor.Last
 		}
 	}
+}
+
+// AwaitStored returns once an ingester has stored all that a lane's stream held when it was called.
+func AwaitStored(ctx context.Context, conn *nats.Conn, lane schema.Lane, poll time.Duration) error {
+	state, err := Backlog(ctx, conn, lane)
+	last := state.LastSeq
+	for err == nil && state.Msgs > 0 && state.FirstSeq <= last {
+		if !outage.Sleep(ctx, poll) {
+			return fmt.Errorf("%d %s messages still wait for an ingester", state.Msgs, lane)
+		}
+		state, err = Backlog(ctx, conn, lane)
+	}
+	return err
 }
 
 // AwaitStreams returns when an ingester has set up every stream.

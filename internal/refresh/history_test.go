@@ -74,9 +74,9 @@ func TestHistoryGoesNewestFirstAndBehindNewJobs(t *testing.T) {
 	s.Expect("SELECT oldest_at IS NOT NULL, oldest_queued_at, old_rules_before <= now() FROM refresh_backlog",
 		"t|NULL|t")
 	var printed strings.Builder
-	s.Must(status.Print(t.Context(), &printed, s.NATS, s.Reader))
+	err := status.Print(t.Context(), &printed, s.NATS, s.Reader) // it fails, as this test has no ingester
 	if !strings.Contains(printed.String(), "new rules have yet to reach the time before") {
-		t.Errorf("status says:\n%s", &printed)
+		t.Errorf("status gives %v, and says:\n%s", err, &printed)
 	}
 
 	const doneSQL = "SELECT string_agg(job_id, ' ' ORDER BY job_id) FROM jobs WHERE process_count = 1"

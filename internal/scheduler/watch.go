@@ -24,6 +24,11 @@ type Source interface {
 	Poll(ctx context.Context) (Listing, error)
 }
 
+// A Rewinder is a Source that can tell again of the jobs that have ended since some time.
+type Rewinder interface {
+	Rewind(to time.Time) error
+}
+
 // A Listing is all that a scheduler lists at one moment. Its records are never changed afterwards.
 type Listing struct {
 	Jobs  []*schema.Accounting
@@ -68,6 +73,7 @@ type watcher struct {
 	Config
 	source  Source
 	sender  *sender
+	resends *bus.Resends
 	changes *changes
 	beat    schema.Poll
 	metrics metrics
@@ -85,6 +91,12 @@ func Run(ctx context.Context, conn *nats.Conn, config Config, source Source) err
 		return err
 	}
 	defer spool.Close()
+	spool.Expose(config.Metrics)
+	resends, err := bus.ListenForResends(conn, config.Cluster, config.subject().Host)
+	if err != nil {
+		return fmt.Errorf("listen to the ingesters: %w", err)
+	}
+	defer resends.Close()
 
 	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
@@ -96,6 +108,7 @@ func Run(ctx context.Context, conn *nats.Conn, config Config, source Source) err
 		Config:  config,
 		source:  source,
 		sender:  &sender{conn: conn, spool: spool, subject: config.subject()},
+		resends: resends,
 		metrics: newMetrics(config.Metrics, spool),
 	}
 	if config.Once {
@@ -138,8 +151,14 @@ func (w *watcher) poll(ctx context.Context) error {
 	if !w.sender.spool.HasRoomForFacts() {
 		return errors.New("the spool is half full, so the scheduler is not asked until the broker has taken some of it")
 	}
-	if w.changes == nil || w.sender.hasLostMessages() {
+	request, isAskedFor := w.resends.Due(w.sender.run)
+	if w.changes == nil || w.sender.hasLostMessages() || isAskedFor {
 		w.startRun()
+	}
+	if source, canRewind := w.source.(Rewinder); canRewind && isAskedFor && request.Since != nil {
+		if err := source.Rewind(*request.Since); err != nil {
+			w.Logger.Warn("jobs that ended while facts were lost are not sent again", "error", err)
+		}
 	}
 
 	began := time.Now()

@@ -7,6 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/gpuledger/gpuledger/ingest"
+	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 	"github.com/gpuledger/gpuledger/internal/read/status"
 	"github.com/gpuledger/gpuledger/internal/scheduler"
@@ -173,4 +177,41 @@ func TestOnlyAWatcherSpeaksForNodes(t *testing.T) {
 	s.Collect(h)
 	s.Expect("SELECT node FROM host_offers")
 	s.Expect("SELECT reason LIKE '%only a scheduler''s watcher%' FROM quarantine", "t")
+}
+
+func TestAWatcherWhoseFactsWereLostSendsAllAgain(t *testing.T) {
+	stack := stacktest.Idle(t)
+	stop := stack.Ingest(ingest.Config{})
+	s, _ := watch(stack)
+	s.lists(running("1"))
+	lastWhole := s.Rows("SELECT last_answer_at FROM watchers")[0]
+
+	stop()
+	both := answer{Listing: scheduler.Listing{Jobs: []*schema.Accounting{running("1"), running("2")}}}
+	s.answers <- both
+	<-s.asked
+	js, err := jetstream.New(s.NATS)
+	s.Must(err)
+	stream, err := js.Stream(t.Context(), bus.StreamName(schema.Facts))
+	s.Must(err)
+	poll := schema.Subject{Kind: schema.Poll{}.Kind()}.Pattern()
+	for held := 0; held == 0; time.Sleep(10 * time.Millisecond) {
+		info, err := stream.Info(t.Context(), jetstream.WithSubjectFilter(poll))
+		s.Must(err)
+		held = len(info.State.Subjects)
+	}
+	s.Must(stream.Purge(t.Context()))
+
+	requests, err := s.NATS.SubscribeSync(bus.AnyResendSubject)
+	s.Must(err)
+	stack.Ingest(ingest.Config{})
+	s.gives(both)
+	s.Expect("SELECT last_answer_at FROM watchers", lastWhole)
+	_, err = requests.NextMsg(time.Minute)
+	s.Must(err)
+
+	for range 3 { // one poll may be under way, and the request may come during the next
+		s.gives(both)
+	}
+	s.Expect(states, "1|running|NULL", "2|running|NULL")
 }

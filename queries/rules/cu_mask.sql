@@ -99,7 +99,8 @@ $$;
 COMMENT ON FUNCTION rules.rocr_refusal IS 'Why ROCr refuses the CUs that HIP asks for; NULL if it gives them.';
 
 CREATE OR REPLACE FUNCTION rules.cu_mask(
-    env jsonb, isa text, cu_count integer, hsa_index integer, hsa_gpus integer, most_cus integer,
+    env jsonb, isa text, cu_count integer, hsa_index integer, most_cus integer,
+    hsa_masks bit[],    -- from rules.hsa_cu_masks
     requested bigint[], -- the words given to hipExtStreamCreateWithCUMask; NULL for any other stream
     OUT wgp_mode boolean, OUT hip_multiprocessors integer, OUT enabled_cus integer, OUT mask text,
     OUT hip_reported_mask text, OUT masked_by text, OUT problem text)
@@ -123,7 +124,7 @@ BEGIN
     -- What the variables say.
     wgp_mode := has_wgps AND coalesce(rules.hip_switch(env ->> 'GPU_ENABLE_WGP_MODE'), true);
     IF env ? 'HSA_CU_MASK' THEN
-        allowed := rules.hsa_cu_mask(env ->> 'HSA_CU_MASK', hsa_index, hsa_gpus, most_cus);
+        allowed := CASE WHEN hsa_masks IS NOT NULL THEN coalesce(hsa_masks[hsa_index], allowed) END;
     END IF;
     IF env ? 'ROC_GLOBAL_CU_MASK' THEN
         SELECT * INTO global, global_count FROM rules.global_cu_mask(env ->> 'ROC_GLOBAL_CU_MASK', cu_count);
@@ -154,6 +155,5 @@ BEGIN
     hip_reported_mask := CASE WHEN enabled IS NOT NULL OR stream IS NULL THEN rules.cu_hex(reported) END;
 END
 $$;
-COMMENT ON FUNCTION rules.cu_mask IS
-    'The CUs that a stream really gets, beside what HIP reports. '
-    'hsa_gpus and most_cus are the number of GPUs that ROCr exposes and the CUs of the largest.';
+COMMENT ON FUNCTION rules.cu_mask(jsonb, text, integer, integer, integer, bit[], bigint[]) IS
+    'The CUs that a stream really gets, beside what HIP reports. most_cus is the CUs of the largest GPU of ROCr.';

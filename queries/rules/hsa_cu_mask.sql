@@ -45,12 +45,12 @@ COMMENT ON FUNCTION rules.cu_mask_numbers IS
     'The numbers up to highest in a list such as 0,2-4, as bits. '
     'None if ROCr rejects the list; NULL if it crashes on it.';
 
-CREATE OR REPLACE FUNCTION rules.hsa_cu_mask(setting text, hsa_index integer, gpus integer, most_cus integer)
-RETURNS bit(1024)
+CREATE OR REPLACE FUNCTION rules.hsa_cu_masks(setting text, gpus integer, most_cus integer)
+RETURNS bit(1024)[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     nothing constant bit(1024) := 0::bit(1024);
-    mask bit(1024) := nothing;
+    masks bit(1024)[] := '{}';
     named bit(1024) := nothing;
     listed bit(1024);
     cus bit(1024);
@@ -63,7 +63,7 @@ BEGIN
         IF substr(parts[2], 2, 1) = 'x' THEN
             EXIT WHEN parts[2] !~ '^0x[0-9a-fA-F]+$';
             cus := ('x' || lpad(right(substr(parts[2], 3), 256), 256, '0'))::bit(1024)
-                & rules.first_cus((most_cus / 32 + 1) * 32);
+                & rules.first_cus((least(most_cus, 1024) / 32 + 1) * 32);
         ELSE
             cus := rules.cu_mask_numbers(parts[2], most_cus); -- ROCr also accepts the number after the last CU
         END IF;
@@ -74,13 +74,16 @@ BEGIN
         END IF;
         EXIT WHEN listed = nothing OR listed & named <> nothing;
         named := named | listed;
-        IF listed & (1::bit(1024) << hsa_index) <> nothing THEN
-            mask := cus;
-        END IF;
+        FOR hsa_index IN 0 .. least(gpus, 1023) LOOP
+            IF get_bit(listed, 1023 - hsa_index) = 1 THEN
+                masks[hsa_index] := cus;
+            END IF;
+        END LOOP;
     END LOOP;
-    RETURN mask;
+    RETURN masks;
 END
 $$;
-COMMENT ON FUNCTION rules.hsa_cu_mask IS
-    'What HSA_CU_MASK allows the GPU at an HSA index, given the number of GPUs that ROCr exposes '
-    'and the CUs of the largest. No bits if it leaves the GPU alone; NULL if the process crashes.';
+COMMENT ON FUNCTION rules.hsa_cu_masks IS
+    'What HSA_CU_MASK allows each GPU, by HSA index, given the number of GPUs that ROCr exposes and the CUs of the '
+    'largest. It has no element for a GPU that it leaves alone, and is NULL if the process crashes. '
+    'A long setting takes milliseconds to read, so call it once for a process, and not for each GPU.';

@@ -10,6 +10,18 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT heard_at < now() - interval '3 minutes'
 $$;
 
+-- A host's clock may be this far from the broker's. The ingester replaces a time that is further ahead.
+CREATE OR REPLACE FUNCTION rules.clock_slack() RETURNS interval
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT interval '1 minute'
+$$;
+
+-- Whether the pipeline stood still for so long between two moments that it could make a host look silent.
+CREATE OR REPLACE FUNCTION rules.is_outage(since timestamptz, until timestamptz) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT until - since > interval '90 seconds'
+$$;
+
 -- The closed range between two times. It has no end if that is unknown or comes first, and there is none with no start.
 CREATE OR REPLACE FUNCTION rules.time_from(since timestamptz, until timestamptz) RETURNS tstzrange
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

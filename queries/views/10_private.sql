@@ -1,12 +1,23 @@
 -- The private views that the public ones, the refresh and the findings are built on.
 
--- A collector's run. A wall clock that is ahead cannot keep a dead host alive.
+-- A collector's run. read_at and uptime_ns are those of its last heartbeat with no gap before it, and heard_at and
+-- heard_ns those of its very last. A wall clock that is ahead cannot keep a dead host alive, and one that is known
+-- to be behind does not make a live one silent.
 CREATE OR REPLACE VIEW rules.run AS
 SELECT r.host_key, r.run_id, r.boot_id, rules.wall_time(r.since_ns, r.uptime_ns, r.read_at) AS started_at,
-    r.read_at, r.received_at, r.version, r.dropped_facts, r.dropped_detail, r.spool_bytes, r.uptime_ns,
+    r.read_at - unconfirmed AS read_at, r.received_at, r.version, r.dropped_facts, r.dropped_detail, r.spool_bytes,
+    CASE WHEN r.missing_seq = 0 THEN r.uptime_ns ELSE r.whole_until_ns END AS uptime_ns,
     r.run_id = h.run_id AS is_latest,
-    r.run_id = h.run_id AND NOT rules.is_silent(least(r.read_at, r.received_at)) AS is_alive
-FROM ledger.run r LEFT JOIN cache.host h USING (host_key);
+    r.run_id = h.run_id AND NOT r.has_lost_facts AND NOT rules.is_silent(sent_at - unconfirmed) AS is_alive,
+    r.run_id = h.run_id AND NOT rules.is_silent(sent_at) AS is_heard,
+    r.read_at AS heard_at, r.uptime_ns AS heard_ns, r.missing_seq, r.is_prompt,
+    r.received_at - coalesce(r.host_read_at, r.read_at) AS lag, r.seq
+FROM ledger.run r LEFT JOIN cache.host h USING (host_key)
+CROSS JOIN LATERAL (
+    SELECT CASE WHEN r.is_prompt THEN r.received_at ELSE least(r.read_at, r.received_at) END AS sent_at,
+        CASE WHEN r.missing_seq = 0 THEN interval '0'
+            ELSE (r.uptime_ns - r.whole_until_ns) / 1000 * interval '1 microsecond' END AS unconfirmed
+) heartbeat;
 
 -- A watcher's run. Its first heartbeat comes before its first poll.
 CREATE OR REPLACE VIEW rules.watch AS
@@ -18,7 +29,10 @@ SELECT p.process_key, c.job_key, p.host_key, h.cluster, h.host, p.boot_id, nulli
     p.parent_pid, p.command, p.uid, coalesce(p.user_name, p.uid::text) AS user_name,
     p.scheduler, p.job_id, p.attempt, p.job_name, p.account, p.partition, p.step, p.container, c.rank,
     c.started_at, c.ended_at, seen.last_seen_at,
-    CASE WHEN p.ended_ns IS NOT NULL THEN 'ended' WHEN run.is_alive THEN 'running' ELSE 'unknown' END AS state,
+    CASE WHEN p.ended_ns IS NOT NULL THEN 'ended'
+        WHEN CASE WHEN p.seq > run.missing_seq THEN run.is_heard ELSE run.is_alive END THEN 'running'
+        ELSE 'unknown'
+    END AS state,
     coalesce(c.runtime_env, p.env) AS env, c.runtime_env IS NOT NULL AS env_observed, p.env_cut,
     p.cpus, rules.release_of(p.rocm_release) AS rocm_release,
     p.topology_key, p.opened_kfd, p.granted, p.accessible, p.used,
@@ -32,9 +46,11 @@ JOIN cache.process c USING (process_key)
 JOIN ledger.host h USING (host_key)
 LEFT JOIN rules.run run ON run.host_key = p.host_key AND run.run_id = p.run_id
 CROSS JOIN LATERAL (
-    -- A process that was not seen to end is known to have lived until its run's last heartbeat.
-    SELECT coalesce(c.ended_at, greatest(
-        c.started_at, rules.wall_time(greatest(p.uptime_ns, run.uptime_ns), p.uptime_ns, p.read_at))) AS last_seen_at
+    -- A process that was not seen to end is known to have lived until its run's last heartbeat, unless its end
+    -- may be among the facts that are missing.
+    SELECT coalesce(c.ended_at, greatest(c.started_at, rules.wall_time(
+        greatest(p.uptime_ns, CASE WHEN p.seq > run.missing_seq THEN run.heard_ns ELSE run.uptime_ns END),
+        p.uptime_ns, p.read_at))) AS last_seen_at
 ) seen;
 
 -- One row for each group of ended processes that differ only in pid, times and step number, and for each other

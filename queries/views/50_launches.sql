@@ -75,9 +75,11 @@ FROM cache.job j
 CROSS JOIN LATERAL (
     SELECT sums.*, (total_ns / nullif(sum(total_ns) OVER (), 0))::float8 AS share
     FROM (
-        SELECT kernel_key, sum(calls)::bigint AS calls, sum(timed)::bigint AS timed, array_agg(total) AS parts,
+        SELECT kernel_key, rules.as_bigint(sum(calls)) AS calls, rules.as_bigint(sum(timed)) AS timed,
+            array_agg(total) AS parts,
             -- Calls on a GPU where none was timed count at the mean of the others.
-            (sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))::bigint AS total_ns
+            rules.as_bigint(sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))
+                AS total_ns
         FROM cache.process JOIN ledger.kernel_totals USING (process_key), unnest(totals) total
         WHERE job_key = j.job_key GROUP BY kernel_key
     ) sums

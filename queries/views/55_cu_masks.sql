@@ -45,10 +45,14 @@ CROSS JOIN LATERAL (
         FROM rules.stream_request
         WHERE job_key = j.job_key
         GROUP BY settings, isa, hsa_index, hsa_gpus, most_cus, words, cus
+    ), parsed AS MATERIALIZED ( -- once for each setting, and not for each stream
+        SELECT *, rules.hsa_cu_masks(settings ->> 'HSA_CU_MASK', hsa_gpus, most_cus) AS hsa_masks
+        FROM (SELECT DISTINCT settings, hsa_gpus, most_cus FROM alike) each_setting
     )
     SELECT member.*, requested_mask, answer.*
-    FROM alike, rules.cu_hex(rules.cu_bits(words)) requested_mask,
-        rules.cu_mask(settings, isa, cus, hsa_index, hsa_gpus, most_cus, words) answer,
+    FROM alike LEFT JOIN parsed USING (settings, hsa_gpus, most_cus),
+        rules.cu_hex(rules.cu_bits(words)) requested_mask,
+        rules.cu_mask(settings, isa, cus, hsa_index, most_cus, hsa_masks, words) answer,
         unnest(streams) member (host text, pid integer, process_key uuid, rank integer, topology_key uuid,
             node_id integer, stream numeric(20), cu_count bigint)
 ) stream

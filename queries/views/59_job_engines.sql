@@ -19,7 +19,7 @@ CROSS JOIN LATERAL (
 CREATE OR REPLACE VIEW rules.job_engine AS
 SELECT job_key, host, topology_key, node_id, plugins, settings, engine_id,
     min(place) AS place, min(reason_code) AS reason_code, min(reason) AS reason, min(first_for) AS first_for,
-    sum(executions)::bigint AS executions, sum(gpu_ns)::bigint AS gpu_ns,
+    rules.as_bigint(sum(executions)) AS executions, rules.as_bigint(sum(gpu_ns)) AS gpu_ns,
     array_agg(rank) FILTER (WHERE executions IS NOT NULL) AS ranks
 FROM (
     SELECT job_key, host, topology_key, node_id, plugins, settings, engine_id, place, reason_code, reason, first_for,

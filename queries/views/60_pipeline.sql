@@ -5,8 +5,12 @@ SELECT h.cluster, h.host, r.host_key, r.boot_id, r.run_id, r.started_at, r.read_
     r.dropped_detail - coalesce(before.detail, 0) AS dropped_detail,
     r.spool_bytes,
     (SELECT sum(upper(gap) - lower(gap))::bigint
-     FROM ledger.delivery d, unnest(int8multirange(int8range(1, upper(d.landed))) - d.landed) gap
-     WHERE d.host_key = r.host_key AND d.run_id = r.run_id) AS missing_messages
+     FROM ledger.delivery d, unnest(ledger.missing(d.landed)) gap
+     WHERE d.host_key = r.host_key AND d.run_id = r.run_id) AS missing_messages,
+    r.missing_seq > 0 OR EXISTS (
+        SELECT FROM ledger.delivery d
+        WHERE (d.host_key, d.run_id, d.lane) = (r.host_key, r.run_id, 'facts') AND lower(ledger.missing(landed)) > r.seq
+    ) AS ends_in_gap
 FROM rules.run r JOIN ledger.host h USING (host_key)
 LEFT JOIN LATERAL (
     -- A tally counts on across runs, so what the earlier ones dropped is taken off.
@@ -20,14 +24,15 @@ LEFT JOIN LATERAL (
 CALL rules.describe('collector_runs',
     'The stretches for which a host''s record is whole. Between them nothing is known.', $$
     boot_id: The kernel's boot id.
-    run_id: A collector starts a new run when it starts, after it stalled, and after its spool had to drop facts.
+    run_id: A collector starts a new run when it starts, after it stalled, and after facts were dropped or lost.
     started_at: The run's first reading.
-    last_heartbeat_at: Its latest reading, by the host's clock.
-    received_at: When the broker got that heartbeat.
+    last_heartbeat_at: Its latest reading before which no fact is missing, by the host's clock.
+    received_at: When the broker got its latest heartbeat.
     version: The collector's version.
     dropped_facts, dropped_detail: Messages lost to a full or damaged spool, in this run and the gap before it.
     spool_bytes: What was waiting for the broker at the last heartbeat.
     missing_messages: Messages that later ones have overtaken: still on their way, quarantined or lost. NULL if none.
+    ends_in_gap: Whether facts are missing after last_heartbeat_at, as after a restore from a backup.
 $$);
 
 CREATE OR REPLACE VIEW source_failures AS
@@ -57,8 +62,12 @@ $$);
 
 CREATE OR REPLACE VIEW hosts AS
 SELECT h.cluster, h.host, h.host_key,
-    CASE WHEN run.is_alive THEN 'reporting' WHEN run.run_id IS NULL THEN 'no collector' ELSE 'silent' END AS state,
-    run.read_at AS last_heartbeat_at, run.received_at - run.read_at AS lag, run.version,
+    CASE WHEN run.is_alive THEN 'reporting'
+        WHEN run.run_id IS NULL THEN 'no collector'
+        WHEN NOT run.is_heard AND (SELECT is_silent FROM rules.quiet_run WHERE host_key = h.host_key) THEN 'silent'
+        ELSE 'unknown'
+    END AS state,
+    run.heard_at AS last_heartbeat_at, run.lag, run.version,
     CASE WHEN latest.topology_key IS NOT NULL
         THEN (SELECT count(*) FROM cache.card WHERE topology_key = latest.topology_key) END AS cards,
     CASE WHEN latest.topology_key IS NOT NULL
@@ -82,8 +91,9 @@ CROSS JOIN LATERAL (
 ) totals;
 
 CALL rules.describe('hosts', 'Each host, and the health of its collector.', $$
-    state: reporting; silent after three minutes with no fresh heartbeat; or no collector, if only traces name it.
-    last_heartbeat_at: Its latest reading, by its own clock.
+    state: reporting; silent after three minutes with no fresh heartbeat; no collector, if only traces name it; or \
+        unknown, while the pipeline could not have heard it, or until it has made up for facts that were lost.
+    last_heartbeat_at: Its latest reading, by its own clock unless that is over a minute ahead of the broker's.
     lag: From that reading to the broker. It includes any error of the host's clock.
     version: Its collector's version.
     cards: Its GPUs as PCI devices.

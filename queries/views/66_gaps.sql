@@ -70,9 +70,17 @@ CROSS JOIN LATERAL (
             AND happened_at BETWEEN job.started_at AND job.last_seen_at + rules.fault_delay()
 
         UNION ALL
+        SELECT 'duplicate_host', job.started_at, job.last_seen_at, 'two machines reported under the host''s name'
+        WHERE EXISTS (
+            SELECT FROM rules.twin_run
+            WHERE host_key = h.host_key AND during && rules.time_from(job.started_at, job.last_seen_at))
+
+        UNION ALL
         SELECT 'messages_lost', greatest(r.started_at, job.started_at), least(r.last_heartbeat_at, job.last_seen_at),
             format('%s messages of the collector were dropped or have not landed', lost)
-        FROM collector_runs r, greatest(r.dropped_facts + r.dropped_detail, r.missing_messages) lost
+        -- What is missing from a run that ends in a gap is put down to that gap, and not to the months before it.
+        FROM collector_runs r,
+            greatest(r.dropped_facts + r.dropped_detail, CASE WHEN NOT r.ends_in_gap THEN r.missing_messages END) lost
         WHERE r.host_key = h.host_key
             AND r.started_at < job.last_seen_at AND r.last_heartbeat_at > job.started_at AND lost > 0
     ) of_each_kind
@@ -86,11 +94,11 @@ SELECT job_id, job_key, p.cluster, p.host, p.host_key, 'timings_lost', NULL, NUL
     true
 FROM rules.process p JOIN ledger.probe_session USING (process_key)
 GROUP BY job_id, job_key, p.cluster, p.host, p.host_key
-HAVING sum(lost_timings + dropped_launches) > 0;
+HAVING sum(lost_timings) + sum(dropped_launches) > 0;
 
 CALL rules.describe('job_gaps', 'What was not recorded of each job, on each of its hosts. Filter it by job or host.', $$
     kind: unwatched (5 s or more between a collector's runs), no_collector, blind (it could not list processes), \
-        source_failed, log_unread (all or part of the kernel's log), messages_lost or timings_lost.
+        source_failed, log_unread (all or part of the kernel's log), duplicate_host, messages_lost or timings_lost.
     started_at: When the gap began, within the job; NULL if that is unknown.
     ended_at: When it ended, within the job; NULL while it lasts, or if that is unknown.
     cause: The same in plain words.

@@ -51,6 +51,8 @@ FROM rules.run JOIN ledger.host h USING (host_key) JOIN cache.host latest USING 
 LEFT JOIN cache.coverage USING (host_key)
 CROSS JOIN LATERAL (
     SELECT CASE WHEN NOT is_alive THEN 'silent'
+        WHEN EXISTS (SELECT FROM rules.twin_run WHERE host_key = run.host_key AND NOT rules.is_silent(received_at))
+            THEN 'duplicate'
         WHEN EXISTS (SELECT FROM source_failures WHERE host_key = run.host_key AND is_open AND is_blind) THEN 'blind'
         WHEN rules.is_silent(upper(covered)) IS NOT FALSE THEN 'behind' END AS unwatched
     OFFSET 0 -- once for each host, and not for each GPU
@@ -100,7 +102,7 @@ CALL rules.describe('gpu_occupancy',
     state: used by a live process; granted to a running job; free; drained, where host_state is not up; \
         not_offered, where gres.conf or the scheduler leaves it out; or unknown.
     host_state, host_reason: As state and reason in host_offers; NULL with no watcher.
-    unknown_why: silent or blind, for a collector that is not reporting or cannot list processes; behind, until the \
-        refresh has caught up with the host; grant, if a job may hold it, or the scheduler cannot be asked; offer, \
-        if the scheduler offers only some of the host's GPUs.
+    unknown_why: silent or blind, for a collector that is not heard or cannot list processes; duplicate, if two \
+        machines have the host's name; behind, until the refresh has caught up with the host; grant, if a job may \
+        hold it, or the scheduler cannot be asked; offer, if the scheduler offers only some of the host's GPUs.
 $$);

@@ -60,6 +60,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         WHEN 'no_success' THEN 'the scheduler does not say that it ended well'
         WHEN 'no_chain' THEN 'nothing tells which GPUs it was given or could see'
         WHEN 'blind' THEN 'part of it was not recorded: a collector could not list processes'
+        WHEN 'duplicate_host' THEN 'two machines reported under the name of one of its hosts'
         WHEN 'messages_lost' THEN 'part of it was not recorded: messages of a collector are missing'
         WHEN 'no_collector' THEN 'part of it was not recorded: one of its hosts has no collector'
         WHEN 'source_failed' THEN 'part of it was not recorded: a collector could not read one of its sources'

@@ -8,22 +8,22 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// A user is a key with what it may do. It can read nothing but the answers in its own inbox.
+// A user is a key with what it may do. It can read nothing but what is addressed to it.
 type user struct {
 	name, key string
-	inbox     string
+	subscribe []string
 	publish   []string
 	never     []string // exceptions to publish
 }
 
 // userOf takes the name of a key's file, within the directory and less its extension.
 func userOf(name, key string) (u user, known bool) {
-	u = user{name: name, key: key, inbox: bus.KeyInbox(key)}
+	u = user{name: name, key: key, subscribe: []string{bus.KeyInbox(key) + ".>"}}
 	parts := strings.Split(name, "/")
 	switch parts[0] {
 	case "nodes":
 		cluster, host := parts[1], parts[2]
-		u.inbox = bus.Inbox(cluster, host)
+		u.subscribe = []string{bus.Inbox(cluster, host) + ".>"}
 		for _, lane := range []schema.Lane{schema.Facts, schema.Detail} {
 			u.publish = append(u.publish, schema.Subject{Lane: lane, Cluster: cluster, Host: host}.Pattern())
 		}
@@ -34,6 +34,7 @@ func userOf(name, key string) (u user, known bool) {
 		}
 	case "watchers":
 		for _, scheduler := range bus.Schedulers {
+			u.subscribe = append(u.subscribe, bus.ResendSubject(parts[1], bus.WatcherHost(scheduler)))
 			for _, record := range []schema.Record{schema.Accounting{}, schema.Offer{}, schema.Poll{}} {
 				subject := schema.Subject{
 					Lane: schema.Facts, Cluster: parts[1], Host: bus.WatcherHost(scheduler), Kind: record.Kind(),
@@ -43,7 +44,7 @@ func userOf(name, key string) (u user, known bool) {
 		}
 	case "ingester":
 		u.publish = forStreams("$JS.API.STREAM.*.%s", "$JS.API.CONSUMER.*.%s.>", "$JS.API.CONSUMER.MSG.NEXT.%s.*")
-		u.publish = append(u.publish, "$JS.ACK.>")
+		u.publish = append(u.publish, "$JS.ACK.>", bus.AnyResendSubject, bus.TrialSubject)
 	case "importer":
 		u.publish = []string{schema.Subject{Lane: schema.Import}.Pattern()}
 	case "status":
@@ -69,12 +70,15 @@ const accounts = `# Written by gpuledger credentials, which replaces it whole. I
 accounts {
   gpuledger {
     jetstream: enabled
-    exports: [{service: %[1]q}]
+    exports: [{service: %[1]q}, {stream: %[4]q}]
     users: [
 %[2]s    ]
   }
   gpuledger_senders {
-    imports: [{service: {account: gpuledger, subject: %[1]q}}]
+    imports: [
+      {service: {account: gpuledger, subject: %[1]q}}
+      {stream: {account: gpuledger, subject: %[4]q}}
+    ]
     users: [
 %[3]s    ]
   }
@@ -84,20 +88,20 @@ accounts {
 const userEntry = `      # %q
       {nkey: %s, permissions: {
         publish: {allow: %s, deny: %s}
-        subscribe: %q}}
+        subscribe: %s}}
 `
 
 func authorization(users []user) []byte {
 	var receivers, senders []byte
 	for _, u := range users {
-		entry := fmt.Sprintf(userEntry, u.name, u.key, list(u.publish), list(u.never), u.inbox+".>")
+		entry := fmt.Sprintf(userEntry, u.name, u.key, list(u.publish), list(u.never), list(u.subscribe))
 		if u.name == "ingester" || u.name == "status" {
 			receivers = append(receivers, entry...)
 		} else {
 			senders = append(senders, entry...)
 		}
 	}
-	return fmt.Appendf(nil, accounts, schema.Subject{}.Pattern(), receivers, senders)
+	return fmt.Appendf(nil, accounts, schema.Subject{}.Pattern(), receivers, senders, bus.AnyResendSubject)
 }
 
 func list(subjects []string) string {

@@ -219,3 +219,24 @@ func TestAWithdrawnKeyIsShutOutAtReload(t *testing.T) {
 		t.Errorf("the stream holds %d messages", got)
 	}
 }
+
+func TestOnlyTheIngesterAsksForLostFacts(t *testing.T) {
+	s := newSite(t)
+	for name, host := range map[string]string{node: "gpu1", watcher: bus.WatcherHost("slurm")} {
+		conn := s.connect(name)
+		requests, err := conn.SubscribeSync(bus.ResendSubject("lab", host))
+		s.must(errors.Join(err, conn.Flush()))
+		s.must(bus.Resend{}.Ask(s.ingester, "lab", host))
+		if _, err := requests.NextMsg(time.Minute); err != nil {
+			t.Errorf("%s hears no request: %v", name, err)
+		}
+		if !s.refuses(name, func(conn *nats.Conn) error { return bus.Resend{}.Ask(conn, "lab", "gpu2") }) {
+			t.Errorf("%s may ask", name)
+		}
+	}
+
+	s.must(bus.TryStoring(t.Context(), s.ingester))
+	if stored := s.stored(schema.Facts); stored != 1 {
+		t.Errorf("the ingester's trial left %d messages", stored)
+	}
+}

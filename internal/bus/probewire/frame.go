@@ -58,11 +58,6 @@ type Frame struct {
 // Size is the number of bytes that the frame took.
 func (f Frame) Size() int { return headerSize + len(f.body) }
 
-// Lasting tells whether the frame adds a record that is kept for good.
-func (f Frame) Lasting() bool {
-	return f.kind == frameDevice || f.kind == frameRuntime || f.kind == frameCounter || f.kind == frameMask
-}
-
 // ReadFrame reads a frame, which is valid until the next read. It returns io.EOF only between frames.
 func ReadFrame(r *bufio.Reader) (Frame, error) {
 	header, err := r.Peek(headerSize)

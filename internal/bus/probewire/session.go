@@ -3,6 +3,7 @@ package probewire
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gpuledger/gpuledger/schema"
 )
@@ -50,7 +51,9 @@ type Session struct {
 	buckets   int                                      // of all histograms
 	dirty     [maxCounters / schema.TotalsPerPart]bool // the parts of the totals that have changed
 	engines   map[engineOnDevice]engineCount
+	engineIDs map[int64]bool
 	masks     uint32 // how many have come
+	lasting   int    // the bytes of the frames that each add a record
 	open      [len(apis)]batch
 	ready     Records
 	nameBytes int // of ready.Kernels
@@ -68,7 +71,18 @@ func (s *Session) Apply(f Frame) error {
 	if err := handler.apply(s, f.body); err != nil {
 		return fmt.Errorf("%s frame: %w", handler.name, err)
 	}
+	if f.kind == frameDevice || f.kind == frameRuntime || f.kind == frameCounter || f.kind == frameMask {
+		s.lasting += max(f.Size(), rowBytes)
+	}
 	return nil
+}
+
+// rowBytes is the least that a record takes in Postgres, with its index.
+const rowBytes = 256
+
+// Lasting is roughly how many bytes the session has so far given to be stored for good.
+func (s *Session) Lasting() int {
+	return s.lasting + rowBytes*len(s.engines) + bucketSize*s.buckets
 }
 
 var handlers = [...]struct {
@@ -105,6 +119,7 @@ func (s *Session) hello(body []byte) error {
 	s.status = schema.ProbeSession{Session: hello.Session, All: hello.All != 0}
 	s.devices = map[uint32]schema.Device{}
 	s.engines = map[engineOnDevice]engineCount{}
+	s.engineIDs = map[int64]bool{}
 	return nil
 }
 
@@ -118,8 +133,9 @@ func (s *Session) setStatus(body []byte) error {
 	if err != nil {
 		return err
 	}
-	if min(w.LostTimings, w.DroppedLaunches, w.DroppedMasks) < 0 {
-		return errors.New("a count is negative")
+	counts := []int64{w.LostTimings, w.DroppedLaunches, w.DroppedMasks}
+	if slices.Min(counts) < 0 || slices.Max(counts) > maxCount {
+		return errors.New("a count is negative, or impossibly large")
 	}
 
 	before := s.status

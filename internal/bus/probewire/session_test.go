@@ -124,6 +124,23 @@ func TestTheFullestRecordsFitAMessage(t *testing.T) {
 	encodable(t, got)
 }
 
+func engineFrames(engines, devices int64) (frames []byte) {
+	for i := range engines * devices {
+		frames = append(frames, frame(frameEngine, wireEngine{i / devices, i % devices, 1})...)
+	}
+	return frames
+}
+
+func TestAllThatIsKeptForGoodCountsOnceAgainstTheQuota(t *testing.T) {
+	before := fed(t, opening).Lasting()
+	engines := engineFrames(maxEngines, 8)
+	totals := frame(frameTotal, wireTotal{0, 10, 2, 5000}, []wireBucket{{150, 5}, {140, 5}})
+	got := fed(t, opening, engines, totals, engines, totals).Lasting() - before
+	if want := maxEngines*8*rowBytes + 2*bucketSize; got != want {
+		t.Errorf("%d bytes are counted, and %d are stored", got, want)
+	}
+}
+
 func TestBadInputIsRefused(t *testing.T) {
 	after := func(kind uint32, parts ...any) []byte { return slices.Concat(opening, frame(kind, parts...)) }
 	for want, input := range map[string][]byte{
@@ -137,6 +154,9 @@ func TestBadInputIsRefused(t *testing.T) {
 		"name has 16385 bytes":     after(frameCounter, wireCounter{ID: 1}, make([]byte, maxName+1)),
 		"counter 3 is unknown":     after(frameTotal, wireTotal{ID: 3}),
 		"2 of 1 calls":             after(frameTotal, wireTotal{0, 1, 2, 3}),
+		"at 9223372036854775807":   after(frameTotal, wireTotal{0, 1, 1, math.MaxInt64}),
+		"impossibly large":         after(frameStatus, wireStatus{LostTimings: math.MaxInt64}),
+		"more than 64 engines":     slices.Concat(opening, engineFrames(maxEngines+1, 1)),
 		"weight NaN":               after(frameTotal, wireTotal{0, 1, 1, 3}, wireBucket{1, float32(math.NaN())}),
 		"not up to 32 items":       after(frameMask, wireMask{}, make([]uint32, 33)),
 		"repeated":                 after(frameDevice, wireDevice{}),

@@ -2,7 +2,6 @@ package probewire
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -52,7 +51,10 @@ func (s *Session) counter(body []byte) error {
 const totalSize, bucketSize = 32, 8
 
 // Far above any real count, and low enough that sums of many still fit.
-const maxCount = 1 << 48
+const (
+	maxCount   = 1 << 48
+	maxTotalNS = 1 << 58 // nine years
+)
 
 var maxBucket = uint32(schema.Bucket(maxNS))
 
@@ -65,7 +67,7 @@ func (s *Session) total(body []byte) error {
 	switch {
 	case id < 0 || id >= int64(len(s.counters)):
 		return fmt.Errorf("counter %d is unknown", id)
-	case timed < 0 || timed > calls || calls > maxCount || totalNS < 0:
+	case timed < 0 || timed > calls || calls > maxCount || totalNS < 0 || totalNS > maxTotalNS:
 		return fmt.Errorf("%d of %d calls cannot have been timed at %d ns", timed, calls, totalNS)
 	}
 	for pair := range slices.Chunk(body[totalSize:], bucketSize) {
@@ -158,13 +160,14 @@ func (s *Session) engine(body []byte) error {
 		return err
 	}
 	key := engineOnDevice{w.Engine, w.Device}
-	count, seen := s.engines[key]
+	count := s.engines[key]
 	switch {
 	case w.Device < 0 || w.Device > noDevice || w.Executions < 0 || w.Executions > maxCount:
 		return fmt.Errorf("%d executions on device %d are impossible", w.Executions, w.Device)
-	case !seen && len(s.engines) >= maxEngines*(maxDevices/2+1):
-		return errors.New("there are too many engines")
+	case !s.engineIDs[w.Engine] && len(s.engineIDs) >= maxEngines:
+		return fmt.Errorf("there are more than %d engines", maxEngines)
 	}
+	s.engineIDs[w.Engine] = true
 	count.executions = w.Executions
 	s.engines[key] = count
 	return nil

@@ -34,7 +34,7 @@ func (e *Endpoint) AddFlags(flags *pflag.FlagSet) {
 }
 
 // Watch serves while run runs. /healthz answers while the process does. /readyz answers while
-// every gauge named gpuledger_*_up is 1: the broker's, and one that run registers once it is at work.
+// every gauge named gpuledger_*_up is 1: the broker's, and those that run registers once it is at work.
 func (e *Endpoint) Watch(
 	ctx context.Context, conn *nats.Conn, run func(context.Context, prometheus.Registerer) error,
 ) error {
@@ -95,6 +95,7 @@ func newRoutes(registry prometheus.Gatherer) http.Handler {
 func notReady(registry prometheus.Gatherer) (reason string) {
 	families, _ := registry.Gather() // what cannot be gathered is not up
 	gauges := 0
+	var reasons []string
 	for _, family := range families {
 		name := family.GetName()
 		if !strings.HasPrefix(name, "gpuledger_") || !strings.HasSuffix(name, "_up") {
@@ -102,11 +103,11 @@ func notReady(registry prometheus.Gatherer) (reason string) {
 		}
 		gauges++
 		if family.GetMetric()[0].GetGauge().GetValue() != 1 {
-			return fmt.Sprintf("%s is 0. It is %s", name, family.GetHelp())
+			reasons = append(reasons, fmt.Sprintf("%s is 0. It is %s", name, family.GetHelp()))
 		}
 	}
-	if gauges < 2 {
+	if gauges < 2 && reasons == nil {
 		return "starting"
 	}
-	return ""
+	return strings.Join(reasons, "\n")
 }

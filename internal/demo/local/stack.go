@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	natsbroker "github.com/gpuledger/gpuledger/internal/bus/broker"
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/internal/daemon/wholefile"
 )
@@ -24,7 +25,7 @@ type Stack struct {
 	dir      string
 	lock     *os.File
 	postgres *Postgres
-	broker   *server.Server
+	broker   *natsbroker.Broker
 }
 
 // Start brings up the stack of a data directory, on its last ports if they are free.
@@ -106,7 +107,9 @@ func (s *Stack) startBroker() (err error) {
 	if err := os.MkdirAll(store, 0o700); err != nil {
 		return err
 	}
-	s.broker, err = StartBroker(store, s.NATSPort, s.Passwords[broker])
+	s.broker, err = natsbroker.Start(func() (*server.Server, error) {
+		return StartBroker(store, s.NATSPort, s.Passwords[broker])
+	})
 	return err
 }
 
@@ -152,8 +155,7 @@ func (s *Stack) Stop() {
 		_ = s.writeAddress() // the lock tells as much
 	}
 	if s.broker != nil {
-		s.broker.Shutdown()
-		s.broker.WaitForShutdown()
+		s.broker.Stop()
 	}
 	if s.postgres != nil {
 		s.postgres.Stop()

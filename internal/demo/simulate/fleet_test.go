@@ -41,6 +41,8 @@ func TestTheFleetShowsEveryFindingAndNoOther(t *testing.T) {
 	for _, file := range slices.Concat(files, hostFiles) {
 		codes = append(codes, strings.ToUpper(strings.TrimSuffix(filepath.Base(file), ".sql")))
 	}
+	// These two would spoil the hours of their hosts, which the demo's other scenes rest on.
+	codes = slices.DeleteFunc(codes, func(c string) bool { return c == "CLOCK_WRONG" || c == "DUPLICATE_HOST" })
 	slices.Sort(codes)
 	s.Expect(`SELECT code COLLATE "C" FROM job_findings UNION SELECT code FROM host_findings ORDER BY 1`, codes...)
 }

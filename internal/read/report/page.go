@@ -22,7 +22,7 @@ func Write(out io.Writer, document Document, format string, whole bool) error {
 	p := page{whole: whole}
 	switch strings.ToLower(format) {
 	case "json":
-		encoder := json.NewEncoder(out)
+		encoder := json.NewEncoder(terminal.JSON(out))
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(document)
 	case "markdown", "md":

@@ -2,18 +2,15 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
@@ -40,15 +37,7 @@ const (
 // WaitForBroker returns once an ingester has stored all that the broker held when it was called.
 func WaitForBroker(ctx context.Context, conn *nats.Conn) error {
 	for _, lane := range bus.Lanes {
-		state, err := bus.Backlog(ctx, conn, lane)
-		last := state.LastSeq
-		for err == nil && state.Msgs > 0 && state.FirstSeq <= last {
-			if !outage.Sleep(ctx, poll) {
-				return fmt.Errorf("%d %s messages still wait for an ingester", state.Msgs, lane)
-			}
-			state, err = bus.Backlog(ctx, conn, lane)
-		}
-		if err != nil {
+		if err := bus.AwaitStored(ctx, conn, lane, poll); err != nil {
 			return err
 		}
 	}
@@ -82,24 +71,30 @@ func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
 }
 
 // Print writes the state of the queues, and of the hosts that most need a look.
-// What Postgres knows is written even if the broker does not answer, or conn is nil.
+// What Postgres knows is written even if the broker does not answer, or conn is nil. A part that fails is an error.
 func Print(ctx context.Context, out io.Writer, conn *nats.Conn, db *pgx.Conn) error {
 	var hosts int
 	var states, views, drops, quarantine string
 	if err := db.QueryRow(ctx, summarySQL, listedHosts).Scan(&hosts, &states, &views, &drops, &quarantine); err != nil {
 		return explain(err)
 	}
+	health, err := Check(ctx, conn, db)
+	if err != nil {
+		return err
+	}
+
+	fmt.Fprintf(out, "Broker      %s\nIngester    %s\n", health.broker, health.ingester)
 	fmt.Fprintf(out, "Hosts       %s\n", states)
 	if err := printWatchers(ctx, out, db); err != nil {
 		return explain(err)
 	}
-	unreachable := printQueues(ctx, out, conn)
+	fmt.Fprintf(out, "Queues      %s\n", health.queues)
 	fmt.Fprintf(out, "Views       %s\nDropped     %s\nQuarantine  %s\n", views, drops, quarantine)
 	if hosts == 0 {
-		return unreachable
+		return health.Failure
 	}
 	fmt.Fprintln(out)
-	return errors.Join(tabular.Query(ctx, out, db, "table", hostsSQL, listedHosts), unreachable)
+	return errors.Join(tabular.Query(ctx, out, db, "table", hostsSQL, listedHosts), health.Failure)
 }
 
 func printWatchers(ctx context.Context, out io.Writer, db *pgx.Conn) error {
@@ -109,30 +104,6 @@ func printWatchers(ctx context.Context, out io.Writer, db *pgx.Conn) error {
 		fmt.Fprintf(out, "Scheduler   %s\n", terminal.Printable(line))
 	}
 	return err
-}
-
-func printQueues(ctx context.Context, out io.Writer, conn *nats.Conn) error {
-	if conn == nil {
-		fmt.Fprintln(out, "Queues      unknown")
-		return nil
-	}
-	var queues []string
-	for _, lane := range bus.Lanes {
-		state, err := bus.Backlog(ctx, conn, lane)
-		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			err = fmt.Errorf("%w: has `gpuledger ingest` been started?", err)
-		}
-		if err != nil {
-			fmt.Fprintln(out, "Queues      unknown")
-			return err
-		}
-		if state.Msgs > 0 {
-			queues = append(queues, fmt.Sprintf("%s: %d waiting, the oldest for %s, %d%% full",
-				lane, state.Msgs, time.Since(state.FirstTime).Round(time.Second), 100*int64(state.Bytes)/state.MaxBytes))
-		}
-	}
-	fmt.Fprintf(out, "Queues      %s\n", cmp.Or(strings.Join(queues, "\n            "), "empty"))
-	return nil
 }
 
 // A reader may not look at the schema's version, but a view that is not there tells as much.

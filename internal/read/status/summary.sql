@@ -13,6 +13,13 @@ SELECT hosts,
     concat_ws('; ',
         coalesce(counts, 'none yet: start `gpuledger collect` on a GPU node'),
         CASE WHEN failing > 0 THEN failing || ' cannot read a source: see the view source_failures' END,
+        (
+            SELECT string_agg(format('%s with %s', count, code), ', ' ORDER BY code) || ': see the view host_findings'
+            FROM (
+                SELECT code, count(*) FROM host_findings
+                WHERE code IN ('CLOCK_WRONG', 'COLLECTOR_SILENT', 'DUPLICATE_HOST')
+                GROUP BY code
+            ) found),
         CASE WHEN hosts > $1
             THEN format('the %s that most need a look are below, and all are in the view hosts', $1) END),
     concat_ws('; ',

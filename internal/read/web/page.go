@@ -31,6 +31,9 @@ type frame struct {
 	Simulated bool
 	Behind    *time.Time // since when the views wait to be refreshed, if for long
 
+	Outage     string // which part of the pipeline fails, and how
+	HeardUntil *time.Time
+
 	Title, Section, Search string
 	Reloads                bool
 	Page                   any

@@ -97,6 +97,17 @@ func (s *Source) readHistory(ctx context.Context, isUrgent bool) (_ []*schema.Ac
 	return unseen, keep, refused.summary()
 }
 
+// Rewind implements scheduler.Rewinder.
+func (s *Source) Rewind(to time.Time) error {
+	h := &s.history
+	h.askedAt, h.sent = time.Time{}, nil
+	to = to.Add(-historyEvery - accountingDelay)
+	if h.readUntil(time.Now()).Before(to) {
+		return nil
+	}
+	return h.save(to.UTC())
+}
+
 func later(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a

@@ -263,4 +263,11 @@ func TestTheAccountingIsReadFromWhereItWasLeft(t *testing.T) {
 			t.Errorf("call %d lacks %s: %s", i, since, calls[i])
 		}
 	}
+
+	// After a restore, what had been sent is sent again.
+	s.must(source.Rewind(left.Add(15 * time.Minute)))
+	expect(t, s.poll(source).Past, "JobID", "12")
+	if call := s.asked("sacct")[4]; !strings.Contains(call, left.Format("--starttime=2006-01-02T15:04:05")) {
+		t.Errorf("after a rewind, sacct was asked: %s", call)
+	}
 }

@@ -10,14 +10,15 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/nats-io/nats.go"
 
 	"github.com/gpuledger/gpuledger/internal/demo/local"
 	"github.com/gpuledger/gpuledger/internal/read/status"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// compare lets the pipeline come to rest, and holds SQL against what was done and seen.
-func (w *world) compare() {
+// rest stops the work and the collectors, and returns when all that they sent is in the views.
+func (w *world) rest() {
 	for _, h := range w.hosts {
 		h.with(func() {
 			h.resting = true
@@ -37,10 +38,27 @@ func (w *world) compare() {
 	db, err := w.connect(local.Superuser)
 	w.must(err)
 	defer db.Close(w.Context())
-	w.await("the views", func() bool { return w.settled(db) })
+	w.await("the views", func() bool { return w.settled(w.nats, db) })
+}
+
+func (w *world) resume() {
+	for _, h := range w.living() {
+		h.collector.start()
+		h.with(func() { h.resting = false })
+	}
+	w.awaitRecovery()
+}
+
+// compare holds SQL against what was done and seen.
+func (w *world) compare() {
+	db, err := w.connect(local.Superuser)
+	w.must(err)
+	defer db.Close(w.Context())
 
 	a := audit{world: w, db: db, totals: map[string]int{}}
-	a.same("quarantine", nil, a.rows("SELECT reason FROM quarantine UNION ALL SELECT error FROM refresh_failures"))
+	a.same("quarantine", nil, a.rows(`SELECT reason FROM quarantine WHERE subject NOT LIKE '%`+poisoner+`%'
+		UNION ALL SELECT error FROM refresh_failures
+		UNION ALL SELECT evidence FROM host_findings WHERE code = 'DUPLICATE_HOST'`))
 	for _, a.host = range w.hosts {
 		a.witness.with(func() {
 			landed, lost := a.messages()
@@ -52,10 +70,10 @@ func (w *world) compare() {
 	w.Logf("compared %v", a.totals)
 }
 
-func (w *world) settled(db *pgx.Conn) bool {
+func (w *world) settled(conn *nats.Conn, db *pgx.Conn) bool {
 	ctx, cancel := context.WithTimeout(w.Context(), hangLimit)
 	defer cancel()
-	return status.Wait(ctx, w.nats, db) == nil
+	return status.Wait(ctx, conn, db) == nil
 }
 
 // An audit is of one host.
@@ -99,8 +117,17 @@ func (a audit) same(what string, want, got []string) {
 	}
 }
 
+// mayBeLost reports whether a message was in the broker or in Postgres when that lost its data.
+func (w *world) mayBeLost(m *message) bool {
+	return !m.acknowledgedAt.IsZero() && slices.ContainsFunc(w.losses, func(loss period) bool {
+		return m.acknowledgedAt.After(loss.from) && m.publishedAt.Before(loss.to)
+	})
+}
+
 // messages checks that all that was acknowledged has landed, and that all that is missing was counted.
-func (a audit) messages() (landed []*message, dropped map[schema.Lane]int) {
+// The exceptions are the faults that destroy data. It returns how many messages can be missing in each lane.
+func (a audit) messages() (landed []*message, lost map[schema.Lane]int) {
+	lost = maps.Clone(a.wiped)
 	inLedger := map[string]bool{}
 	for _, id := range a.rows(`SELECT lane, run_id::text, generate_series(lower(r), upper(r) - 1)
 		FROM ledger.delivery JOIN ledger.host USING (host_key), unnest(landed) r WHERE host = $1`) {
@@ -116,7 +143,10 @@ func (a audit) messages() (landed []*message, dropped map[schema.Lane]int) {
 		if inLedger[line(id.lane, id.run, id.seq)] {
 			landed = append(landed, m)
 			missing[schema.Lane(id.lane)]--
-		} else if m.acknowledged {
+		} else if a.mayBeLost(m) {
+			lost[schema.Lane(id.lane)]++
+			a.totals["destroyed"]++
+		} else if !m.acknowledgedAt.IsZero() {
 			a.Errorf("%s: the %s message %v of %s was acknowledged, and is lost",
 				a.name, m.kind, id, m.readAt.Format(time.StampMilli))
 		}
@@ -128,29 +158,31 @@ func (a audit) messages() (landed []*message, dropped map[schema.Lane]int) {
 	for id, seq := range highest {
 		missing[schema.Lane(id.lane)] += seq
 	}
-	dropped = a.tally()
+	dropped := a.tally()
 	for lane, count := range dropped {
 		a.totals["missing "+string(lane)] += missing[lane]
 		a.totals["counted as dropped "+string(lane)] += count
-		if waiting := len(spooled(a.spool, lane)); missing[lane] > count+waiting {
-			a.Errorf("%s: %d %s messages are missing, but %d were counted and %d wait in the spool",
-				a.name, missing[lane], lane, count, waiting)
+		lost[lane] += count
+		if waiting := len(spooled(a.spool, lane)); missing[lane] > lost[lane]+waiting {
+			a.Errorf("%s: %d %s messages are missing, but %d were counted or destroyed and %d wait in the spool",
+				a.name, missing[lane], lane, lost[lane], waiting)
 		}
 	}
-	if a.diedAt.IsZero() {
+	if a.diedAt.IsZero() && len(a.wiped) == 0 {
 		want := line(dropped[schema.Facts], dropped[schema.Detail])
 		a.same("counts of drops", []string{want, want}, a.rows(`
 			SELECT dropped_facts, dropped_detail FROM hosts WHERE host = $1
 			UNION ALL
 			SELECT sum(dropped_facts)::bigint, sum(dropped_detail)::bigint FROM collector_runs WHERE host = $1`))
 	}
-	return landed, dropped
+	return landed, lost
 }
 
 // jobStates holds the views against the jobs that the test started.
 func (a audit) jobStates() {
 	var running, sound []string
-	known := a.rows("SELECT job_id FROM processes WHERE host = $1")
+	known := a.rows(`SELECT job_id FROM processes WHERE host = $1
+		AND NOT (state = 'ended' AND (accessible IS NULL OR env IS NULL)) -- It may end while it is first read.`)
 	for _, j := range a.jobs {
 		if slices.Contains(a.running, j) && a.diedAt.IsZero() {
 			running = append(running, j.id)

@@ -28,6 +28,7 @@ type host struct {
 	link                link
 	witness             witness
 	diedAt              time.Time
+	wiped               map[schema.Lane]int // the messages that went with its spools, or were counted there
 
 	mu       sync.Mutex // of what follows
 	tree     *simulate.Host
@@ -51,9 +52,10 @@ func (w *world) addHost() {
 		name:     fmt.Sprint("gpu", number),
 		random:   rand.New(rand.NewPCG(*seed, uint64(number))),
 		launches: map[int64]bool{},
+		wiped:    map[schema.Lane]int{},
 	}
 	data := filepath.Join(w.dir, h.name)
-	h.spool = filepath.Join(data, "spool", "default."+h.name)
+	h.spool = filepath.Join(w.mountDisk(filepath.Join(data, "spool")), "default."+h.name)
 	h.socket = filepath.Join(data, "probe")
 	h.witness.messages = map[messageID]*message{}
 	h.witness.awaited = map[string]*message{}

@@ -3,11 +3,12 @@ package faulttest
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -43,8 +44,7 @@ func (p *process) start() {
 	exited := make(chan struct{})
 	cmd := exec.CommandContext(context.Background(), p.command[0], p.command[1:]...)
 	cmd.Env = append([]string{}, p.env...)
-	// Through a pipe, so that a limit on the size of its files leaves the log alone.
-	cmd.Stderr = io.MultiWriter(log)
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	started := make(chan error)
 	go func() {
@@ -91,4 +91,24 @@ func (p *process) crashed() bool {
 	default:
 		return false
 	}
+}
+
+// An ingester that finds Postgres away as it starts exits, and leaves it to its service to try again.
+var failedStart = regexp.MustCompile(`(?m)^gpuledger: start the ingester.*\n(gpuledger: .*\n)*-- ended: .*\n\z`)
+
+// keepRunning ends the test if a process has ended by itself for any other reason.
+func (w *world) keepRunning(p *process) {
+	if !p.crashed() {
+		return
+	}
+	if log, _ := os.ReadFile(p.log); !failedStart.Match(log) {
+		w.Fatalf("%s ended by itself", p.log)
+	}
+	p.start()
+}
+
+// logged counts a phrase in its log.
+func (p *process) logged(phrase string) int {
+	text, _ := os.ReadFile(p.log)
+	return strings.Count(string(text), phrase)
 }

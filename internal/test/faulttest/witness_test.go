@@ -18,10 +18,11 @@ import (
 
 // A witness sees one collector's messages from outside: in its spool, and on the wire.
 type witness struct {
-	mu       sync.Mutex
-	messages map[messageID]*message
-	awaited  map[string]*message // by the subject of the reply
-	refusals int                 // by a full stream
+	mu         sync.Mutex
+	messages   map[messageID]*message
+	awaited    map[string]*message // by the subject of the reply
+	heartbeats []*message          // in the order in which they were acknowledged
+	refusals   int                 // by a full stream
 	// No process can be given a wall clock of its own, so a jump is written into messages on the wire.
 	jumps []jump
 }
@@ -35,10 +36,11 @@ type messageID struct{ lane, run, seq string }
 
 type message struct {
 	messageID
-	kind         string
-	payload      []byte    // as it was published; nil if it was only seen in the spool
-	readAt       time.Time // by the true clock
-	acknowledged bool
+	kind    string
+	payload []byte    // as it was published; nil if it was only seen in the spool
+	readAt  time.Time // by the true clock
+
+	publishedAt, acknowledgedAt time.Time // the first time; zero if never
 }
 
 func (w *witness) note(subject string, payload []byte) *message {
@@ -74,6 +76,7 @@ func (w *witness) published(words []string, payload []byte) {
 				wall = m.readAt.Add(j.ahead)
 			}
 		}
+		m.publishedAt = time.Now()
 		trueTime := fmt.Append(nil, m.readAt.UnixNano())
 		jumpedTime := fmt.Append(nil, wall.UnixNano())
 		body := bytes.Replace(payload[:len(payload)-crc32.Size], trueTime, jumpedTime, 1)
@@ -88,12 +91,22 @@ func (w *witness) answered(words []string, payload []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if m := w.awaited[words[0]]; m != nil && !bytes.Contains(payload, []byte(`"error"`)) {
-		m.acknowledged = true
+		w.acknowledge(m)
 	}
 	if bytes.Contains(payload, []byte("maximum bytes exceeded")) {
 		w.refusals++
 	}
 	delete(w.awaited, words[0])
+}
+
+func (w *witness) acknowledge(m *message) {
+	if !m.acknowledgedAt.IsZero() {
+		return
+	}
+	m.acknowledgedAt = time.Now()
+	if m.kind == "heartbeat" {
+		w.heartbeats = append(w.heartbeats, m)
+	}
 }
 
 func spooled(dir string, lane schema.Lane) []string {
@@ -127,16 +140,14 @@ func (w *witness) with(work func()) {
 	work()
 }
 
-// heartbeatAfter returns the first heartbeat that was read after a moment and acknowledged.
-func (w *witness) heartbeatAfter(moment time.Time) (first *message) {
+// heartbeatsAfter returns, for each run, the first heartbeat that was read after a moment and acknowledged.
+func (w *witness) heartbeatsAfter(moment time.Time) map[string]*message {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, m := range w.messages {
-		if m.kind != "heartbeat" || !m.acknowledged || !m.readAt.After(moment) {
-			continue
-		}
-		if first == nil || m.readAt.Before(first.readAt) {
-			first = m
+	first := map[string]*message{}
+	for _, m := range w.heartbeats {
+		if first[m.run] == nil && m.readAt.After(moment) {
+			first[m.run] = m
 		}
 	}
 	return first

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -32,27 +31,6 @@ const (
 	hangLimit = 3 * time.Minute
 )
 
-// The test's own binary is also the broker.
-const brokerVariable = "GPULEDGER_TEST_BROKER"
-
-func TestMain(m *testing.M) {
-	config := os.Getenv(brokerVariable)
-	if config == "" {
-		stacktest.Main(m)
-	}
-	options, err := server.ProcessConfigFile(config)
-	if err != nil {
-		panic(err)
-	}
-	broker, err := server.NewServer(options)
-	if err != nil {
-		panic(err)
-	}
-	broker.ConfigureLogger()
-	broker.Start()
-	broker.WaitForShutdown()
-}
-
 // The world is the whole pipeline.
 type world struct {
 	*testing.T
@@ -67,6 +45,17 @@ type world struct {
 	ingesters []*process
 	links     []*link // the ingesters'
 	hosts     []*host
+	losses    []period // what the broker acknowledged in these may be lost
+}
+
+type period struct{ from, to time.Time }
+
+// check may be called from any goroutine.
+func (w *world) check(err error) {
+	w.Helper()
+	if err != nil {
+		w.Error(err)
+	}
 }
 
 func (w *world) must(err error) {
@@ -89,15 +78,7 @@ func newWorld(t *testing.T) *world {
 		}
 	})
 	w.startBrokers()
-	w.postgres = &local.Postgres{
-		Dir:       filepath.Join(w.dir, "postgres"),
-		Port:      w.freePort(),
-		Passwords: local.NewPasswords(),
-		Settings:  []string{"fsync=off"},
-	}
-	w.must(w.postgres.Start(t.Context()))
-	t.Cleanup(func() { w.postgres.Stop() })
-	w.must(w.postgres.Provide(t.Context(), "gpuledger"))
+	w.startPostgres()
 	for i := range 2 {
 		l := new(link)
 		direct := fmt.Sprint("127.0.0.1:", w.postgres.Port)
@@ -118,6 +99,18 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
+func (w *world) startPostgres() {
+	w.postgres = &local.Postgres{
+		Dir:       w.mountDisk(filepath.Join(w.dir, "postgres")),
+		Port:      w.freePort(),
+		Passwords: local.NewPasswords(),
+		Settings:  []string{"fsync=off", "max_wal_size=64MB", "min_wal_size=32MB"},
+	}
+	w.must(w.postgres.Start(w.Context()))
+	w.Cleanup(func() { w.postgres.Stop() })
+	w.must(w.postgres.Provide(w.Context(), "gpuledger"))
+}
+
 // freePort is below the range from which the kernel picks, so no connection takes it while its server is down.
 func (w *world) freePort() int {
 	for {
@@ -134,22 +127,24 @@ func (w *world) startBrokers() {
 		w.addresses = append(w.addresses, fmt.Sprint("127.0.0.1:", w.freePort()))
 		routes = append(routes, fmt.Sprint("127.0.0.1:", w.freePort()))
 	}
-	self, err := os.Executable()
-	w.must(err)
 	for i, address := range w.addresses {
 		name := fmt.Sprint("broker", i)
 		config := filepath.Join(w.dir, name+".conf")
 		w.must(os.WriteFile(config, fmt.Appendf(nil, `server_name: %s, listen: %q
 			jetstream { store_dir: %q, sync_interval: always }
 			cluster { name: faults, listen: %q, no_advertise: true, routes: ["nats://%s"] }`,
-			name, address, filepath.Join(w.dir, name), routes[i], strings.Join(routes, `", "nats://`)), 0o600))
-		w.brokers = append(w.brokers, w.newProcess(name, []string{brokerVariable + "=" + config}, self))
+			name, address, w.mountDisk(w.store(i)), routes[i], strings.Join(routes, `", "nats://`)), 0o600))
+		w.brokers = append(w.brokers, w.newProcess(name, nil, w.binary, "broker", config))
 		w.brokers[i].start()
 	}
+
+	var err error
 	w.nats, err = bus.Connect(bus.Access{URL: strings.Join(w.addresses, ",")}, nats.RetryOnFailedConnect(true))
 	w.must(err)
 	w.Cleanup(w.nats.Close)
 }
+
+func (w *world) store(broker int) string { return filepath.Join(w.dir, fmt.Sprint("broker", broker)) }
 
 func (w *world) brokersVia(l *link, up, down relay) string {
 	var urls []string
@@ -191,7 +186,7 @@ func (w *world) connect(role string) (*pgx.Conn, error) {
 	return pgx.Connect(w.Context(), w.postgres.URL(role, "gpuledger"))
 }
 
-// awaitRecovery returns when a new heartbeat of every living host has reached Postgres.
+// awaitRecovery returns when a new heartbeat of every living host has reached Postgres, with no gap before it.
 func (w *world) awaitRecovery() {
 	healedAt := time.Now()
 	w.recovering.Store(true)
@@ -199,16 +194,16 @@ func (w *world) awaitRecovery() {
 	db, err := w.connect(local.Superuser)
 	w.must(err)
 	defer db.Close(w.Context())
+	const isWhole = "SELECT count(*) > 0 FROM ledger.run WHERE run_id = $1 AND seq >= $2 AND missing_seq = 0"
 	for _, h := range w.living() {
 		w.await("a new heartbeat of "+h.name+" in Postgres", func() (landed bool) {
 			for _, p := range w.processes {
-				if p.crashed() {
-					w.Fatalf("%s ended by itself", p.log)
-				}
+				w.keepRunning(p)
 			}
-			if m := h.witness.heartbeatAfter(healedAt); m != nil {
-				const hasLanded = "SELECT count(*) > 0 FROM ledger.run WHERE run_id = $1 AND seq >= $2"
-				w.must(db.QueryRow(w.Context(), hasLanded, m.run, m.seq).Scan(&landed))
+			for _, m := range h.witness.heartbeatsAfter(healedAt) {
+				if !landed {
+					w.must(db.QueryRow(w.Context(), isWhole, m.run, m.seq).Scan(&landed))
+				}
 			}
 			return landed
 		})

@@ -18,8 +18,14 @@ WITH wanted AS (
     FROM wanted JOIN cache.visibility USING (derivation_key) JOIN cache.gpu USING (topology_key, node_id)
     WHERE cu_count < 2 ^ 31
     WINDOW host AS (PARTITION BY derivation_key, settings_key)
+), parsed AS MATERIALIZED ( -- once for each setting, and not for each GPU
+    SELECT derivation_key, settings_key, most_cus,
+        rules.hsa_cu_masks(settings ->> 'HSA_CU_MASK', hsa_gpus, most_cus) AS hsa_masks
+    FROM gpu
+    WHERE hsa_index = 0
 )
 SELECT derivation_key, settings_key, node_id, hsa_gpus, most_cus,
     wgp_mode, hip_multiprocessors, enabled_cus, mask, hip_reported_mask, masked_by, problem
-FROM gpu, rules.cu_mask(settings, isa, cu_count, hsa_index, hsa_gpus, most_cus, NULL)
+FROM gpu LEFT JOIN parsed USING (derivation_key, settings_key, most_cus),
+    rules.cu_mask(settings, isa, cu_count, hsa_index, most_cus, hsa_masks, NULL)
 WHERE accessible IS NOT FALSE;

@@ -21,6 +21,8 @@ WITH marked AS (
     FROM marked JOIN ledger.run USING (host_key)
 ), dated AS (
     SELECT *, bool_and(is_imported) OVER (PARTITION BY host_key) AS has_no_collector,
+        max(received_at) OVER boot AS last_received_at,
+        max(uptime_ns) FILTER (WHERE received_at IS NOT NULL) OVER boot AS last_heard_ns,
         least(min(rules.wall_time(0, uptime_ns, received_at)) OVER boot,
             first_value(rules.wall_time(0, uptime_ns, read_at)) OVER latest_first) AS booted_at
     FROM event
@@ -28,8 +30,15 @@ WITH marked AS (
         latest_first AS (boot ORDER BY is_imported, uptime_ns DESC, run_id DESC, seq DESC)
 )
 SELECT host_key,
-    row_number() OVER (PARTITION BY host_key ORDER BY booted_at NULLS FIRST, boot_id, uptime_ns, run_id, seq),
-    run_id, topology_key, read_at
+    row_number() OVER (PARTITION BY host_key ORDER BY
+        -- What was read before the boot id could be belongs before the rest of that boot.
+        booted_at - CASE WHEN boot_id = '00000000-0000-0000-0000-000000000000' THEN interval '1 minute' ELSE '0' END
+            NULLS FIRST,
+        boot_id, uptime_ns, run_id, seq),
+    run_id, topology_key,
+    -- A reading cannot be later than all that the broker has had of its boot.
+    CASE WHEN read_at > last_received_at + rules.clock_slack() AND uptime_ns <= last_heard_ns
+        THEN rules.wall_time(uptime_ns, 0, booted_at) ELSE read_at END
 FROM dated
 WHERE has_no_collector OR NOT is_imported; -- A trace never speaks for a host that has a collector.
 

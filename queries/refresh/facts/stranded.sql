@@ -63,7 +63,7 @@ LEFT JOIN LATERAL (
 ) loss ON true;
 
 -- The stored stretches that those samples bear on are made again. One that began before them is carried in as
--- its first and last samples, which may have expired.
+-- its first and last samples and the last that did not rule it out, which may all have expired.
 WITH read AS (
     SELECT host_key, boot_id, pci_address, array_agg(sampled_at) AS times
     FROM memory_reading GROUP BY host_key, boot_id, pci_address
@@ -79,11 +79,12 @@ WITH read AS (
 )
 INSERT INTO memory_reading (
     host_key, boot_id, topology_key, pci_address, sampled_at, unowned_bytes, is_stranded, can_begin, before_at, left_by)
-SELECT host_key, boot_id, topology_key, pci_address, known.sampled_at, known.bytes, true, known.is_first,
+SELECT host_key, boot_id, topology_key, pci_address, known.sampled_at, known.bytes, known.is_stranded, known.is_first,
     before_at, left_by
 FROM old, LATERAL (
-    VALUES (first_at, first_bytes, true), (last_at, last_bytes, false)
-) known (sampled_at, bytes, is_first)
+    VALUES (first_at, first_bytes, true, true), (last_at, last_bytes, true, false),
+        (seen_until, last_bytes, NULL, false)
+) known (sampled_at, bytes, is_stranded, is_first)
 WHERE known.sampled_at < since;
 
 -- Only a sample that rules the memory out ends a stretch, so one lasts through a gap and through later jobs.

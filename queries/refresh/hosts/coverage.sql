@@ -11,8 +11,8 @@ CROSS JOIN LATERAL (
     SELECT coalesce(range_agg(rules.seconds_between(started_at, read_at)) FILTER (
             WHERE read_at BETWEEN received_at - interval '1 year' AND received_at + interval '1 day'
               AND started_at > read_at - interval '10 years'), '{}') AS times,
-        md5(string_agg(CASE WHEN is_latest THEN run_id::text ELSE uptime_ns::text END, ' ' ORDER BY run_id))::uuid
-            AS runs_key
+        md5(string_agg(CASE WHEN is_latest THEN run_id::text ELSE concat_ws('/', heard_ns, missing_seq) END, ' '
+            ORDER BY run_id))::uuid AS runs_key
     FROM rules.run WHERE host_key = taken_host.host_key
 ) runs
 CROSS JOIN LATERAL (

@@ -10,6 +10,8 @@ WITH moved AS (
 )
 SELECT host_key, since, rules.whole_hours(rules.whole_hours(known + was_known) * changed), covered, known,
     taken_host.during + coalesce(for_samples, '{}') + confirmed
+        -- A run that lands after a later one, or whose clock is set, changes what is known of the past.
+        + rules.difference(known, was_known) * multirange(tstzrange(NULL, upper(was_known)))
 FROM taken_host
 JOIN host_coverage USING (host_key)
 LEFT JOIN moved USING (host_key)
@@ -17,10 +19,10 @@ CROSS JOIN LATERAL (
     SELECT multirange(range_merge(covered)) AS known, multirange(range_merge(was_covered)) AS was_known
 ) bounds
 CROSS JOIN LATERAL (
-    -- The windows that have waited for these heartbeats.
+    -- The windows that have waited for these heartbeats, or whose last second was counted without them.
     SELECT coalesce(range_agg(during), '{}') AS confirmed FROM ledger.samples
     WHERE host_key = taken_host.host_key AND upper(known) > upper(was_known) AND stored_on >= upper(was_known)::date - 1
-      AND upper(during) >= rules.confirms_until(was_known) AND upper(during) < rules.confirms_until(known)
+      AND upper(during) >= upper(was_known) AND upper(during) < rules.confirms_until(known)
 ) waiting
 CROSS JOIN LATERAL (
     SELECT taken_host.during + coalesce(moved.during, '{}') + confirmed

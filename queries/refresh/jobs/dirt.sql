@@ -15,8 +15,8 @@ FROM job_host h, LATERAL (
     FROM rules.process WHERE process_key = holder.process_key
     OFFSET 0 -- so that it is looked up by its key
 ) p
-WHERE node_id = ANY (h.granted) AND sampled_at < h.started_at AND NOT rules.is_vacant(holder.bytes)
-  AND p.job_key <> h.job_key AND (p.ended_at <= h.started_at) IS NOT TRUE
+WHERE node_id = ANY (h.granted) AND sampled_at < h.started_at AND sampled_at >= h.started_at - rules.sample_gap()
+  AND NOT rules.is_vacant(holder.bytes) AND p.job_key <> h.job_key AND (p.ended_at <= h.started_at) IS NOT TRUE
 GROUP BY h.job_key, h.host_key, node_id
 HAVING sum(holder.bytes) >= rules.dirty_bytes();
 
@@ -44,7 +44,7 @@ WITH held AS MATERIALIZED ( -- so that earlier jobs are looked for only on these
         SELECT * FROM cache.handover WHERE (job_key, host_key) = (h.job_key, h.host_key)
         OFFSET 0 -- so that it is looked up by its key
     ) kept
-    WHERE node_id = ANY (granted) AND sampled_at < started_at
+    WHERE node_id = ANY (granted) AND sampled_at < started_at AND sampled_at >= started_at - rules.sample_gap()
       AND coalesce(is_stranded, kept.vram_bytes >= rules.dirty_bytes())
       AND (SELECT partitions = 1 FROM cache.gpu WHERE (topology_key, node_id) = (h.topology_key, kept.node_id))
       AND NOT EXISTS (

@@ -1,18 +1,21 @@
 -- Keeps the last sample of each of a job's GPUs from the minute before it, with the processes that held memory there.
 -- Reads:  job_host, cache.gpu, cache.handover
 -- Writes: cache.handover
-INSERT INTO cache.handover (job_key, host_key, node_id, sampled_at, vram_bytes, is_stranded, holder_keys, holder_bytes)
+INSERT INTO cache.handover (
+    job_key, host_key, node_id, sampled_at, vram_bytes, is_stranded, holder_keys, holder_bytes, for_start, windows)
 WITH wanted AS (
-    SELECT h.job_key, h.host_key, h.topology_key, h.started_at, array_agg(node) AS nodes
-    FROM job_host h, unnest(h.granted) node
-    WHERE NOT EXISTS ( -- No later sample can come between this one and the start.
+    SELECT h.job_key, h.host_key, h.topology_key, h.started_at, stored.windows, array_agg(node) AS nodes
+    FROM job_host h, LATERAL (
+        SELECT count(*) AS windows FROM rules.windows(h.host_key, h.started_at - rules.sample_gap(), h.started_at)
+    ) stored, unnest(h.granted) node
+    WHERE stored.windows > 0 AND NOT EXISTS ( -- Only a new window, or a corrected start, can give another sample.
         SELECT FROM cache.handover kept
         WHERE (kept.job_key, kept.host_key, kept.node_id) = (h.job_key, h.host_key, node)
-          AND kept.sampled_at BETWEEN h.started_at - interval '10 seconds' AND h.started_at
-          AND kept.holder_keys IS NOT NULL)
-    GROUP BY h.job_key, h.host_key, h.topology_key, h.started_at
+          AND kept.for_start = h.started_at AND kept.windows >= stored.windows)
+    GROUP BY h.job_key, h.host_key, h.topology_key, h.started_at, stored.windows
 )
-SELECT w.job_key, w.host_key, node_id, sampled_at, vram_bytes, is_stranded, holder_keys, holder_bytes
+SELECT w.job_key, w.host_key, node_id, sampled_at, vram_bytes, is_stranded, holder_keys, holder_bytes,
+    w.started_at, w.windows
 FROM wanted w, LATERAL (
     WITH card AS (
         SELECT DISTINCT ON (pci_address) pci_address, sampled_at, vram_bytes, owned_bytes
@@ -35,4 +38,5 @@ FROM wanted w, LATERAL (
 ) latest
 ON CONFLICT (job_key, host_key, node_id) DO UPDATE
 SET sampled_at = excluded.sampled_at, vram_bytes = excluded.vram_bytes, is_stranded = excluded.is_stranded,
-    holder_keys = excluded.holder_keys, holder_bytes = excluded.holder_bytes;
+    holder_keys = excluded.holder_keys, holder_bytes = excluded.holder_bytes,
+    for_start = excluded.for_start, windows = excluded.windows;

@@ -1,2 +1,6 @@
 SELECT now(), EXISTS (SELECT FROM hosts WHERE cluster = @simulated) AS simulated,
-    (SELECT oldest_queued_at FROM refresh_backlog WHERE oldest_queued_at < now() - interval '2 minutes') AS behind
+    (SELECT oldest_queued_at FROM refresh_backlog WHERE oldest_queued_at < now() - interval '2 minutes') AS behind,
+    coalesce(string_agg(format('The %s fails: %s.', part, detail), ' ' ORDER BY part), '') AS outage,
+    min(heard_until) AS heard_until
+FROM pipeline_health
+WHERE NOT is_working

@@ -5,6 +5,8 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'gpuledger_postgres_up', values: 1+0x60 0+0x60}
+      - {series: 'gpuledger_streams_up', values: 1+0x30 0 1+0x28 0+0x60} # an election is no alarm
+      - {series: 'gpuledger_publish_up', values: 1+0x60 0+0x60}
       - {series: 'gpuledger_stream_lag_seconds{lane="facts"}', values: 1+0x60 0+60x60}
       - {series: 'gpuledger_stream_fill_ratio{lane="facts"}', values: 0+0x60 1+0x60}
       - {series: 'gpuledger_refresh_lag_seconds', values: 5+0x60 0+60x60}
@@ -17,4 +19,4 @@ tests:
       - {series: 'gpuledger_collector_spool_bytes', values: 4096+0x60 200000000+0x60}
     promql_expr_test:
       - {expr: 'count(max_over_time(ALERTS{alertstate="firing"}[1h]))', eval_time: 60m, exp_samples: []}
-      - {expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 119m, exp_samples: [{labels: '{}', value: 11}]}
+      - {expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 119m, exp_samples: [{labels: '{}', value: 13}]}
