@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
 	"github.com/gpuledger/gpuledger/internal/importer"
 )
 
@@ -24,8 +25,8 @@ func importCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Bring in profiler traces and sacct output",
-		Long: "Imports traces of rocprofv3 (CSV, JSON, rocpd), rocprof, rocprof-compute and PyTorch, " +
-			"and the output of sacct --parsable2.\n" +
+		Long: "Imports traces of rocprofv3 (CSV, JSON, rocpd), rocprof, rocprof-compute, " +
+			"rocmProfileData and PyTorch, and the output of sacct --parsable2.\n" +
 			"A FILE may be gzipped, a directory, or - for standard input. Importing it again changes nothing.",
 		Example: "  gpuledger import --job 4211 --host node07 prof/\n" +
 			"  sacct -aXDP -S now-1days " +
@@ -54,6 +55,7 @@ func importCommand(s *shared) *cobra.Command {
 			config.Publish = func(ctx context.Context, subject string, message []byte) error {
 				return publishWithRetries(ctx, conn, subject, message)
 			}
+			config.JobHosts = func(ctx context.Context) ([]string, error) { return s.jobHosts(ctx, config.Job) }
 			config.Cluster = s.cluster
 			config.Stdin = cmd.InOrStdin()
 			config.Out = cmd.OutOrStdout()
@@ -70,13 +72,28 @@ func importCommand(s *shared) *cobra.Command {
 	cmd.Flags().StringVar(&config.Job, "job", "",
 		"the `id` of the traces' job (default: Slurm's, if a trace has it, or a new one)")
 	cmd.Flags().StringVar(&config.Host, "host", "",
-		"the `name` of the traced host (default: the trace's own, or unknown)")
+		"the `name` of the traced host (default: the trace's own, the only host of --job, or unknown)")
 	cmd.Flags().StringVar(&bootTime, "boot-time", "",
 		"the `time` at which that host had booted, as uptime -s prints it "+
 			"(default: a boot that its collector recorded)")
 	cmd.Flags().StringSliceVar((*[]string)(&config.AllowList), "allow-env", nil,
 		"`variables` to take beside the built-in ones; * matches anything")
 	return cmd
+}
+
+// jobHosts is all that an import asks of the database.
+func (s *shared) jobHosts(ctx context.Context, job string) ([]string, error) {
+	if s.nats.URL != "" && s.databaseURL == "" { // A local stack would be another ledger.
+		return nil, errors.New("no --database-url is given")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	db, err := s.connectDatabase(ctx, local.Reader)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close(ctx)
+	return importer.JobHosts(ctx, db, s.cluster, job)
 }
 
 // publishWithRetries tries for long enough that a full stream can drain, or a broker restart.

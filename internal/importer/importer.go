@@ -30,6 +30,8 @@ type Config struct {
 	BootedAt  time.Time // of the traced host; zero if unknown
 	AllowList schema.AllowList
 
+	// JobHosts returns the hosts that the ledger knows Job to have run on. It is nil if the ledger cannot be asked.
+	JobHosts func(ctx context.Context) ([]string, error)
 	// Publish returns when the broker has the message.
 	Publish func(ctx context.Context, subject string, message []byte) error
 
@@ -45,6 +47,7 @@ type importer struct {
 	sent           []sentTrace
 	usedAgentInfo  map[string]bool
 	launches, jobs int64
+	jobHosts       []string // nil until the ledger has been asked
 }
 
 type sentTrace struct {
@@ -144,10 +147,7 @@ func (im *importer) file(ctx context.Context, in input) (outcome string, err err
 		return "", err
 	}
 	defer file.Close()
-	if file.Unterminated {
-		im.bar.clear()
-		say(im.Errors, "%s: warning: the last line has no line break, so check that the file is whole", in)
-	}
+	im.warnOfDoubts(file, in)
 
 	manifest := schema.Manifest{
 		File:      in.absolute(),
@@ -165,6 +165,25 @@ func (im *importer) file(ctx context.Context, in input) (outcome string, err err
 		}
 	}
 	return im.sendTrace(ctx, file, manifest, in.String())
+}
+
+func (im *importer) warnOfDoubts(file *formats.File, in input) {
+	if file.Unterminated {
+		im.warn(in.String(), "the last line has no line break, so check that the file is whole")
+	}
+	if file.Untimed > 0 {
+		im.warn(in.String(), "skipped %s with no time, or with times that cannot be real",
+			count(file.Untimed, "launch", "launches"))
+	}
+	if file.UnsureHours > 0 {
+		im.warn(in.String(), "%s in the hour that the clocks repeat in autumn, and may be an hour off: "+
+			"run sacct with SLURM_TIME_FORMAT=%%s", count(file.UnsureHours, "job has a time", "jobs have times"))
+	}
+}
+
+func (im *importer) warn(file, format string, args ...any) {
+	im.bar.clear()
+	say(im.Errors, "%s: warning: %s", file, fmt.Sprintf(format, args...))
 }
 
 // addAgents gives a trace's processes the topology in the agent_info.csv beside it, if there is one.

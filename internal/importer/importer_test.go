@@ -97,13 +97,12 @@ func TestRealDirectory(t *testing.T) {
 	s := stacktest.New(t)
 	sent, output, err := messages(t, Config{Host: "n1"}, testenv.Shared(t, "data/traces"))
 	if err == nil || !strings.Contains(output, "mi300a/timestamps.csv: line 2: Start_Timestamp") ||
-		!strings.Contains(output, "Imported 12 files with 46065 launches") ||
+		!strings.Contains(output, "Imported 13 files with 46094 launches") ||
 		!strings.Contains(output, " skipped, 1 failed") {
 		t.Errorf("got %v after\n%s", err, output)
 	}
 	for _, file := range []string{
 		"mi250-stencil/results.db", "mi250-stencil/results.stats.csv", "gfx950-aiter/results.stats.csv",
-		"matmul/matmul_result.rpd",
 	} {
 		if !strings.Contains(output, file+": skipped: ") {
 			t.Errorf("%s is not skipped:\n%s", file, output)
@@ -111,8 +110,8 @@ func TestRealDirectory(t *testing.T) {
 	}
 
 	publish(s, sent...)
-	s.Expect("SELECT count(*), sum(duration_ns), count(started_at) FROM kernel_launches", "46065|6323279278|63")
-	s.Expect("SELECT sum(calls), sum(total_ns), bool_or(estimated) FROM job_kernels", "46065|6323279278|f")
+	s.Expect("SELECT count(*), sum(duration_ns), count(started_at) FROM kernel_launches", "46094|6349679073|63")
+	s.Expect("SELECT sum(calls), sum(total_ns), bool_or(estimated) FROM job_kernels", "46094|6349679073|f")
 	s.Expect(`SELECT DISTINCT node_id, pci_address FROM kernel_launches JOIN gpu_nodes USING (topology_key, node_id)
 		WHERE job_id IN (SELECT job_ids[1] FROM imports WHERE format = 'rocprofv3-json')`, "2|0000:75:00.0")
 }
@@ -270,7 +269,7 @@ func TestManyProcessesAndKernels(t *testing.T) {
 	content.WriteString("pid,KernelName,BeginNs,EndNs\n")
 	const n = maxWaitingShapes + 5000
 	for i := range n {
-		fmt.Fprintf(&content, "%d,kernel%d,%d,%d\n", 1+i%31, i%1999, 1000*i, 1000*i+2)
+		fmt.Fprintf(&content, "%d,kernel%d,%d,%d\n", 1+i%31, i%1999, 1000*i+1, 1000*i+3)
 	}
 	load(s, Config{Job: "1"}, write(t, t.TempDir(), "results.csv", content.String()))
 	s.Expect("SELECT count(*), count(DISTINCT pid), count(DISTINCT kernel) FROM kernel_launches",

@@ -6,9 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -91,18 +89,6 @@ func rank(path string) int {
 		return 3
 	}
 	return 2
-}
-
-// PyTorch's tensorboard_trace_handler names a trace HOST_PID.TIME.pt.trace.json, unless it is given a worker's name.
-var torchName = regexp.MustCompile(`^(.+)_([1-9]\d*)\.\d+\.pt\.trace\.json(?:\.gz)?$`)
-
-// hostInName believes such a name only if the pid in it is the traced one.
-func hostInName(path string, pid int) string {
-	parts := torchName.FindStringSubmatch(filepath.Base(path))
-	if parts != nil && parts[2] == strconv.Itoa(pid) {
-		return parts[1]
-	}
-	return ""
 }
 
 // agentInfoBeside finds the agents of a rocprofv3 CSV trace: the file with its

@@ -33,11 +33,8 @@ type process struct {
 }
 
 const (
-	// No host has been up for 1e18 ns, and Unix time passed it in 2001.
-	leastUnixNS = 1e18
-	tickNS      = 1e7
-	maxDevices  = 1024
-	unknownHost = "unknown"
+	tickNS     = 1e7
+	maxDevices = 1024
 )
 
 func survey(file *formats.File) (*trace, error) {
@@ -71,7 +68,7 @@ func survey(file *formats.File) (*trace, error) {
 		}
 		p.first = min(p.first, l.Start)
 		p.last = max(p.last, l.Start+l.Duration)
-		t.unixTime = t.unixTime || l.Start >= leastUnixNS
+		t.unixTime = t.unixTime || l.Start >= formats.LeastUnixNS
 
 		hash := mix(uint64(l.Start))
 		hash = mix(hash + uint64(l.Duration))
@@ -90,9 +87,8 @@ func mix(n uint64) uint64 {
 }
 
 // describe makes a process's record. It lived, as far as a trace tells, from its first launch to its last.
-func (im *importer) describe(p *process, t *trace, fallbackJob, fallbackHost string) {
+func (im *importer) describe(p *process, t *trace, host, fallbackJob string) {
 	p.first = min(p.first, p.last)
-	host := cmp.Or(im.Host, p.Host, fallbackHost, unknownHost)
 	p.from = origin{cluster: im.Cluster, host: schema.Text(host), uptime: time.Duration(p.last)}
 
 	r := &p.record

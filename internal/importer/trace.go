@@ -28,7 +28,11 @@ func (im *importer) sendTrace(
 	timings := identify(im.Cluster, im.Host, im.Job, file.Launches, trace.timings).String()
 	var content []any
 	for _, p := range trace.processes {
-		im.describe(p, trace, "trace-"+timings[:8], hostInName(name, p.PID))
+		host, err := im.hostOf(ctx, p, name)
+		if err != nil {
+			return "", err
+		}
+		im.describe(p, trace, host, "trace-"+timings[:8])
 		content = append(content, p.from.host, p.record)
 	}
 	if file.Launches > 0 {

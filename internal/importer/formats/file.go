@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 )
 
@@ -17,15 +16,20 @@ type File struct {
 	Kernels   []string // distinct names, in order of first launch
 	Launches  int64
 	Jobs      int64
+	// Untimed counts the launches that were skipped, as they have no times that can be real.
+	Untimed int64
+	// UnsureHours counts the jobs with a time in a repeated hour that has two readings.
+	UnsureHours int64
 	// WallClock says that launches start in Unix time. Otherwise they count from the host's boot.
 	WallClock bool
 	// Unterminated says that a table's last line has no line break. No tool writes that, but an editor may.
 	Unterminated bool
 
-	stage       *scratch
-	kernelIndex map[string]int
-	nameBytes   int
-	lastStart   int64
+	stage                *scratch
+	kernelIndex          map[string]int
+	nameBytes            int
+	lastStart            int64
+	staged, unixLaunches int64 // the launches in stage, and those of them in Unix time
 	// finish completes a staged launch with what the file said only after it.
 	finish func(*Launch)
 }
@@ -61,6 +65,8 @@ type Dim [3]uint64
 
 func (d Dim) volume() float64 { return float64(d[0]) * float64(d[1]) * float64(d[2]) }
 
+func (d Dim) times(other Dim) Dim { return Dim{d[0] * other[0], d[1] * other[1], d[2] * other[2]} }
+
 // Close frees the file's scratch space.
 func (f *File) Close() { f.stage.close() }
 
@@ -70,6 +76,16 @@ func (f *File) addProcess(p *Process) (int, error) {
 	}
 	f.Processes = append(f.Processes, p)
 	return len(f.Processes) - 1, nil
+}
+
+// processOf returns the index of the process that a file knows by key, and adds it as described if it is new.
+func processOf[K comparable](f *File, known map[K]int, key K, described Process) (index int, err error) {
+	index, isKnown := known[key]
+	if !isKnown {
+		index, err = f.addProcess(new(described))
+		known[key] = index
+	}
+	return index, err
 }
 
 // kernel returns the index of a name. The tools mark a kernel's descriptor
@@ -100,21 +116,6 @@ func (f *File) kernel(name string) (int, error) {
 	return len(f.Kernels) - 1, nil
 }
 
-// maxDuration is a year in ns. It keeps a corrupt timestamp out of every sum.
-const maxDuration = 365 * 24 * 3600 * 1e9
-
-// span sets a launch's times from its two timestamps.
-func (l *Launch) span(start, end uint64) error {
-	switch {
-	case end < start:
-		return fmt.Errorf("the launch ends at %d, before its start at %d", end, start)
-	case end > math.MaxInt64/2 || end-start > maxDuration:
-		return fmt.Errorf("a launch from %d to %d ns cannot be real", start, end)
-	}
-	l.Start, l.Duration = int64(start), int64(end-start)
-	return nil
-}
-
 const launchFields = 13
 
 // add stages a launch as varints, in the order in which EachLaunch reads them.
@@ -132,6 +133,10 @@ func (f *File) add(l *Launch) error {
 	}
 	f.lastStart = l.Start
 	f.Launches++
+	f.staged++
+	if l.Start >= LeastUnixNS {
+		f.unixLaunches++
+	}
 	_, err := f.stage.Write(b)
 	return err
 }
@@ -156,7 +161,7 @@ func (f *File) EachLaunch(yield func(*Launch) error) error {
 	in := f.stage.reader()
 	var l Launch
 	var start int64
-	for range f.Launches {
+	for range f.staged {
 		b, err := in.Peek(launchFields * binary.MaxVarintLen64)
 		if err != nil && (len(b) == 0 || !errors.Is(err, io.EOF)) {
 			return fmt.Errorf("read the scratch file: %w", err)
@@ -183,6 +188,9 @@ func (f *File) EachLaunch(yield func(*Launch) error) error {
 			callCountsItems: v[6] == 1,
 			Grid:            Dim{uint64(v[7]), uint64(v[8]), uint64(v[9])},
 			Block:           Dim{uint64(v[10]), uint64(v[11]), uint64(v[12])},
+		}
+		if f.isOfStrayClock(&l) {
+			continue
 		}
 		if f.finish != nil {
 			f.finish(&l)

@@ -31,11 +31,9 @@ const maxTitleLines = 50
 
 var (
 	// sacct takes any delimiter, and "|#" is a common one.
-	separators = regexp.MustCompile(`^\|[^\w\s"|]*|^[,;\t]|^[^\w\s",;|-]+`)
-	firstTitle = regexp.MustCompile(`^[ "]*[\w -]*[ "]*`)
-	lineEnd    = regexp.MustCompile(`\r?\n|$`)
-	// What sacct prints without --parsable2.
-	alignedSacct  = regexp.MustCompile(`(?m)^ *JobID(Raw)? .*\r?\n-+ -`)
+	separators    = regexp.MustCompile(`^\|[^\w\s"|]*|^[,;\t]|^[^\w\s",;|-]+`)
+	firstTitle    = regexp.MustCompile(`^[ "]*[\w -]*[ "]*`)
+	lineEnd       = regexp.MustCompile(`\r?\n|$`)
 	headlessSacct = regexp.MustCompile(`^\d[\w.+]*\|`)
 )
 
@@ -50,13 +48,9 @@ func columnKey(title string) string {
 }
 
 func findHeader(head []byte) (*header, error) {
-	if alignedSacct.Match(head) {
-		return nil, fmt.Errorf("%w that can be imported: "+
-			"sacct cuts values short to fit these columns, so run it with --parsable2", ErrUnknown)
-	}
 	unknown := ErrUnknown
 	if headlessSacct.Match(head) {
-		unknown = fmt.Errorf("%w: sacct output needs its header, so run it without --noheader", ErrUnknown)
+		unknown = refusal{ErrUnknown, "if this is sacct's output, it needs its header: run it without --noheader"}
 	}
 
 	at := 0
@@ -76,8 +70,8 @@ func findHeader(head []byte) (*header, error) {
 		if h.format != "" {
 			return h, nil
 		}
-		if h.has(sacctFacts...) && len(h.keys) > 1 && h.separator != "=" { // scontrol writes Partition=gpu.
-			unknown = fmt.Errorf("%w: sacct output needs the column JobIDRaw", ErrUnknown)
+		if h.has(sacctFacts...) && len(h.keys) > 1 {
+			unknown = refusal{ErrUnknown, "if this is sacct's output, it needs the column JobIDRaw"}
 		}
 	}
 	return nil, unknown
@@ -86,7 +80,7 @@ func findHeader(head []byte) (*header, error) {
 func splitHeader(line string) *header {
 	first := firstTitle.FindString(line)
 	h := &header{separator: separators.FindString(line[len(first):]), quoted: strings.Contains(line, `"`)}
-	if h.separator == "" {
+	if h.separator == "" || h.separator == "=" { // scontrol writes JobId=7, which is no header.
 		h.separator = "|"
 	}
 	for title := range strings.SplitSeq(line, h.separator) {
@@ -126,7 +120,8 @@ func (h *header) recognise() error {
 		h.has("grd", "gridsize") && h.has(startColumns...):
 		return errors.New("the column Kernel_Name is missing")
 	case h.has(startColumns...), h.has("calls") && h.has("totaldurationns"):
-		return fmt.Errorf("%w: it lists API calls, copies or statistics", ErrNoLaunches)
+		return fmt.Errorf("%w: it lists API calls, copies or statistics; import the run's table of kernels",
+			ErrNoLaunches)
 	}
 	return nil
 }

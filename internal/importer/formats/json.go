@@ -54,6 +54,8 @@ func (f *File) readJSON(text io.Reader) error {
 		return d.locate(err)
 	case f.Format == "":
 		return ErrUnknown
+	case f.Format == PyTorch && f.Launches+f.Untimed == 0:
+		return ErrNoLaunches
 	case f.Format == PyTorch:
 		return torch.end()
 	}
@@ -76,9 +78,14 @@ func (d *document) locate(err error) error {
 	offset, unread := d.InputOffset(), d.UnreadBuffer()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && syntax.ByteOffset >= offset {
 		beforeFault := min(syntax.ByteOffset-offset, int64(len(unread)))
+		isInFrame := bytes.Contains(unread[:beforeFault], []byte(`"python_function"`))
 		unread = unread[beforeFault:]
 		offset = syntax.ByteOffset
 		err = syntax.Err
+		if isInFrame && !errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errors.New("PyTorch wrote the name of a Python frame with no escapes, so this is not JSON: " +
+				"profile without with_stack=True, or delete this event")
+		}
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the file ends in the middle of the trace: it is cut short, or still being written")

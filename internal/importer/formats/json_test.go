@@ -75,9 +75,11 @@ func TestDamagedJSON(t *testing.T) {
 	wantError(t, torchTrace[:strings.Index(torchTrace, `"dur": 0.007`)], "line 3,", "cut short")
 	wantError(t, torchTrace[:strings.Index(torchTrace, `], "host`)], "line 7,", "cut short")
 	wantError(t, strings.Replace(torchTrace, `"ts": 12,`, `"ts": 12;`, 1), "line 6,", "';'")
-	wantError(t, strings.Replace(torchTrace, "0.007", "-3", 1), "line 3,", "dur", "-3")
+	wantError(t, strings.Replace(torchTrace, "0.007", `"soon"`, 1), "line 3,", "dur", "soon")
 	wantError(t, torchTrace+torchTrace, "line 8,", "more follows")
 	wantError(t, strings.Replace(rocprofJSON, "9007199254740993", "9.0072e15", 1), "line 4,", "start_timestamp", "9.0072e15")
-	wantError(t, strings.Replace(rocprofJSON, `"end_timestamp"`, `"end"`, 1), "line 4,", "end_timestamp")
+	wantError(t, strings.Replace(rocprofJSON, `"dispatch_info"`, `"info"`, 1), "line 4,", "dispatch_info")
+	wantError(t, strings.Replace(torchTrace, `"gpu_memcpy", "name": "copy`, `"python_function", "name": "f("a")`, 1),
+		"line 4,", "with_stack")
 	wantError(t, strings.Replace(rocprofJSON, `"kernel_id": 8, "k`, `"kernel_id": 9, "k`, 1), "kernel_symbols lacks 1")
 }

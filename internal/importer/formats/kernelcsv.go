@@ -8,7 +8,7 @@ import (
 
 var (
 	startColumns = []string{"starttimestamp", "beginns"}
-	endColumns   = []string{"endtimestamp", "endns"}
+	endColumns   = []string{"endtimestamp", "endns", "stoptimestamp"}
 )
 
 // kernelColumns holds the position of each column of a kernel table, or -1 where it has none.
@@ -26,7 +26,7 @@ func findKernelColumns(h *header) kernelColumns {
 		name:    h.column("kernelname"),
 		start:   h.column(startColumns...),
 		end:     h.column(endColumns...),
-		kind:    h.column("kind"),
+		kind:    h.column("kind", "operation"),
 		counter: h.column("countername"),
 		device:  h.column("agentid", "gpuid"),
 		queue:   h.column("streamid", "queueid"),
@@ -51,6 +51,7 @@ func (f *File) readKernelCSV(s *sheet) error {
 	columns := findKernelColumns(s.header)
 	processes := map[string]int{}
 	var previous Launch
+	var isTimed bool
 	var lastCell string
 	var lastLine int
 
@@ -62,22 +63,22 @@ func (f *File) readKernelCSV(s *sheet) error {
 		var counted numbering
 		l.Device, counted = s.device(columns.device)
 
-		var known bool
 		var err error
 		process := s.text(columns.process)
-		l.Process, known = processes[process]
-		if !known {
-			l.Process, err = f.addProcess(&Process{PID: s.pid(columns.pid), numbering: counted})
-			s.fail(err)
-			processes[strings.Clone(process)] = l.Process
-		}
-
-		l.Kernel, err = f.kernel(s.row[columns.name])
+		l.Process, err = processOf(f, processes, process, Process{PID: s.pid(columns.pid), numbering: counted})
 		s.fail(err)
-		s.fail(l.span(s.number(columns.start), s.number(columns.end)))
-		// A table of counters repeats each launch once a counter.
-		if columns.counter < 0 || l != previous {
+
+		isTimed = l.span(s.timestamp(columns.start), s.timestamp(columns.end))
+		if isTimed {
+			l.Kernel, err = f.kernel(s.row[columns.name])
+			s.fail(err)
+		}
+		switch {
+		case columns.counter >= 0 && l == previous: // A table of counters repeats each launch once a counter.
+		case isTimed:
 			s.fail(f.add(&l))
+		default:
+			f.Untimed++
 		}
 
 		previous = l
@@ -86,7 +87,8 @@ func (f *File) readKernelCSV(s *sheet) error {
 	}
 
 	endsInLaunch := f.Unterminated && lastLine == s.lastLine
-	if s.err == nil && endsInLaunch && isCutShort(s.keys[s.width-1], lastCell, previous) {
+	isCutInTime := !isTimed && columns.end == s.width-1
+	if s.err == nil && endsInLaunch && (isCutInTime || isCutShort(s.keys[s.width-1], lastCell, previous)) {
 		title := s.titles[s.width-1]
 		return atLine(lastLine, fmt.Errorf("%s: the file ends in the middle of this value: it is cut short", title))
 	}
@@ -94,8 +96,18 @@ func (f *File) readKernelCSV(s *sheet) error {
 }
 
 // isKernelKind tests the usual value first, which spares nearly every row a change of case.
+// To roctracer, a kernel is a KernelExecution or a Task.
 func isKernelKind(kind string) bool {
-	return kind == "" || kind == "KERNEL_DISPATCH" || strings.Contains(strings.ToUpper(kind), "KERNEL")
+	return kind == "" || kind == "KERNEL_DISPATCH" ||
+		strings.Contains(strings.ToUpper(kind), "KERNEL") || strings.EqualFold(kind, "Task")
+}
+
+// timestamp returns 0 for a cell that holds no time.
+func (s *sheet) timestamp(column int) uint64 {
+	if cell := s.text(column); cell == "" || cell[0] == '-' || strings.EqualFold(cell, "NaN") {
+		return 0
+	}
+	return s.number(column)
 }
 
 // isCutShort says whether a row's last cell has fewer digits than the row's times call for.

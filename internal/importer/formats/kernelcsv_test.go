@@ -68,9 +68,8 @@ func TestDamagedCSV(t *testing.T) {
 		"spreadsheet")
 	wantError(t, v3Trace+v3Row[:80], "line 4:", "cut short")
 	wantError(t, v3Trace+v3Row[:40], "line 4:", "cut short")
-	wantError(t, "title\n"+v3Trace+"\n"+strings.Replace(v3Row, "9007199254741000", "12", 1), "line 6:",
-		"before its start")
-	wantError(t, v3Trace+strings.Replace(v3Row, "9007199254740993", "", 1), "line 4:", "Start_Timestamp")
+	wantError(t, "title\n"+v3Trace+"\n"+strings.Replace(v3Row, "9007199254741000", "#REF!", 1), "line 6:",
+		"End_Timestamp")
 	wantError(t, v3Trace+strings.Replace(v3Row, "1024", "256.000", 1), "line 4:", "two readings")
 	wantError(t, v3Trace+strings.ReplaceAll(v3Row, `"`, ""), "line 4:", "13 fields")
 	wantError(t, strings.Replace(v3Trace, "End_Timestamp", "Finish", 1), "line 1:", "its end")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -90,7 +91,19 @@ func (r *torchReader) event(value jsontext.Value) error {
 	return nil
 }
 
+// notKernels are the names that roctracer and rocprofiler-sdk give to other work, which Kineto can file as a kernel.
+// The runtime's own kernels, such as __amd_rocclr_copyBuffer, are launches.
+var notKernels = regexp.MustCompile(`^(MEMORY_COPY_[A-Z_]+|Copy(Host|Device)To(Host|Device)(2D)?|FillBuffer|` +
+	`(Internal)?Marker|Mem(cpy [A-Z]to[A-Z]|set) \(.*\))$`)
+
 func (r *torchReader) launch(e *torchEvent) error {
+	if notKernels.MatchString(e.Name) {
+		return nil
+	}
+	if isNoTime(e.TS) || isNoTime(e.Dur) {
+		r.Untimed++
+		return nil
+	}
 	start, err := nanoseconds(e.TS)
 	if err != nil {
 		return fmt.Errorf("ts: %w", err)
@@ -101,8 +114,9 @@ func (r *torchReader) launch(e *torchEvent) error {
 	}
 
 	l := Launch{Device: NoDevice}
-	if err := l.span(start, start+duration); err != nil {
-		return err
+	if !l.span(start, start+duration) {
+		r.Untimed++
+		return nil
 	}
 	l.Kernel, err = r.kernel(e.Name)
 	if err != nil {
@@ -139,6 +153,15 @@ func trailingNumber(value jsontext.Value) (uint64, bool) {
 	return shortNumber(string(value[bytes.LastIndexByte(value, ' ')+1:]))
 }
 
+// isNoTime spots a time that is missing or negative, or so large that it is a negative one that has wrapped round.
+func isNoTime(value jsontext.Value) bool {
+	text := string(bytes.Trim(value, `"`))
+	us, err := strconv.ParseFloat(text, 64)
+	return text == "" || text == "null" || (err == nil && !(us >= 0 && us < maxMicroseconds))
+}
+
+const maxMicroseconds = math.MaxInt64 / 2000
+
 // nanoseconds converts decimal microseconds exactly, which a float64 cannot.
 func nanoseconds(value jsontext.Value) (uint64, error) {
 	text := string(bytes.Trim(value, `"`))
@@ -152,7 +175,7 @@ func nanoseconds(value jsontext.Value) (uint64, error) {
 
 	// Tools that merge traces write floats, with exponents or excess digits.
 	us, err := strconv.ParseFloat(text, 64)
-	if err == nil && us >= 0 && us < math.MaxInt64/2000 && len(text) < 40 {
+	if err == nil && us >= 0 && us < maxMicroseconds && len(text) < 40 {
 		if exact, ok := new(big.Float).SetPrec(256).SetString(text); ok {
 			exact.Mul(exact, big.NewFloat(1000))
 			exact.Add(exact, big.NewFloat(0.5)) // so that it is rounded and not cut

@@ -54,7 +54,7 @@ func (g *torchGrids) noteCall(e *torchEvent) {
 		g.index = map[shape]uint32{}
 	}
 
-	s.inItems = strings.Contains(e.Name, "ExtModuleLaunch") || strings.Contains(e.Name, "HccModuleLaunch")
+	s.inItems = takesItems(e.Name)
 	i, known := g.index[s]
 	if !known {
 		if len(g.shapes) == maxShapes {
@@ -65,6 +65,11 @@ func (g *torchGrids) noteCall(e *torchEvent) {
 		g.shapes = append(g.shapes, s)
 	}
 	g.calls[id] = i
+}
+
+// takesItems says whether a HIP call takes its grid in work-items. The others count workgroups.
+func takesItems(call string) bool {
+	return strings.Contains(call, "ExtModuleLaunch") || strings.Contains(call, "HccModuleLaunch")
 }
 
 // noteKernel gives a launch its sizes as the file has them.
@@ -98,8 +103,6 @@ func (g *torchGrids) settle(l *Launch) {
 		l.Grid, l.Block = Dim{}, Dim{}
 	}
 	if !inItems {
-		for i := range l.Grid {
-			l.Grid[i] *= l.Block[i]
-		}
+		l.Grid = l.Grid.times(l.Block)
 	}
 }

@@ -23,6 +23,7 @@ type Format string
 // The formats that Read knows.
 const (
 	Rocpd         Format = "rocpd"
+	Rpd           Format = "rpd"
 	RocprofV3JSON Format = "rocprofv3-json"
 	RocprofV3CSV  Format = "rocprofv3-csv"
 	RocprofCSV    Format = "rocprof-csv"
@@ -70,12 +71,16 @@ func Read(ctx context.Context, src Source) (*File, error) {
 		f.Close()
 		return nil, err
 	}
-	if f.Launches == 0 && f.Format != Sacct && f.Format != AgentInfo {
-		f.Close()
-		return nil, ErrNoLaunches
-	}
+	f.dropStrayClock()
 	f.kernelIndex = nil
-	return f, nil
+	if f.Launches > 0 || f.Format == Sacct || f.Format == AgentInfo {
+		return f, nil
+	}
+	f.Close()
+	if f.Untimed > 0 {
+		return nil, fmt.Errorf("%w: of %d, none has a start and an end that can be real", ErrNoLaunches, f.Untimed)
+	}
+	return nil, ErrNoLaunches
 }
 
 func (f *File) read(ctx context.Context, src Source) error {
@@ -89,7 +94,7 @@ func (f *File) read(ctx context.Context, src Source) error {
 		src.Path = "" // SQLite cannot open it in place
 	}
 	if begins(in, "SQLite format 3\x00") {
-		return f.readRocpd(ctx, in, src.Path, src.Progress)
+		return f.readDatabase(ctx, in, src.Path, src.Progress)
 	}
 
 	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), headBytes)
@@ -97,13 +102,19 @@ func (f *File) read(ctx context.Context, src Source) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return atLine(1+bytes.Count(head, []byte("\n")), err)
 	}
-	if len(bytes.TrimSpace(head)) == 0 {
+	beginning := string(head) // Reading on overwrites head.
+	switch content := bytes.TrimSpace(head); {
+	case len(content) == 0:
 		return fmt.Errorf("%w: the file is empty", ErrUnknown)
+	case content[0] == '{':
+		err = f.readJSON(text)
+	default:
+		err = f.readTable(text, head, src.Zone)
 	}
-	if bytes.TrimSpace(head)[0] == '{' {
-		return f.readJSON(text)
+	if err != nil && ctx.Err() == nil && f.Jobs == 0 {
+		return explain(err, beginning)
 	}
-	return f.readTable(text, head, src.Zone)
+	return err
 }
 
 // readTable takes text of which nothing has been read yet, and its first bytes.

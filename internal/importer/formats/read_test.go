@@ -95,6 +95,8 @@ func TestRealTraces(t *testing.T) {
 			"__amd_rocclr_fillBufferA ? 1219236704048334+534083 [26624 0 0]/[256 0 0]"},
 		{"rocprof-v1/gfx950-aiter/results.csv", RocprofCSV, 10, 4870186, 3, -1, ""},
 		{"rocprof-compute/mi100/timestamps.csv", RocprofCSV, 3, 62560, 1, -1, ""},
+		{"rpd/matmul/matmul_result.rpd", Rpd, 29, 26399795, -1, 0,
+			"Cijk_Ailk_Bljk_SB_MT128x ? 8306020565922417+26211956 [1792 782 1]/[256 1 1]"},
 		// The grid comes from the launch call, in workgroups.
 		{"pytorch/mi250-hta/mi250_minitoy_train_ROCm6_2_kineto.json.gz", PyTorch, 14, 110881, 12, 0,
 			"void at::native::element ? 1739836029603771648+6880 [384 1 1]/[128 1 1]"},
@@ -154,15 +156,12 @@ func TestAMissingPartIsNamed(t *testing.T) {
 	wantError(t, "Index,gpu-id,grd,BeginNs,EndNs\n0,1,64,10,20\n", "line 1: the column Kernel_Name is missing")
 	wantError(t, "pid,KernelName,BeginNs,EndNs\n#REF!,k,10,20\n", "line 2: pid:")
 	wantError(t, "101|physics|COMPLETED\n", "--noheader")
-	_, err := parse(t, "JobId=7 JobName=a\n   Partition=gpu AllocNode:Sid=n1:5\n")
-	if err == nil || err.Error() != ErrUnknown.Error() {
-		t.Errorf("got %v for the output of scontrol", err)
-	}
 }
 
 func TestATableCutInItsLastCell(t *testing.T) {
 	for _, whole := range []string{
 		"KernelName,BeginNs,EndNs,DurationNs\nk,1000,1250,250", "KernelName,BeginNs,EndNs,CompleteNs\nk,1000,1250,1300",
+		"KernelName,BeginNs,EndNs\nk,1000,1250",
 	} {
 		if !mustParse(t, whole).Unterminated || mustParse(t, whole+"\r\n").Unterminated {
 			t.Errorf("the ending of %q was misread", whole)

@@ -1,14 +1,11 @@
 package formats
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 
@@ -18,43 +15,10 @@ import (
 //go:embed rocpd_kernels.sql
 var rocpdKernels string
 
-// readRocpd reads rocprofv3's SQLite database through the views that it ships.
-func (f *File) readRocpd(ctx context.Context, content io.Reader, path string, progress func(done, total int64)) error {
-	if path == "" { // SQLite needs a file that it can seek in.
-		copied, err := os.CreateTemp("", "gpuledger-import-")
-		if err != nil {
-			return err
-		}
-		path = copied.Name()
-		defer os.Remove(path)
-		_, err = io.Copy(copied, content)
-		if err := errors.Join(err, copied.Close()); err != nil {
-			return fmt.Errorf("unpack the database into %s: %w", path, err)
-		}
-	}
-	return readSQLite(ctx, path, func(db *sql.Conn) error {
-		r := rocpdReader{File: f, db: db, has: map[string]bool{}}
-		return r.read(ctx, progress)
-	})
-}
-
-func (r *rocpdReader) read(ctx context.Context, progress func(done, total int64)) error {
-	err := r.each(ctx, "sqlite_master", func(row record) error {
-		r.has[row["name"]] = true
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("%w: the database is damaged, cut short or still being written", err)
-	}
-	switch {
-	case r.has["KERN"] || r.has["A"]:
-		return fmt.Errorf("%w: it is rocprof's working database; import the CSV file beside it", ErrNoLaunches)
-	case r.has["rocpd_op"]:
-		return fmt.Errorf("%w that can be imported: it is an .rpd file of rocmProfileData", ErrUnknown)
-	case !r.has["kernels"]:
-		return fmt.Errorf("%w: the database has no view named kernels", ErrUnknown)
-	}
-	r.Format = Rocpd
+// readRocpd reads rocprofv3's database through the views that it ships.
+func (f *File) readRocpd(ctx context.Context, db *sql.Conn, has map[string]bool, progress func(done, total int64)) error {
+	f.Format = Rocpd
+	r := rocpdReader{File: f, db: db, has: has}
 	return r.launches(ctx, progress)
 }
 
@@ -84,25 +48,16 @@ func (r *rocpdReader) launches(ctx context.Context, progress func(done, total in
 		rows.Close()
 		query = strings.Replace(query, "agent_abs_index", "agent_absolute_index", 1)
 	}
-	rows, err := r.db.QueryContext(ctx, query)
-	if err != nil {
-		return fmt.Errorf("view kernels: %w", err)
-	}
-	defer rows.Close()
 
 	processes := map[rocpdProcess]int{}
-	for err == nil && rows.Next() {
-		err = r.launch(rows, processes)
-		if progress != nil && r.Launches%4096 == 0 {
-			progress(r.Launches, stored)
-		}
+	launch := func(rows *sql.Rows) error { return r.launch(rows, processes) }
+	if err := eachRow(ctx, r.db, query, stored, progress, launch); err != nil {
+		return fmt.Errorf("view kernels: %w", err)
 	}
-	if err := cmp.Or(err, rows.Err()); err != nil {
-		return fmt.Errorf("view kernels, row %d: %w", r.Launches+1, err)
-	}
-	if r.Launches < stored { // The view's joins drop a dispatch whose kernel, agent or thread is lost.
+	// The view's joins drop a dispatch whose kernel, agent or thread is lost.
+	if listed := r.Launches + r.Untimed; listed < stored {
 		return fmt.Errorf("the view kernels has %d of the %d dispatches: rows that they refer to are missing",
-			r.Launches, stored)
+			listed, stored)
 	}
 	return r.describe(ctx, processes)
 }
@@ -120,23 +75,18 @@ func (r *rocpdReader) launch(rows *sql.Rows, processes map[rocpdProcess]int) err
 	if err != nil {
 		return err
 	}
-	l.Queue = uint64(queue)
-
-	var known bool
-	l.Process, known = processes[key]
-	if !known {
-		l.Process, err = r.addProcess(&Process{PID: int(key.pid), numbering: kfdNode})
-		if err != nil {
-			return err
-		}
-		processes[key] = l.Process
+	if !l.span(start, end) {
+		r.Untimed++
+		return nil
 	}
 
-	l.Kernel, err = r.kernel(name)
+	l.Queue = uint64(queue)
+	l.Process, err = processOf(r.File, processes, key, Process{PID: int(key.pid), numbering: kfdNode})
 	if err != nil {
 		return err
 	}
-	if err := l.span(start, end); err != nil {
+	l.Kernel, err = r.kernel(name)
+	if err != nil {
 		return err
 	}
 	return r.add(&l)
@@ -161,7 +111,7 @@ func (r *rocpdReader) describe(ctx context.Context, processes map[rocpdProcess]i
 		if !r.has[table.name] {
 			continue
 		}
-		err := r.each(ctx, table.name, func(row record) (err error) {
+		err := eachRecord(ctx, r.db, table.name, func(row record) (err error) {
 			for _, p := range runs[row["guid"]] {
 				err = errors.Join(err, table.take(p, row))
 			}
@@ -205,36 +155,4 @@ func (agents agentsByProcess) take(p *Process, row record) error {
 	err = errors.Join(err, list.add(agent))
 	agents[p] = list
 	return err
-}
-
-// record is a row by column name. The small tables are read this way because their columns vary by release.
-type record map[string]string
-
-func (r *rocpdReader) each(ctx context.Context, table string, yield func(record) error) error {
-	rows, err := r.db.QueryContext(ctx, "SELECT * FROM "+table)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	columns, err := rows.Columns()
-	if err != nil {
-		return err
-	}
-	values := make([]any, len(columns))
-	for i := range values {
-		values[i] = new(sql.NullString)
-	}
-	for rows.Next() {
-		if err := rows.Scan(values...); err != nil {
-			return err
-		}
-		row := record{}
-		for i, column := range columns {
-			row[column] = values[i].(*sql.NullString).String
-		}
-		if err := yield(row); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
 }

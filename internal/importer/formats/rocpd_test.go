@@ -11,7 +11,11 @@ import (
 
 // buildRocpd makes the test database, changes it, and returns its path and bytes.
 func buildRocpd(t testing.TB, change string) (path, content string) {
-	script, err := os.ReadFile("testdata/rocpd.sql")
+	return buildDatabase(t, "testdata/rocpd.sql", change)
+}
+
+func buildDatabase(t testing.TB, scriptFile, change string) (path, content string) {
+	script, err := os.ReadFile(scriptFile)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,8 +79,7 @@ func TestDamagedRocpd(t *testing.T) {
 	wantError(t, whole[:len(whole)/2], "cut short")
 	for change, want := range map[string]string{
 		"DELETE FROM rocpd_info_kernel_symbol_run WHERE guid = 'b'":      "1 of the 2 dispatches",
-		`UPDATE rocpd_kernel_dispatch_run SET "end" = 1 WHERE id = 2`:    "row 2: the launch ends at 1",
-		`UPDATE rocpd_kernel_dispatch_run SET start = NULL`:              "row 1",
+		`UPDATE rocpd_kernel_dispatch_run SET start = NULL`:              "of 2, none has a start",
 		`UPDATE rocpd_info_process_run SET environment = '{"A": hunter'`: "environment of process 40 is not",
 	} {
 		_, content := buildRocpd(t, change)

@@ -28,8 +28,8 @@ type kernelSymbol struct {
 }
 
 type kernelDispatch struct {
-	Start  *uint64 `json:"start_timestamp"`
-	End    *uint64 `json:"end_timestamp"`
+	Start  uint64  `json:"start_timestamp"`
+	End    uint64  `json:"end_timestamp"`
 	Stream *handle `json:"stream_id"`
 	Info   *struct {
 		Agent     handle `json:"agent_id"`
@@ -129,8 +129,22 @@ func (r *rocprofReader) dispatch(value jsontext.Value, process int, launched map
 	if err := json.Unmarshal(value, &k, lenient); err != nil {
 		return err
 	}
-	if k.Start == nil || k.End == nil || k.Info == nil {
-		return errors.New("a kernel dispatch lacks start_timestamp, end_timestamp or dispatch_info")
+	if k.Info == nil {
+		return errors.New("a kernel dispatch lacks dispatch_info")
+	}
+	l := Launch{
+		Process: process,
+		Device:  int64(k.Info.Agent.Handle),
+		Queue:   k.Info.Queue.Handle,
+		Grid:    k.Info.Grid.dim(),
+		Block:   k.Info.Workgroup.dim(),
+	}
+	if k.Stream != nil {
+		l.Queue = k.Stream.Handle
+	}
+	if !l.span(k.Start, k.End) {
+		r.Untimed++
+		return nil
 	}
 
 	slot, known := launched[k.Info.Kernel]
@@ -142,21 +156,7 @@ func (r *rocprofReader) dispatch(value jsontext.Value, process int, launched map
 		launched[k.Info.Kernel] = slot
 		r.names = append(r.names, 0)
 	}
-
-	l := Launch{
-		Process: process,
-		Kernel:  slot,
-		Device:  int64(k.Info.Agent.Handle),
-		Queue:   k.Info.Queue.Handle,
-		Grid:    k.Info.Grid.dim(),
-		Block:   k.Info.Workgroup.dim(),
-	}
-	if k.Stream != nil {
-		l.Queue = k.Stream.Handle
-	}
-	if err := l.span(*k.Start, *k.End); err != nil {
-		return err
-	}
+	l.Kernel = slot
 	return r.add(&l)
 }
 

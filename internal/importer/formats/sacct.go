@@ -4,7 +4,6 @@ import (
 	"encoding/gob"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 )
@@ -23,6 +22,8 @@ type Job struct {
 	// Step names a job's step. A Job that EachJob gives has one only if the
 	// file lists the job's steps and not the job.
 	Step string
+
+	isHourUnsure bool
 }
 
 // Unknown stands for a number that a file does not give.
@@ -39,30 +40,24 @@ func (f *File) readSacct(body io.Reader, h *header, zone *time.Location) error {
 			}
 			job = job.fromStep()
 		}
+		if job.isHourUnsure {
+			f.UnsureHours++
+		}
 		last = job
 		f.Jobs++
 		return encoder.Encode(job)
 	}
 
-	if !h.quoted && !slices.Contains([]string{",", ";", "\t"}, h.separator) {
-		rows := sacctRows{header: h, parse: columns.parse, fits: columns.fits}
-		return rows.each(body, add)
-	}
-
-	s := newSheet(body, h) // A spreadsheet wrote this, with quotes where they are needed.
-	for s.next() {
-		job, err := columns.parse(s.row[:s.width])
-		if err == nil {
-			err = add(job)
-		}
-		s.fail(err)
-	}
-	return s.err
+	return newSacctRows(columns).each(body, add)
 }
 
 // fromStep keeps what a step tells of its job: that it had started by then.
 // Only the extern step holds all that the job was granted.
 func (j Job) fromStep() Job {
+	if j.User != "" && strings.Trim(j.Step, "0") == "" { // No step has a user. A spreadsheet wrote the id 10 as 10.0.
+		j.Step = ""
+		return j
+	}
 	job := Job{
 		Cluster: j.Cluster, ID: j.ID, Account: j.Account, ArrayJob: j.ArrayJob, ArrayTask: j.ArrayTask, Step: j.Step,
 		Start: j.Start, Restarts: Unknown, ExitCode: Unknown, Signal: Unknown, GPUs: Unknown,

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 )
 
 const sacctOutput = `JobID|JobIDRaw|JobName|State|ExitCode|Submit|End|AllocTRES|SubmitLine
@@ -97,4 +98,63 @@ func TestDamagedSacct(t *testing.T) {
 	wantError(t, strings.Replace(sacctOutput, "|11|", "|11.0|", 1), "line 4:", "spreadsheet")
 	wantError(t, "JobID|State\n4.211E+03|FAILED\n", "line 2:", "not a job id")
 	wantError(t, "JobName|State\ntrain|FAILED\n", "JobIDRaw")
+}
+
+func TestSacctQuotesNothingButASpreadsheetDoes(t *testing.T) {
+	const tabs = "JobIDRaw\tAllocTRES\tJobName\n"
+	const commas = "JobIDRaw,AllocTRES,JobName\n"
+	for content, want := range map[string]string{
+		tabs + "10\tgres/gpu=2\trun \"b\"\n":                              `10 2 run "b"`,
+		tabs + "10\tgres/gpu=2\t\"a\n11\tgres/gpu=1\tb\"\n":               `10 2 "a; 11 1 b"`,
+		tabs + "10\tgres/gpu=2\ta\tb\n":                                   "10 2 a\tb",
+		"JobIDRaw;JobName;AllocTRES\n10;5\" a;b;gres/gpu=2\n":             `10 2 5" a;b`,
+		"JobIDRaw,AllocTRES,State\n10,cpu=8,gres/gpu=2,node=1,FAILED\n":   "10 2 ",
+		commas + "10,\"cpu=8,gres/gpu=2\",\"a, \"\"b\"\"\"\n,,\n":         `10 2 a, "b"`,
+		commas + "10,\"cpu=8,gres/gpu=2\",\"a\nb\"\n11,gres/gpu=1,c\n":    "10 2 a\nb; 11 1 c",
+		"JobName,JobIDRaw,AllocTRES,,\n\"a\nb\",10,gres/gpu=2,,\nc,11,\n": "10 2 a\nb; 11 -1 c",
+		"JobIDRaw|AllocTRES|JobName\n10|gres/gpu=2|a &&\n./fit | tee\n":   "10 2 a &&\n./fit | tee",
+		"JobIDRaw|State|AllocGRES\n10|FAILED|nvme:10,gpu:mi50:2\n":        "10 2 ",
+		"JobIDRaw|User|AllocTRES\n10.0|ana|gres/gpu=2\n10.0||cpu=1\n":     "10 2 ",
+	} {
+		var got []string
+		for _, j := range jobs(t, mustParse(t, content)) {
+			got = append(got, fmt.Sprint(j.ID, " ", j.GPUs, " ", j.Name))
+		}
+		if strings.Join(got, "; ") != want {
+			t.Errorf("got %q for %q", got, content)
+		}
+	}
+	wantError(t, commas+"10,cpu=8,gres/gpu=2,node=1,train\n", "line 2:", "commas")
+	wantError(t, commas+"10,gres/gpu=2,a\n4.211E+03,\"cpu=8,gres/gpu=2\",b\n", "line 3:", "not a job id")
+}
+
+func TestTheHourThatAutumnRepeats(t *testing.T) {
+	for _, c := range []struct {
+		zone, submit, start, end, elapsed string
+		took                              time.Duration
+		unsure                            int64
+	}{
+		{"Europe/Oslo", "2025-10-26T01:10:00", "2025-10-26T02:50:00", "2025-10-26T02:10:00", "", 20 * time.Minute, 0},
+		{"Europe/London", "2025-10-26T00:10:00", "2025-10-26T01:50:00", "2025-10-26T01:10:00", "", 20 * time.Minute, 0},
+		{"America/Chicago", "2025-11-02T00:10:00", "2025-11-02T01:50:00", "2025-11-02T01:10:00", "", 20 * time.Minute, 0},
+		{"Europe/Oslo", "2025-10-26T01:10:00", "2025-10-26T02:10:00", "2025-10-26T02:50:00", "01:40:00", 100 * time.Minute, 0},
+		{"Europe/Oslo", "2025-10-26T01:10:00", "2025-10-26T02:10:00", "2025-10-26T02:50:00", "", 40 * time.Minute, 1},
+		{"Europe/Oslo", "2025-10-26T01:10:00", "2025-10-26T01:50:00", "2025-10-26T03:10:00", "", 140 * time.Minute, 0},
+		{"Europe/Oslo", "2025-10-26T01:10:00", "2025-10-26T02:10:00+02:00", "2025-10-26T02:50:00+02:00", "", 40 * time.Minute, 0},
+		{"Europe/Oslo", "2025-03-30T01:10:00", "2025-03-30T01:50:00", "2025-03-30T03:10:00", "", 20 * time.Minute, 0},
+	} {
+		zone, err := time.LoadLocation(c.zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		content := fmt.Sprintf("JobID|Submit|Start|End|Elapsed\n1|%s|%s|%s|%s\n", c.submit, c.start, c.end, c.elapsed)
+		f, err := Read(t.Context(), Source{Reader: strings.NewReader(content), Zone: zone})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if j := jobs(t, f)[0]; j.End.Sub(j.Start) != c.took || f.UnsureHours != c.unsure {
+			t.Errorf("%+v: got %s to %s, with %d unsure", c, j.Start, j.End, f.UnsureHours)
+		}
+		f.Close()
+	}
 }

@@ -28,7 +28,6 @@ var (
 	jobState = regexp.MustCompile(`^([A-Z]+(?:_[A-Z]+)*)(?: BY \d+)?$`)
 	exitCode = regexp.MustCompile(`^(\d{1,3}):(\d{1,3})$`)
 	dayFirst = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b`)
-	gresGPUs = regexp.MustCompile(`^gpu(?::[^:]+)?:(\d{1,7})$`)
 )
 
 func (c sacctColumns) parse(row []string) (Job, error) {
@@ -45,6 +44,8 @@ func (c sacctColumns) parse(row []string) (Job, error) {
 			"did a spreadsheet format them as numbers?", row[id], row[raw])
 	}
 
+	c.settleRepeatedHour(&job, row)
+
 	// sacct gives a job that was cancelled while it waited a start, and no nodes.
 	if job.NodeList != "" && slurmtext.NamesNoNode(job.NodeList) {
 		job.NodeList, job.Start = "", time.Time{}
@@ -55,6 +56,14 @@ func (c sacctColumns) parse(row []string) (Job, error) {
 		job.ExitCode, job.Signal = Unknown, Unknown
 	}
 	return job, nil
+}
+
+// cell returns nothing for a column that the table lacks.
+func (c sacctColumns) cell(row []string, key string) string {
+	if i := c.column(key); i >= 0 {
+		return strings.TrimSpace(row[i])
+	}
+	return ""
 }
 
 func (c sacctColumns) fits(column int, value string) bool {
@@ -123,8 +132,10 @@ func (c sacctColumns) set(job *Job, key, value string) (err error) {
 		gpus, err = slurmtext.Tracked(value)
 		job.GPUs, job.GPUType = cmp.Or(gpus.Count, max(job.GPUs, 0)), cmp.Or(gpus.Type, job.GPUType)
 	case "allocgres": // Before Slurm 20.11, and per node in some releases, so AllocTRES wins.
-		if gpus := gresGPUs.FindStringSubmatch(value); gpus != nil && job.GPUs <= 0 {
-			job.GPUs, err = count(gpus[1])
+		var gpus slurmtext.GPUs
+		gpus, err = slurmtext.Generic(strings.ToLower(value))
+		if gpus.Count > 0 && job.GPUs <= 0 {
+			job.GPUs, job.GPUType = gpus.Count, cmp.Or(gpus.Type, job.GPUType)
 		}
 	case "alloccpus", "allocnodes", "ncpus", "nnodes", "elapsed", "elapsedraw", "cputime",
 		"uid", "gid", "associd", "dbindex":

@@ -14,31 +14,60 @@ var freeText = []string{
 	"extra", "stdin", "stdout", "stderr", "container", "wckey", "licenses",
 }
 
-// sacctRows cuts sacct's own output into rows of the header's width.
+// These columns are lists, whose commas look like separators after --delimiter=,
+var commaLists = []string{"alloctres", "reqtres", "allocgres", "reqgres", "nodelist", "partition"}
+
+// sacctRows cuts sacct's output, as it was written or as a spreadsheet saved it, into rows of the header's width.
 type sacctRows struct {
-	*header
-	free  []bool // whether each column holds free text
-	parse func(row []string) (Job, error)
-	// fits says whether a value can be in a column.
-	fits func(column int, value string) bool
+	sacctColumns
+	free       []bool // whether each column can hold the separator
+	endsInText bool   // the last column can hold a line break
+	// mayQuote says that a spreadsheet may have saved the file. Otherwise a quote is a character like any other.
+	mayQuote bool
+}
+
+func newSacctRows(c sacctColumns) *sacctRows {
+	r := &sacctRows{sacctColumns: c}
+	r.mayQuote = len(c.separator) == 1 && (c.quoted || strings.Contains(",;\t", c.separator))
+	for r.mayQuote && r.keys[len(r.keys)-1] == "" {
+		r.keys = r.keys[:len(r.keys)-1]
+	}
+	for _, key := range r.keys {
+		r.endsInText = slices.Contains(freeText, key)
+		r.free = append(r.free, r.endsInText || (c.separator == "," && slices.Contains(commaLists, key)))
+	}
+	return r
+}
+
+// split takes quotes for a spreadsheet's where that gives a whole row.
+func (r *sacctRows) split(text string) []string {
+	cells := strings.Split(text, r.separator)
+	if !r.mayQuote {
+		return cells
+	}
+	if strings.Contains(text, `"`) {
+		if unquoted, err := splitQuoted(text, r.separator); err == nil && len(unquoted) >= len(r.keys) {
+			cells = unquoted
+		}
+	}
+	for len(cells) > len(r.keys) && !filled(cells[len(cells)-1]) {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
 }
 
 // each calls yield with every row's job.
 func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
-	for _, key := range r.keys {
-		r.free = append(r.free, slices.Contains(freeText, key))
-	}
-
 	lines := newLines(body)
 	var (
-		row              strings.Builder // the lines of a row not yet passed on
-		fields, rowStart int
+		row                      strings.Builder // the lines of a row not yet passed on
+		fields, quotes, rowStart int
 	)
 	flush := func() error {
 		if fields == 0 {
 			return nil
 		}
-		job, err := r.align(strings.Split(strings.TrimRight(row.String(), "\n"), r.separator))
+		job, err := r.align(r.split(strings.TrimRight(row.String(), "\n")))
 		row.Reset()
 		fields = 0
 		if err != nil {
@@ -50,13 +79,14 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 	line := r.line + 1
 	for ; lines.Scan() && lines.Err() == nil; line++ {
 		text := lines.Text()
-		cells := strings.Split(text, r.separator)
-		if r.continues(fields, cells) {
+		cells := r.split(text)
+		if r.continues(fields, r.mayQuote && quotes%2 == 1, cells) {
 			if row.Len() > maxRecordBytes {
 				return atLine(rowStart, errTooLong)
 			}
 			row.WriteString("\n" + text)
 			fields += len(cells) - 1
+			quotes += strings.Count(text, `"`)
 			continue
 		}
 
@@ -66,6 +96,7 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 		if slices.ContainsFunc(cells, filled) && !r.isHeader(cells) {
 			row.WriteString(text)
 			fields = len(cells)
+			quotes = strings.Count(text, `"`)
 			rowStart = line
 		}
 	}
@@ -76,16 +107,22 @@ func (r *sacctRows) each(body io.Reader, yield func(Job) error) error {
 }
 
 // continues says whether a line belongs to the row before it, which has so many fields so far.
-func (r *sacctRows) continues(fields int, cells []string) bool {
+func (r *sacctRows) continues(fields int, isQuoteOpen bool, cells []string) bool {
 	switch {
 	case fields == 0:
 		return false
 	case fields < len(r.keys):
 		_, err := r.align(cells)
-		return err != nil // unless it is a row by itself
+		return isQuoteOpen || err != nil // unless it is a row by itself
 	}
-	// A line with no separator is more of a last column of free text, unless it looks like a row that was cut short.
-	return r.free[len(r.free)-1] && len(cells) == 1 && !jobID.MatchString(cells[0])
+	return (isQuoteOpen || r.endsInText) && !r.resemblesRow(cells)
+}
+
+// resemblesRow also holds for a row that is damaged or cut short, which must not vanish into the text before it.
+func (r *sacctRows) resemblesRow(cells []string) bool {
+	isID := func(cell string) bool { return jobID.MatchString(strings.TrimSpace(cell)) }
+	isEmptyRow := len(cells) > 1 && !slices.ContainsFunc(cells, filled)
+	return len(cells) == len(r.keys) || isEmptyRow || slices.ContainsFunc(cells, isID)
 }
 
 // maxAlignSteps bounds the search through one row's readings.
@@ -112,9 +149,12 @@ func (r *sacctRows) align(cells []string) (Job, error) {
 	forgetIfUnclear(readings, func(job *Job) *string { return &job.QOS })
 	forgetIfUnclear(readings, func(job *Job) *string { return &job.NodeList })
 	if len(slices.Compact(readings)) != 1 || search.steps > maxAlignSteps {
-		return Job{}, fmt.Errorf("the row has %d fields and the header %d: if a value holds %q, "+
-			"run sacct with --delimiter='|#' or with JobName as its only column of free text",
-			len(cells), width, r.separator)
+		advice := fmt.Sprintf("if a value holds %q, "+
+			"run sacct with --delimiter='|#' or with JobName as its only column of free text", r.separator)
+		if r.separator == "," {
+			advice = "sacct's own lists hold commas, and it quotes nothing, so run it without --delimiter"
+		}
+		return Job{}, fmt.Errorf("the row has %d fields and the header %d: %s", len(cells), width, advice)
 	}
 	return readings[0], nil
 }

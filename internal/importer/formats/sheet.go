@@ -2,7 +2,6 @@ package formats
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -116,14 +115,20 @@ func (s *sheet) splitAny(line string) (err error) {
 		return err
 	}
 
-	reader := csv.NewReader(bytes.NewReader(record))
-	reader.Comma = rune(s.separator[0])
-	reader.TrimLeadingSpace = s.separator != "\t"
-	s.row, err = reader.Read()
-	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-		return fmt.Errorf("%w: the row is damaged or cut short", parse.Err)
-	}
+	s.row, err = splitQuoted(string(record), s.separator)
 	return err
+}
+
+// splitQuoted reads one row of CSV.
+func splitQuoted(row, separator string) ([]string, error) {
+	reader := csv.NewReader(strings.NewReader(row))
+	reader.Comma = rune(separator[0])
+	reader.TrimLeadingSpace = separator != "\t"
+	cells, err := reader.Read()
+	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
+		err = fmt.Errorf("%w: the row is damaged or cut short", parse.Err)
+	}
+	return cells, err
 }
 
 // isHeader spots the header again where files were joined with cat.

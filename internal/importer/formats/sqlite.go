@@ -69,7 +69,7 @@ func readSQLite(ctx context.Context, path string, read func(*sql.Conn) error) er
 
 	err = read(conn)
 	if err != nil && cpuTime() > until {
-		return fmt.Errorf("its views have not finished within %s, so they are not rocprofv3's own", limit)
+		return fmt.Errorf("its views have not finished within %s, so they are not the profiler's own", limit)
 	}
 	return err
 }

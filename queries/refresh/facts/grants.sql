@@ -1,5 +1,5 @@
 -- Works out which GPUs each rebuilt job was given on each of its hosts. The best evidence that exists decides.
--- Reads:  job_member, grant_evidence, rebuilt_job, cache.gpu, ledger.topology
+-- Reads:  job_member, grant_evidence, rebuilt_job, cache.gpu, ledger.topology, ledger.host
 -- Writes: grant_evidence, new_share
 INSERT INTO grant_evidence (
     job_key, host_key, topology_key, opened_kfd, used, accessible, is_confined, confined_to, whole_access, kubelet,
@@ -10,7 +10,11 @@ WITH topology AS MATERIALIZED ( -- so that each one's GPUs are counted once
 ), member AS (
     SELECT *, cardinality(accessible) < coalesce(cardinality(pod_gpus), gpu_count) AS is_confined,
         min(host_key::text) FILTER (WHERE step = 'batch') OVER (PARTITION BY job_key) AS batch_host
-    FROM job_member LEFT JOIN topology USING (topology_key)
+    FROM job_member m LEFT JOIN topology USING (topology_key)
+    -- A trace that names no host adds none to a job whose hosts are known in another way.
+    WHERE NOT (from_trace
+        AND (SELECT host = 'unknown' FROM ledger.host WHERE host_key = m.host_key)
+        AND (SELECT scheduler <> 'import' FROM rebuilt_job WHERE job_key = m.job_key))
 )
 SELECT job_key, host_key,
     (array_agg(topology_key
