@@ -21,7 +21,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	time.Local = time.UTC
+	_ = os.Setenv("TZ", "UTC") // Setting time.Local would race with a timer that the broker's package starts.
 	stacktest.Main(m)
 }
 
