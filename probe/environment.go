@@ -48,6 +48,7 @@ func (c Config) Environment(environ []string) ([]string, error) {
 	}
 	ours := []string{
 		"LD_PRELOAD=" + strings.Join(preloads(c.Library, environ), ":"),
+		"ASAN_OPTIONS=" + sanitizerOptions(environ),
 		"GPULEDGER_PROBE_SOCKET=" + c.Socket,
 		fmt.Sprintf("GPULEDGER_PROBE_ALL=%d", all),
 		fmt.Sprintf("GPULEDGER_PROBE_BUDGET_PPM=%.0f", math.Round(c.Budget*1e4)),
@@ -92,6 +93,17 @@ func preloads(library string, environ []string) []string {
 		}
 	}
 	return libraries
+}
+
+// sanitizerOptions adds what AddressSanitizer needs to start behind the probe. src/wrappers/sanitizer.c says why.
+func sanitizerOptions(environ []string) string {
+	const anyOrder = "verify_asan_link_order=0"
+	for _, entry := range environ {
+		if own, found := strings.CutPrefix(entry, "ASAN_OPTIONS="); found {
+			return own + ":" + anyOrder
+		}
+	}
+	return anyOrder
 }
 
 func nameOf(entry string) string {

@@ -11,9 +11,13 @@ import (
 
 func TestEnvironmentKeepsOtherPreloadsAndReplacesAnOuterProbe(t *testing.T) {
 	config := probe.Config{Library: "/lib/p.so", Socket: "/s", Budget: 0.5, Keep: 3}
-	outer := []string{"A=b", "LD_PRELOAD=one.so /old/" + probe.LibraryName + ":two.so", "GPULEDGER_PROBE_ALL=1"}
+	outer := []string{
+		"A=b", "LD_PRELOAD=one.so /old/" + probe.LibraryName + ":two.so", "GPULEDGER_PROBE_ALL=1",
+		"ASAN_OPTIONS=detect_leaks=0",
+	}
 	got, err := config.Environment(outer)
-	equal(t, "environment", []any{got, err}, "[[A=b LD_PRELOAD=/lib/p.so:one.so:two.so GPULEDGER_PROBE_SOCKET=/s "+
+	equal(t, "environment", []any{got, err}, "[[A=b LD_PRELOAD=/lib/p.so:one.so:two.so "+
+		"ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 GPULEDGER_PROBE_SOCKET=/s "+
 		"GPULEDGER_PROBE_ALL=0 GPULEDGER_PROBE_BUDGET_PPM=5000 GPULEDGER_PROBE_KEEP=3] <nil>]")
 }
 

@@ -2,7 +2,9 @@ package probe_test
 
 import (
 	"debug/elf"
+	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -113,6 +115,40 @@ func TestExitDoesNotWaitForKernels(t *testing.T) {
 	equal(t, "total of an untimed kernel", l.totals()["unfinished@4"].TotalNS, "<nil>")
 	session := l.Sessions[0]
 	equal(t, "session", session, schema.ProbeSession{Session: session.Session, Finished: true, LostTimings: 1})
+}
+
+func TestAJobEndsWithItsLastThread(t *testing.T) {
+	t.Parallel()
+	l := watch(t, "main_ends_first", false)
+	equal(t, "calls", l.calls(), counts{steady: 200, "in an exit handler@4": 2})
+	equal(t, "sessions and finished", []any{len(l.Sessions), l.Sessions[0].Finished}, "[1 true]")
+}
+
+func TestAddressSanitizerWorksBehindTheProbe(t *testing.T) {
+	t.Parallel()
+	// Some kernels load a position-independent program where older sanitizers keep their heap.
+	flags := []string{"-fsanitize=address", "-no-pie", probetest.StandIn(t)}
+	plain := probetest.Compile(t, "sanitized", flags...)
+	withOptions := probetest.Compile(t, "sanitized", append(flags, "-DOWN_OPTIONS")...)
+	for name, argv := range map[string][]string{
+		"as run starts it":            {plain},
+		"with its variable replaced":  {"env", "ASAN_OPTIONS=detect_leaks=0", plain},
+		"with options in the program": {withOptions},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newListener(t, false).start()
+			healthy := l.command(nil, argv...)
+			if err := healthy.Run(); err != nil {
+				t.Fatal(err, healthy.Stderr)
+			}
+			equal(t, "calls", l.calls(), counts{"sanitized@4": 3})
+
+			faulty := l.command(nil, append(argv, "faulty")...)
+			if err := faulty.Run(); err == nil || !strings.Contains(fmt.Sprint(faulty.Stderr), "heap-use-after-free") {
+				t.Errorf("the sanitizer found nothing: %v\n%s", err, faulty.Stderr)
+			}
+		})
+	}
 }
 
 func TestSignalsAreTheJobs(t *testing.T) {

@@ -225,6 +225,26 @@ static void exits_busy(void) {
   exit(7);
 }
 
+static void *outlive_main(void *unused) {
+  usleep(1500000);  // the reporter looks for the job's threads once a second
+  steady();
+  return unused;
+}
+
+static void check_signal_mask(void) {
+  sigset_t blocked;
+  CHECK(!pthread_sigmask(SIG_BLOCK, NULL, &blocked) && !sigismember(&blocked, SIGTERM));
+}
+
+static void main_ends_first(void) {
+  pthread_t other;
+  steady();
+  atexit(late);
+  atexit(check_signal_mask);
+  OK(pthread_create(&other, NULL, outlive_main, NULL));
+  pthread_exit(NULL);
+}
+
 static void leave(int signal) {
   _exit(signal);
 }
@@ -365,6 +385,7 @@ static const struct {
     SCENARIO(execs),       SCENARIO(exits_busy),  SCENARIO(signals),       SCENARIO(closes),    SCENARIO(twice),
     SCENARIO(flood),       SCENARIO(paced_flood), SCENARIO(twice_flushed), SCENARIO(training),  SCENARIO(names),
     SCENARIO(environment), SCENARIO(masks),       SCENARIO(engines),       SCENARIO(mask_last),
+    SCENARIO(main_ends_first),
 };
 
 int main(int argc, char **argv) {

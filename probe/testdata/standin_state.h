@@ -70,7 +70,7 @@ static void in_child(void) {
 
 static void initialize(void) {
   release = atoi(getenv("STANDIN_RELEASE") ?: "6");
-  char *list = strdup(getenv("STANDIN_DEVICES") ?: "0000:0a:00.0,0000:0b:00.0");
+  char *list = strdupa(getenv("STANDIN_DEVICES") ?: "0000:0a:00.0,0000:0b:00.0");
   while (list && device_count < DEVICES) {
     char *address = strsep(&list, ",");
     if (!*address) {

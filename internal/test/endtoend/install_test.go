@@ -135,9 +135,10 @@ func TestTheTaskPrologProbesItsPartitions(t *testing.T) {
 	probe := s.write("libgpuledger-probe.so", "")
 	shipped := s.read(s.repository("deploy/slurm/task-prolog"))
 	prolog := s.write("task-prolog", strings.Replace(shipped, "/usr/lib/gpuledger", s.home, 1))
+	const sanitizer = "\nexport ASAN_OPTIONS=verify_asan_link_order=0\n"
 	for env, want := range map[string]string{
-		"SLURM_JOB_PARTITION=gpu":                       "export LD_PRELOAD=" + probe + "\n",
-		"SLURM_JOB_PARTITION=gpu-debug LD_PRELOAD=a.so": "export LD_PRELOAD=" + probe + ":a.so\n",
+		"SLURM_JOB_PARTITION=gpu":                       "export LD_PRELOAD=" + probe + sanitizer,
+		"SLURM_JOB_PARTITION=gpu-debug LD_PRELOAD=a.so": "export LD_PRELOAD=" + probe + ":a.so" + sanitizer,
 		"SLURM_JOB_PARTITION=gpu LD_PRELOAD=" + probe:   "",
 		"SLURM_JOB_PARTITION=gpu NO_GPULEDGER_PROBE=1":  "",
 		"SLURM_JOB_PARTITION=debug":                     "",

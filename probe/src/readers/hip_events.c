@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/memory.h"
 #include "libraries/real.h"
 #include "state/runtimes.h"
 
@@ -59,6 +60,7 @@ static int64_t place_on_wall_clock(struct timing *timing, int64_t duration) {
     // The timing gets the old anchor's event in exchange, for reuse.
     void *spare = anchor->event;
     anchor->event = timing->start;
+    memory_adopt(anchor->event);
     anchor->ns = start;
     timing->start = spare;
   }

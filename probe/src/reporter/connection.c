@@ -9,6 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/settings.h"
 
 enum {
@@ -63,7 +64,7 @@ static int open_socket(void) {
 
 bool connection_open(void) {
   if (!buffer) {
-    buffer = malloc(BUFFER_SIZE);
+    buffer = memory_take(BUFFER_SIZE);
   }
   if (!buffer) {
     return false;

@@ -1,7 +1,10 @@
 #include "reporter/thread.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,7 +24,9 @@
 #define FLUSH_WAIT SECOND  // the longest that a silent collector delays an exit
 
 static int64_t session;
+static sigset_t jobs_signal_mask;
 static _Atomic bool started;
+static _Atomic bool stood_down;  // the reporter outlived the job's threads, and returned
 static _Atomic bool exiting;
 static _Atomic bool flush_timed_out;  // so that several exit handlers do not each wait
 
@@ -91,6 +96,17 @@ static int64_t pause_ns(bool backlog, bool timing) {
   return timing ? 10 * MILLISECOND : 100 * MILLISECOND;
 }
 
+// is_last_thread opens no file, since the job may count on which descriptors are free.
+static bool is_last_thread(void) {
+  // The link has no target once the main thread has ended. That thread is still listed, as are . and ..
+  char target;
+  struct stat threads;
+  return readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT && stat("/proc/self/task", &threads) == 0 &&
+         threads.st_nlink == 4;
+}
+
+// run returns only if the job's main thread has called pthread_exit and its other threads have ended.
+// The C library then runs the job's exit handlers on this thread.
 static void *run(void *unused) {
   pthread_setname_np(pthread_self(), "gpuledger");
   int64_t report_due_ns = 0;
@@ -103,6 +119,12 @@ static void *run(void *unused) {
     }
 
     bool report_due = steady_ns() >= report_due_ns;
+    if (report_due && is_last_thread()) {
+      stood_down = true;
+      pthread_sigmask(SIG_SETMASK, &jobs_signal_mask, NULL);
+      return unused;
+    }
+
     bool timing = timings_in_flight || settings.all;
     if (report_due) {
       report_connect(session);
@@ -117,22 +139,28 @@ static void *run(void *unused) {
     bool backlog = connection_exchange();
     wait_while_equal(&flushes_asked, asked, pause_ns(backlog, timing));
   }
-  return unused;
 }
 
 void reporter_start(int64_t session_id) {
   session = session_id;
 
   // The job's signals are for the job's threads, so the new one starts with all of them blocked.
-  sigset_t every, before;
+  sigset_t every;
   sigfillset(&every);
-  pthread_sigmask(SIG_SETMASK, &every, &before);
+  pthread_sigmask(SIG_SETMASK, &every, &jobs_signal_mask);
   pthread_t thread;
   started = pthread_create(&thread, NULL, run, NULL) == 0 && pthread_detach(thread) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  pthread_sigmask(SIG_SETMASK, &jobs_signal_mask, NULL);
+}
+
+static void restart_for_exit(void) {
+  if (atomic_exchange(&stood_down, false)) {
+    reporter_start(session);
+  }
 }
 
 void reporter_await_launches(void) {
+  restart_for_exit();
   int64_t deadline = steady_ns() + LAST_KERNELS_WAIT;
   while (started && timings_in_flight && steady_ns() < deadline) {
     wake(&flushes_asked);
@@ -141,6 +169,7 @@ void reporter_await_launches(void) {
 }
 
 void reporter_flush(void) {
+  restart_for_exit();
   if (!started || flush_timed_out) {
     return;
   }
@@ -165,6 +194,7 @@ void reporter_expect_exit(void) {
 
 void reporter_forget(void) {
   started = false;
+  stood_down = false;
   flush_timed_out = false;
   flushes_asked = 0;
   flushes_done = 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/memory.h"
 
 // A handle hashes to a set of WAYS entries, newest first.
 enum { SET_BITS = 10, WAYS = 4 };
@@ -53,7 +54,7 @@ static void create_key(void) {
 void cache_store(const void *handle, uint32_t tag, uint64_t value) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (!entries) {
-    entries = calloc(WAYS << SET_BITS, sizeof *entries);
+    entries = memory_take((WAYS << SET_BITS) * sizeof *entries);
     if (!entries) {
       return;
     }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/locks.h"
+#include "base/memory.h"
 #include "state/cache.h"
 
 enum {
@@ -57,7 +58,7 @@ static struct counter **slot_of(struct key key) {
 }
 
 static struct counter *create_counter(struct key key) {
-  struct counter *counter = calloc(1, sizeof *counter + key.length + 1);
+  struct counter *counter = memory_take(sizeof *counter + key.length + 1);
   if (!counter) {
     return NULL;
   }

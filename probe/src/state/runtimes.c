@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 enum {
   MAX_VARIABLE = 4096 + 256,  // the collector keeps 4 KiB of a value, and notes that there was more
   MAX_ENVIRONMENT = MAX_FRAME - sizeof(struct wire_runtime),
@@ -15,7 +17,7 @@ struct runtime runtimes[APIS];
 _Atomic bool runtimes_gone;
 
 static void copy_environment(struct runtime *runtime) {
-  char *copy = malloc(MAX_ENVIRONMENT);
+  char *copy = memory_take(MAX_ENVIRONMENT);
   if (!copy) {
     return;
   }

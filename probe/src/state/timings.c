@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/locks.h"
+#include "base/memory.h"
 #include "state/runtimes.h"
 
 enum { MAX_TIMINGS = 32768 };
@@ -36,7 +37,7 @@ static struct timing *allocate(void) {
   if (allocated >= MAX_TIMINGS) {
     return NULL;
   }
-  struct timing *timing = calloc(1, sizeof *timing);
+  struct timing *timing = memory_take(sizeof *timing);
   if (timing) {
     allocated++;
   }
