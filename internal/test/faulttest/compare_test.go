@@ -38,7 +38,7 @@ func (w *world) rest() {
 	db, err := w.connect(local.Superuser)
 	w.must(err)
 	defer db.Close(w.Context())
-	w.await("the views", func() bool { return w.settled(w.nats, db) })
+	w.awaitViews("the views", w.nats, db)
 }
 
 func (w *world) resume() {
@@ -70,10 +70,22 @@ func (w *world) compare() {
 	w.Logf("compared %v", a.totals)
 }
 
-func (w *world) settled(conn *nats.Conn, db *pgx.Conn) bool {
-	ctx, cancel := context.WithTimeout(w.Context(), hangLimit)
-	defer cancel()
-	return status.Wait(ctx, conn, db) == nil
+// awaitViews waits for as long as the refresh gets on, since the history to derive grows with the soak.
+func (w *world) awaitViews(what string, conn *nats.Conn, db *pgx.Conn) {
+	const progress = "SELECT items, concat(items, oldest_at, old_rules_before) FROM refresh_backlog"
+	for items, state := 1, ""; items > 0 && !w.Failed(); {
+		before := state
+		w.await(what, func() bool {
+			w.must(db.QueryRow(w.Context(), progress).Scan(&items, &state))
+			return state != before
+		})
+	}
+
+	w.await(what, func() bool {
+		ctx, cancel := context.WithTimeout(w.Context(), hangLimit)
+		defer cancel()
+		return status.Wait(ctx, conn, db) == nil
+	})
 }
 
 // An audit is of one host.

@@ -61,7 +61,7 @@ func (w *world) rederive() {
 	fresh, grown := open(scratch), open("gpuledger")
 	defer fresh.db.Close(w.Context())
 	defer grown.db.Close(w.Context())
-	w.await("a derivation from scratch", func() bool { return w.settled(conn, fresh.db) })
+	w.awaitViews("a derivation from scratch", conn, fresh.db)
 
 	for what, query := range derived {
 		grown.same(what+", against those from scratch", fresh.rows(query), grown.rows(query))
