@@ -104,6 +104,13 @@ func (s *kubeSite) checkGrantedPod(host *simulate.Host) {
 	s.expect("SELECT error FROM source_failures", "")
 }
 
+const laterPod = `apiVersion: v1
+kind: Pod
+metadata: {name: later}
+spec:
+  containers: [{name: main, image: "localhost/tools:1", resources: {limits: {amd.com/gpu: 9}}}]
+`
+
 // checkOutage shows that no job ends with the API server, and that the watcher goes on afterwards.
 func (s *kubeSite) checkOutage() {
 	const open = "SELECT job_name, state FROM jobs WHERE ended_at IS NULL ORDER BY job_name"
@@ -114,6 +121,10 @@ func (s *kubeSite) checkOutage() {
 
 	s.startAPIServer()
 	s.eventuallyAnswers("SELECT state FROM watchers", "reporting")
+
+	// A watch opens again some time after the server answers, and misses deletions until then.
+	s.kubectl("apply -f " + s.write("later.yaml", laterPod))
+	s.eventuallyAnswers("SELECT state FROM jobs WHERE job_name = 'later'", "pending")
 	s.kubectl("delete pod granted pending")
 	s.eventuallyAnswers("SELECT job_name, state, scheduler_state FROM jobs WHERE job_name IN ('granted', 'pending') "+
 		"ORDER BY job_name", rows("granted,ended,CANCELLED", "pending,ended,CANCELLED"))
