@@ -11,7 +11,9 @@ import (
 )
 
 // readDatabase tells the profilers' SQLite databases apart by their tables.
-func (f *File) readDatabase(ctx context.Context, content io.Reader, path string, progress func(done, total int64)) error {
+func (f *File) readDatabase(
+	ctx context.Context, content io.Reader, path string, progress func(done, total int64),
+) error {
 	if path == "" { // SQLite needs a file that it can seek in.
 		copied, err := os.CreateTemp("", "gpuledger-import-")
 		if err != nil {

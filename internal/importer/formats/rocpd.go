@@ -16,7 +16,9 @@ import (
 var rocpdKernels string
 
 // readRocpd reads rocprofv3's database through the views that it ships.
-func (f *File) readRocpd(ctx context.Context, db *sql.Conn, has map[string]bool, progress func(done, total int64)) error {
+func (f *File) readRocpd(
+	ctx context.Context, db *sql.Conn, has map[string]bool, progress func(done, total int64),
+) error {
 	f.Format = Rocpd
 	r := rocpdReader{File: f, db: db, has: has}
 	return r.launches(ctx, progress)

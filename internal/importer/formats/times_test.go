@@ -53,7 +53,8 @@ func TestCopiesAreNoLaunches(t *testing.T) {
 	for _, name := range []string{
 		"MEMORY_COPY_HOST_TO_DEVICE", "CopyDeviceToHost", "FillBuffer", "Marker", "Memcpy HtoD (Host -> Device)",
 	} {
-		files = append(files, strings.Replace(torchKernels(`"ts": 1, "dur": 9`, `"ts": 20, "dur": 1`), `"k"`, `"`+name+`"`, 1))
+		trace := torchKernels(`"ts": 1, "dur": 9`, `"ts": 20, "dur": 1`)
+		files = append(files, strings.Replace(trace, `"k"`, `"`+name+`"`, 1))
 	}
 	for _, content := range files {
 		if f := mustParse(t, content); f.Launches != 1 || f.Untimed != 0 || f.Kernels[0] != "k" {
