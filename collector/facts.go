@@ -104,7 +104,7 @@ func (c *collector) readOwner(f *facts) {
 }
 
 func (c *collector) readEnvironment(f *facts, before process.Stat) {
-	env, cut, err := c.proc.Environment(f.PID, c.AllowEnv)
+	env, err := c.proc.Environment(f.PID, c.AllowEnv)
 	f.unreadable = nil
 	if errors.Is(err, fs.ErrPermission) {
 		f.unreadable = fmt.Errorf("%w: the collector needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", err)
@@ -116,7 +116,8 @@ func (c *collector) readEnvironment(f *facts, before process.Stat) {
 	// An exiting process shows an empty environment, which must not be taken for one with nothing set.
 	after, err := c.proc.Stat(f.PID)
 	if err == nil && !after.Exiting && after.ProcessID == f.ProcessID {
-		f.Env, f.EnvCut = env, cut
+		f.Env, f.EnvCut = env.Allowed, env.Cut
+		f.AskedForProbe = f.AskedForProbe || env.AsksForProbe // an exec may drop what was asked for
 		f.image = &before.Image
 		f.claimedUser = c.claimedUser(f)
 	}

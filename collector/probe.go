@@ -40,7 +40,7 @@ type probeSource struct {
 	quotas  quotas
 	wakes   *rate.Limiter // users must not be able to set the pace of scans
 	senders map[*sender]bool
-	named   map[int64]bool // the kernels whose names have gone out: a job's ranks all have the same
+	named   map[naming]bool // the kernels and graphs that have gone out: a job's ranks all have the same
 
 	refusals   prometheus.Counter
 	refusalLog rate.Sometimes
@@ -51,7 +51,7 @@ func newProbeSource(c *collector) source {
 		collector:  c,
 		wakes:      rate.NewLimiter(10, 20),
 		senders:    map[*sender]bool{},
-		named:      map[int64]bool{},
+		named:      map[naming]bool{},
 		refusalLog: rate.Sometimes{Interval: time.Minute},
 	}
 	p.refusals = promauto.With(c.Metrics).NewCounter(prometheus.CounterOpts{
@@ -135,7 +135,8 @@ func (p *probeSource) publish(r probewire.Records, final bool) {
 		totals = schema.Facts
 	}
 
-	emit(p.collector, schema.Facts, p.newKernels(r.Kernels)...)
+	emit(p.collector, schema.Facts, unsent(p.named, r.Kernels)...)
+	emit(p.collector, schema.Facts, unsent(p.named, r.Graphs)...)
 	emit(p.collector, schema.Facts, r.Runtimes...)
 	emit(p.collector, schema.Facts, r.Devices...)
 	emit(p.collector, schema.Facts, r.Masks...)
@@ -145,16 +146,26 @@ func (p *probeSource) publish(r probewire.Records, final bool) {
 	emit(p.collector, schema.Facts, r.Sessions...)
 }
 
-// newKernels returns the kernels whose names have not gone out yet, and notes that they now do.
-func (p *probeSource) newKernels(kernels []schema.Kernel) (unsent []schema.Kernel) {
-	for _, kernel := range kernels {
-		key := kernel.Key()
-		if !p.named[key] {
-			p.named[key] = true
-			unsent = append(unsent, kernel)
+type naming struct {
+	kind string
+	key  int64
+}
+
+type keyedRecord interface {
+	schema.Record
+	Key() int64
+}
+
+// unsent returns the records that have not gone out yet, and notes that they now do.
+func unsent[T keyedRecord](named map[naming]bool, records []T) (fresh []T) {
+	for _, record := range records {
+		key := naming{record.Kind(), record.Key()}
+		if !named[key] {
+			named[key] = true
+			fresh = append(fresh, record)
 		}
 	}
-	return unsent
+	return fresh
 }
 
 // publishLaunches lets short arrays share a message.

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
 	"github.com/gpuledger/gpuledger/internal/bus/probewire"
 )
 
@@ -22,10 +25,13 @@ const (
 // A sender is the connection of one probe.
 type sender struct {
 	conn       *net.UnixConn
+	pid        int32
 	quota      *quota
 	hangUp     context.CancelFunc
 	identified chan struct{}
 	taken      atomic.Bool // launches may have been saved since the last acknowledgement
+
+	journal *os.File // only the reader uses it; nil if the probe has none, or it could not be opened
 
 	mu      sync.Mutex
 	session probewire.Session
@@ -72,7 +78,7 @@ func (p *probeSource) serve(conn *net.UnixConn, pid int32, q *quota) {
 	ctx, hangUp := context.WithCancel(p.ctx)
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })
-	s := &sender{conn: conn, quota: q, hangUp: hangUp, identified: make(chan struct{})}
+	s := &sender{conn: conn, pid: pid, quota: q, hangUp: hangUp, identified: make(chan struct{})}
 	reader := bufio.NewReaderSize(conn, readBuffer)
 
 	// Only a process that greets as a probe is recorded.
@@ -80,7 +86,7 @@ func (p *probeSource) serve(conn *net.UnixConn, pid int32, q *quota) {
 	if err == nil {
 		err = s.apply(hello)
 	}
-	if err == nil && p.register(ctx, s, pid) {
+	if err == nil && p.register(ctx, s) {
 		if p.awaitIdentity(ctx, s) {
 			err = p.read(ctx, s, reader)
 		}
@@ -97,12 +103,12 @@ func (p *probeSource) serve(conn *net.UnixConn, pid int32, q *quota) {
 }
 
 // register adds a sender to the scans. It returns false if the collector stops first.
-func (p *probeSource) register(ctx context.Context, s *sender, pid int32) bool {
+func (p *probeSource) register(ctx context.Context, s *sender) bool {
 	if s.quota.facts.WaitN(ctx, messageBytes) != nil {
 		return false
 	}
 	return p.betweenScans(func() {
-		s.process = p.processes.watch(pid)
+		s.process = p.processes.watch(s.pid)
 		p.senders[s] = true
 	})
 }
@@ -144,8 +150,7 @@ func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader)
 	uncharged := 0 // the bytes read since the last charge
 	stored := 0    // the lasting bytes that it has been charged for
 	defer func() { _ = p.quotas.hold(s.quota, -held) }()
-	for {
-		frame, err := probewire.ReadFrame(reader)
+	for frame, err := range s.frames(ctx, reader) {
 		if err != nil {
 			return err
 		}
@@ -153,8 +158,13 @@ func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader)
 		s.mu.Lock()
 		err = s.apply(frame)
 		ending, full, size := s.session.Ending(), s.session.Full(), s.session.Size()
-		lasting := s.session.Lasting()
+		lasting, place := s.session.Lasting(), s.session.TakeJournalPlace()
 		s.mu.Unlock()
+
+		if place != nil {
+			// Without it the counts are those of the last report, and the session is not marked as recovered.
+			s.journal, _ = probesocket.OpenJournal(s.pid, place.FD, place.Inode)
+		}
 
 		uncharged += frame.Size()
 		if err == nil && uncharged >= readBuffer {
@@ -184,9 +194,28 @@ func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader)
 		if ending && p.conn.IsConnected() {
 			_ = p.drain(ctx, brokerWait) // they are safe in the spool
 		}
-		if ending || s.taken.Load() {
+		if ending || place != nil || s.taken.Load() {
 			s.taken.Store(false)
 			s.acknowledge()
+		}
+	}
+	return nil
+}
+
+// frames gives what the probe sends. If the probe's end of the connection closes, as when its process is killed,
+// the frames of its journal follow.
+func (s *sender) frames(ctx context.Context, reader *bufio.Reader) iter.Seq2[probewire.Frame, error] {
+	return func(yield func(probewire.Frame, error) bool) {
+		defer func() { _ = s.journal.Close() }()
+		for {
+			frame, err := probewire.ReadFrame(reader)
+			if isDisconnection(err) && ctx.Err() == nil && s.journal != nil {
+				probewire.JournalFrames(s.journal)(yield)
+				return
+			}
+			if !yield(frame, err) {
+				return
+			}
 		}
 	}
 }

@@ -62,6 +62,8 @@ var kinds = byName(
 	// Kernel timings, from the probe or from a trace.
 	kindOf(adaptKernel,
 		table{name: "ledger.kernel", statement: "name_kernel"}),
+	kindOf(adaptGraph,
+		table{name: "ledger.graph", key: []string{"graph_key"}}),
 	kindOf(adaptLaunches,
 		table{name: "ledger.launches"}),
 	kindOf(adaptTotals,

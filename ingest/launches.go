@@ -28,6 +28,14 @@ func adaptKernel(kernel schema.Kernel, r row) error {
 	return nil
 }
 
+func adaptGraph(graph schema.Graph, r row) error {
+	if len(graph.Kernels) != len(graph.Times) {
+		return fmt.Errorf("a graph of %d kernels has %d counts", len(graph.Kernels), len(graph.Times))
+	}
+	r["graph_key"] = graph.Key()
+	return nil
+}
+
 // demangle finishes the rows of adaptKernel.
 func (in *ingester) demangle(m *message) {
 	for _, r := range m.rows {
@@ -51,10 +59,11 @@ func adaptLaunches(launches schema.Launches, r row) error {
 	r["shape"] = pack(launches.Shape, 2)
 
 	timeColumns := map[string][]int64{
-		"start_ns":    launches.StartNS,
-		"duration_ns": launches.DurationNS,
-		"queued_ns":   launches.QueuedNS,
-		"submit_ns":   launches.SubmitNS,
+		"start_ns":      launches.StartNS,
+		"duration_ns":   launches.DurationNS,
+		"queued_ns":     launches.QueuedNS,
+		"submit_ns":     launches.SubmitNS,
+		"correction_ns": launches.CorrectionNS,
 	}
 	for name, times := range timeColumns {
 		if times != nil && len(times) != len(launches.Shape) {

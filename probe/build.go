@@ -15,10 +15,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
 )
 
 // LibraryName is the file name of the built probe.
-const LibraryName = "libgpuledger-probe.so"
+const LibraryName = probesocket.LibraryName
 
 //go:embed src
 var source embed.FS
@@ -26,7 +28,10 @@ var source embed.FS
 // The wrapper of dlsym needs -O2 for its tail call. -Bsymbolic makes the address of a
 // wrapper the probe's own, whatever else is preloaded.
 var flags = strings.Fields(`-std=gnu11 -D_GNU_SOURCE -Isrc -O2 -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden
-	-Wl,-Bsymbolic -Wl,-z,nodelete -Wl,--as-needed -pthread`)
+	-Wl,-Bsymbolic -Wl,-z,nodelete -include src/base/old_glibc.h -pthread`)
+
+// A glibc older than 2.34 has some of the probe's functions in these, even if the one that builds it does not.
+var libraries = []string{"-Wl,--no-as-needed", "-l:libdl.so.2", "-l:libpthread.so.0"}
 
 // sourceFiles lists the embedded files that end in one of the extensions, at any depth.
 func sourceFiles(extensions ...string) []string {
@@ -67,7 +72,7 @@ func build(ctx context.Context, path string) error {
 		return err
 	}
 
-	args := slices.Concat(compiler[1:], flags, sourceFiles(".c"), []string{"-ldl", "-o", LibraryName})
+	args := slices.Concat(compiler[1:], flags, sourceFiles(".c"), libraries, []string{"-o", LibraryName})
 	cc := exec.CommandContext(ctx, compiler[0], args...)
 	cc.Dir = dir
 	if output, err := cc.CombinedOutput(); err != nil {
@@ -79,9 +84,9 @@ func build(ctx context.Context, path string) error {
 // Cached returns the path of a build of this very source for this system under dir, making it if there is none.
 func Cached(ctx context.Context, dir string) (string, error) {
 	sum := sha256.New()
-	// Hosts share home directories, and a build for a newer glibc would stop the job from starting.
+	// Hosts share home directories, and another system's compiler may need more of glibc.
 	system, _ := os.ReadFile("/etc/os-release")
-	fmt.Fprintln(sum, flags, string(system))
+	fmt.Fprintln(sum, flags, libraries, string(system))
 	for _, name := range sourceFiles(".c", ".h") {
 		text, _ := source.ReadFile(name)
 		sum.Write(text)

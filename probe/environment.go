@@ -78,7 +78,7 @@ func (c Config) check() error {
 
 // preloads lists the probe, and then what environ already preloads.
 func preloads(library string, environ []string) []string {
-	libraries := []string{library}
+	paths := []string{library}
 	isSeparator := func(r rune) bool { return r == ' ' || r == ':' }
 	for _, entry := range environ {
 		list, found := strings.CutPrefix(entry, "LD_PRELOAD=")
@@ -88,11 +88,11 @@ func preloads(library string, environ []string) []string {
 		for other := range strings.FieldsFuncSeq(list, isSeparator) {
 			// A second probe, from an outer run, would count everything twice.
 			if other != library && filepath.Base(other) != LibraryName {
-				libraries = append(libraries, other)
+				paths = append(paths, other)
 			}
 		}
 	}
-	return libraries
+	return paths
 }
 
 // sanitizerOptions adds what AddressSanitizer needs to start behind the probe. src/wrappers/sanitizer.c says why.

@@ -14,7 +14,7 @@ import (
 
 const steady = "_Z6steadyPfi@4"
 
-func TestTheProbeLinksOnlyTheCLibrary(t *testing.T) {
+func TestTheProbeNeedsOnlyAnOldCLibrary(t *testing.T) {
 	file, err := elf.Open(probetest.Library(t))
 	if err != nil {
 		t.Fatal(err)
@@ -25,6 +25,14 @@ func TestTheProbeLinksOnlyTheCLibrary(t *testing.T) {
 	for _, library := range needed {
 		if !slices.Contains(glibc, library) {
 			t.Errorf("it needs %s", library)
+		}
+	}
+
+	symbols, _ := file.ImportedSymbols()
+	for _, symbol := range symbols {
+		var minor int
+		if _, err := fmt.Sscanf(symbol.Version, "GLIBC_2.%d", &minor); err != nil || minor > 17 {
+			t.Errorf("it needs %s of %s: add that to src/base/old_glibc.h", symbol.Name, symbol.Version)
 		}
 	}
 }
@@ -93,6 +101,12 @@ func TestAJobThatClosesTheSocketKeepsItsFiles(t *testing.T) {
 	l.awaitCalls(steady, 100)
 	equal(t, "exit status", resume(), 0)
 	equal(t, "calls", l.calls(), counts{steady: 200})
+}
+
+func TestALimitOnFileSizesDoesNotKillTheJob(t *testing.T) {
+	l := newListener(t, false).start()
+	l.run(nil, "sh", "-c", `ulimit -f 8; exec "$0" steady`, probetest.Job(t))
+	equal(t, "calls", l.calls(), counts{steady: 100})
 }
 
 func TestForkedChildrenCountOnlyTheirOwn(t *testing.T) {

@@ -36,7 +36,7 @@ func TestEveryLaunchCallIsCountedOnceAndDescribed(t *testing.T) {
 				sizes = "[[] []]"
 			}
 			equal(t, key+" grid and block", [][]int64{one.Grid, one.Block}, sizes)
-			if one.duration < 90_000 {
+			if one.duration+one.correction < 100_000 {
 				t.Errorf("%s took %d ns, so its events were not around its kernel", key, one.duration)
 			}
 		}
@@ -74,7 +74,7 @@ func TestLaunchesArePlacedOnTheWallClock(t *testing.T) {
 		if called := one.start - one.queued; called < before || called > after {
 			t.Errorf("launch %d was called between %d and %d, but: %+v", i, before, after, one)
 		}
-		if one.queued < 0 || one.start+one.duration > jobEnded || one.duration < 29.99e6 {
+		if one.queued < 0 || one.start+one.duration > jobEnded || one.duration+one.correction < 29.99e6 {
 			t.Errorf("launch %d is outside the job, or too short: %+v", i, one)
 		}
 		if i > 0 && one.start < got[i-1].start+got[i-1].duration-maxDrift {
@@ -88,6 +88,26 @@ func TestLaunchesArePlacedOnTheWallClock(t *testing.T) {
 
 // exactTimes makes the stand-in's durations those of its simulated work, whatever else the host is doing.
 const exactTimes = "STANDIN_EXACT=1"
+
+// eventNS is how long each of the stand-in's events takes.
+const eventNS = 2000
+
+func TestWhatEventsAddIsTakenOff(t *testing.T) {
+	l := watch(t, "short_kernels", true, exactTimes)
+	for key, ns := range (counts{"short@4": 5000, "empty@4": 0}) {
+		total, launches := l.totals()[key], l.launches()[key]
+		equal(t, key+" raw total", *total.TotalNS+*total.CorrectionNS, 100*(ns+eventNS))
+		for _, one := range launches {
+			// More is taken off if the host was so slow that the stream fell idle.
+			if one.duration < 0 || one.duration > ns || one.duration+one.correction != ns+eventNS {
+				t.Errorf("%s: %+v", key, one)
+			}
+		}
+		if !slices.ContainsFunc(launches, func(one launch) bool { return one.duration == ns }) {
+			t.Errorf("%s: no launch took %d ns", key, ns)
+		}
+	}
+}
 
 func TestSamplingKeepsToItsBudgetAndEstimatesTotals(t *testing.T) {
 	t.Parallel()
@@ -128,10 +148,10 @@ func TestLoadingAKernelIsNoPartOfItsTime(t *testing.T) {
 	launches := watch(t, "lazy", true, exactTimes).launches()["lazy@4"]
 	equal(t, "launches", len(launches), 10)
 
-	// The stand-in's second event takes a moment too, and the probe takes off up to 10 µs on an idle stream.
-	const kernel, event, idle = 100_000, 2000, 10_000
+	// The probe takes off up to 10 µs on an idle stream.
+	const kernel, idle = 100_000, 10_000
 	for i, one := range launches {
-		if one.duration > kernel+event || one.duration < kernel+event-idle {
+		if one.duration > kernel || one.duration < kernel-idle {
 			t.Errorf("launch %d has a simulated time of %d ns; loading the kernel takes 20 ms", i, one.duration)
 		}
 	}
@@ -170,7 +190,7 @@ func TestTheJobKeepsItsErrors(t *testing.T) {
 func TestCapturesAreLeftAlone(t *testing.T) {
 	l := watch(t, "capture", true, "STANDIN_RELEASE=7")
 	equal(t, "calls", l.calls(), counts{"before@4": 1, "beside@4": 3, "null stream@4": 2, "(graph launch)@4": 2})
-	if graph := l.totals()["(graph launch)@4"]; *graph.TotalNS < 2*490_000 {
+	if graph := l.totals()["(graph launch)@4"]; *graph.TotalNS+*graph.CorrectionNS < 2*500_000 {
 		t.Errorf("two graphs of five kernels took %d ns", *graph.TotalNS)
 	}
 }

@@ -229,6 +229,7 @@ func (l *listener) totals() map[string]schema.KernelTotal {
 		for _, total := range part.Totals {
 			key := label(names, total.Kernel, total.NodeID, total.EngineID)
 			total.Calls += totals[key].Calls
+			total.GraphCalls += totals[key].GraphCalls
 			totals[key] = total
 		}
 	}
@@ -245,7 +246,7 @@ func (l *listener) calls() map[string]int64 {
 
 type launch struct {
 	schema.Shape
-	start, duration, queued, submit int64
+	start, duration, queued, submit, correction int64
 }
 
 func (l *listener) launches() map[string][]launch {
@@ -254,11 +255,12 @@ func (l *listener) launches() map[string][]launch {
 	for _, record := range l.Launches {
 		for i, index := range record.Shape {
 			one := launch{
-				Shape:    record.Shapes[index],
-				start:    record.OriginNS + record.StartNS[i],
-				duration: record.DurationNS[i],
-				queued:   record.QueuedNS[i],
-				submit:   -1,
+				Shape:      record.Shapes[index],
+				start:      record.OriginNS + record.StartNS[i],
+				duration:   record.DurationNS[i],
+				queued:     record.QueuedNS[i],
+				submit:     -1,
+				correction: record.CorrectionNS[i],
 			}
 			if record.SubmitNS != nil {
 				one.submit = record.SubmitNS[i]

@@ -155,6 +155,18 @@ func TestAStoppingCollectorSendsTheTotalsOfRunningJobs(t *testing.T) {
 	p.Eventually("SELECT finished, calls FROM probe_sessions WHERE calls > 0", "f|100")
 }
 
+func TestCountsOutliveAKilledProcess(t *testing.T) {
+	p := newPipeline(t, false)
+	p.collect()
+	p.Eventually("SELECT count(*) FROM collector_runs", "1") // a first launch waits only a second for a collector
+	p.run([]string{partitions}, probetest.Job(t), "pool")
+	p.Eventually("SELECT count(*) FROM probe_sessions WHERE recovered AND NOT finished", "4")
+	p.Wait()
+	p.Expect("SELECT node_id, sum(calls), sum(graph_calls) FROM process_kernels WHERE kernel = 'work' GROUP BY 1",
+		fmt.Sprintf("%d|200|12", p.host.GPUs[11]))
+	p.Expect("SELECT sum(executions) FROM job_engines", "4")
+}
+
 func TestStrangersAreTurnedAway(t *testing.T) {
 	p := newPipeline(t, false)
 	p.collect()

@@ -58,12 +58,17 @@ func TestRealHIP(t *testing.T) {
 	for i, node := range nodes {
 		total := l.totals()["empty@"+node]
 		equal(t, "calls", total.Calls, 3)
-		equal(t, "timed and lost", total.Timed+l.Sessions[0].LostTimings, 3)
 		equal(t, "mask", []any{*l.Masks[i].NodeID, l.Masks[i].Words}, []any{node, []int{0xf0 + i}})
 		for _, one := range l.launches()["empty@"+node] {
 			equal(t, "grid and stream", []any{one.Grid, *one.Stream}, []any{[]int{256, 6, 2}, *l.Masks[i].Stream})
 		}
 	}
+	untimed := int64(0)
+	for _, total := range l.totals() {
+		untimed += total.Calls - total.Timed
+	}
+	equal(t, "lost timings", l.Sessions[0].LostTimings, untimed)
+	equal(t, "replays", l.replays(), "[1×empty+empty+empty 2×empty+empty+empty+empty]")
 	d := l.Devices[0]
 	equal(t, "name and target", []string{*d.Name, *d.Arch}, "[mock GPU gfx942:sramecc+:xnack-]")
 	equal(t, "CUs, warp and threads", []int64{*d.Multiprocessors, *d.WarpSize, *d.ThreadsPerBlock}, "[20 64 1024]")

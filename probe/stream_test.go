@@ -19,8 +19,10 @@ type stream struct {
 }
 
 type streamResult struct {
-	wall, cpu, truth, estimate, timed float64
-	device                            string
+	wall, cpu, truth     float64
+	estimate, correction float64
+	timedShare           float64
+	device               string
 }
 
 // run runs the stream bare, sampled or with all timed.
@@ -39,13 +41,20 @@ func (s stream) run(tb testing.TB, how string) (r streamResult) {
 	if how == "bare" {
 		return r
 	}
-	var calls int64
+	var calls, timed, runs int64
 	for _, total := range l.totals() {
 		calls += total.Calls
-		r.timed += float64(total.Timed)
-		r.estimate += float64(*total.TotalNS)
+		timed += total.Timed
+		if total.Calls > 0 {
+			r.estimate += float64(*total.TotalNS)
+			r.correction += float64(*total.CorrectionNS)
+		}
 	}
-	equal(tb, "calls", calls, s.launches)
+	for _, n := range l.runs() {
+		runs += n
+	}
+	equal(tb, "runs", runs, s.launches)
+	r.timedShare = float64(timed) / float64(calls)
 	r.device = *l.Devices[0].Name
 	return r
 }
@@ -76,15 +85,25 @@ func BenchmarkUntimedLaunch(b *testing.B) {
 	}
 }
 
-// BenchmarkNVIDIA measures slowdown and accuracy on a real GPU, through testdata/cuda_hip.c.
-func BenchmarkNVIDIA(b *testing.B) {
+// onNVIDIA builds a test program to run on a real GPU, through testdata/cuda_hip.c.
+func onNVIDIA(b *testing.B, program string) string {
 	const findDriver = "nvidia-smi -L >/dev/null && ldconfig -p | grep -o '/.*/libcuda.so.1$'"
 	listed, _ := exec.Command("sh", "-c", findDriver).Output()
 	if len(listed) == 0 {
 		b.Skip("there is no NVIDIA GPU")
 	}
 	driver := strings.Fields(string(listed))[0]
-	program := probetest.Compile(b, "stream", probetest.Compile(b, "cuda_hip", "-shared", "-fPIC", driver))
+	return probetest.Compile(b, program, probetest.Compile(b, "cuda_hip", "-shared", "-fPIC", driver))
+}
+
+// BenchmarkNVIDIAGraphs measures nothing. It checks the counts of real graphs against those that the GPU keeps.
+func BenchmarkNVIDIAGraphs(b *testing.B) {
+	checkGraphs(b, onNVIDIA(b, "graphs"), wantedReplays, "LD_LIBRARY_PATH="+os.Getenv("LD_LIBRARY_PATH"))
+}
+
+// BenchmarkNVIDIA measures slowdown and accuracy on a real GPU.
+func BenchmarkNVIDIA(b *testing.B) {
+	program := onNVIDIA(b, "stream")
 	for _, c := range []struct {
 		us, kernels, seconds int
 		mode, how            string
@@ -96,6 +115,8 @@ func BenchmarkNVIDIA(b *testing.B) {
 		{5, 200, 5, "queued", "sampled"},
 		{20, 200, 5, "queued", "sampled"},
 		{100, 1, 1, "waited", "sampled"},
+		{5, 10, 1, "graph", "sampled"},
+		{5, 200, 1, "graph", "sampled"},
 		{5, 1, 1, "queued", "all"},
 		{20, 1, 1, "queued", "all"},
 	} {
@@ -105,8 +126,10 @@ func BenchmarkNVIDIA(b *testing.B) {
 			b.Log(probed.device)
 			b.ReportMetric(bare.wall/1000/float64(s.launches), "bare-us/launch")
 			b.ReportMetric(100*(probed.wall/bare.wall-1), "%slower")
-			b.ReportMetric(100*(probed.estimate/probed.truth-1), "%overestimated")
-			b.ReportMetric(100*probed.timed/float64(s.launches), "%timed")
+			b.ReportMetric(100*(probed.estimate/bare.wall-1), "%over-stream")
+			b.ReportMetric(100*((probed.estimate+probed.correction)/bare.wall-1), "%over-stream-uncorrected")
+			b.ReportMetric(100*(probed.estimate/probed.truth-1), "%over-kernel")
+			b.ReportMetric(100*probed.timedShare, "%timed")
 		})
 	}
 }

@@ -67,6 +67,37 @@ func TestGaps(t *testing.T) {
 		"5|messages_lost|300|t", "5|unwatched|NULL|t")
 }
 
+func TestAJobThatAskedForTheProbeAndGotNoneSaysSo(t *testing.T) {
+	t.Parallel()
+	s := stacktest.New(t)
+	h := s.Host("a", simulate.MI210)
+	asks := simulate.Env{"LD_PRELOAD": "/other.so:/usr/lib/gpuledger/libgpuledger-probe.so"}
+	start := func(job string, env simulate.Env, uses ...int) schema.ProcessID {
+		return h.Start(simulate.Process{Job: job, Env: env, Uses: uses, Age: time.Hour})
+	}
+	probe := func(id schema.ProcessID) {
+		simulate.Report(h, schema.Facts, time.Now(), schema.Runtime{ProcessID: id, API: "hip"})
+	}
+
+	start("1", asks, 0) // its container lacks the library
+	start("2", simulate.Env{"GPULEDGER_PROBE_BUDGET_PPM": "10000", "LD_PRELOAD": "/other.so"}, 0)
+	start("3", asks) // its container clears the environment
+	start("3", nil, 0)
+	probe(start("4", asks, 0))
+	start("4", asks, 1)
+
+	// These were probed, never asked, used no GPU, or have only just started.
+	probe(start("5", asks, 0))
+	start("5", nil, 1)
+	start("6", nil, 0)
+	start("7", asks)
+	h.Start(simulate.Process{Job: "8", Env: asks, Uses: []int{0}})
+	s.Collect(h)
+
+	s.Expect("SELECT job_id FROM job_gaps WHERE kind = 'no_probe' ORDER BY 1", "1", "2", "3", "4")
+	s.Expect("SELECT count(*) FROM job_verdicts WHERE doubt = 'no_probe'", "0")
+}
+
 // A process that never opened the driver used no GPU, unless its collector could not have seen it do so.
 func TestTouchedNeedsEvidence(t *testing.T) {
 	t.Parallel()

@@ -37,6 +37,8 @@ type Launches struct {
 	DurationNS []int64 `col:"duration_ns"`
 	QueuedNS   []int64 `col:"queued_ns"` // how long before its start it was queued; nil if unknown
 	SubmitNS   []int64 `col:"submit_ns"` // how long before its start it was submitted; OpenCL only
+	// CorrectionNS is what the probe took off the time that it measured, to give DurationNS; nil if unknown.
+	CorrectionNS []int64 `col:"correction_ns"`
 }
 
 // Kind implements Record.
@@ -78,6 +80,10 @@ type KernelTotal struct {
 	// A sparse histogram of the sample. A weight is the number of calls that the bucket stands for.
 	Buckets []int16   `col:"buckets"`
 	Weights []float32 `col:"weights"`
+	// CorrectionNS is what the probe took off the times that it measured, to give TotalNS; nil if unknown.
+	CorrectionNS *int64 `col:"correction_ns"`
+	// GraphCalls is how often the kernel ran inside graphs. Those runs are not in Calls, and their time is the graphs'.
+	GraphCalls int64 `col:"graph_calls"`
 }
 
 // Bucket is the histogram bucket of a duration. There are 16 to a doubling, so the

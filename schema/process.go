@@ -37,6 +37,8 @@ type Process struct {
 	Role *string `col:"role"`
 	// PodGPUs is, for a Slurm job inside a pod, the KFD nodes that the kubelet gave that pod.
 	PodGPUs []int32 `col:"pod_gpus"`
+	// AskedForProbe says that its environment at exec preloaded the probe, or came from `gpuledger run`.
+	AskedForProbe bool `col:"asked_for_probe"`
 }
 
 // Kind implements Record.

@@ -11,6 +11,8 @@ type ProbeSession struct {
 	LostTimings     int64 `col:"lost_timings"`     // launches chosen for timing, counted, but never timed
 	DroppedLaunches int64 `col:"dropped_launches"` // timed and in the totals, but not delivered one by one
 	DroppedMasks    int64 `col:"dropped_masks"`
+	// Recovered says that it did not finish, and that the collector read its last counts from its memory.
+	Recovered bool `col:"recovered"`
 }
 
 // Kind implements Record.

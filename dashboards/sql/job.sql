@@ -104,5 +104,6 @@ FROM job_gaps WHERE job_key = @job ORDER BY matters DESC, started_at, host LIMIT
 
 -- # Top kernels
 -- From the probe or an imported trace. Calls are exact; times are scaled up from a sample where estimated.
-SELECT kernel, share, calls, total_ns, mean_ns, estimated
-FROM job_kernels WHERE job_key = @job ORDER BY total_ns DESC NULLS LAST LIMIT 25;
+-- A graph is timed as a whole, so the time of the graph_calls is unknown.
+SELECT kernel, share, calls, total_ns, mean_ns, estimated, graph_calls
+FROM job_kernels WHERE job_key = @job ORDER BY total_ns DESC NULLS LAST, graph_calls DESC LIMIT 25;

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 enum {
-  WIRE_VERSION = 1,
+  WIRE_VERSION = 2,
   MAX_FRAME = 256 << 10,
   MAX_DEVICES = 256,
   MAX_COUNTERS = 8192,
@@ -14,6 +14,8 @@ enum {
   MAX_MASK_WORDS = 32,
   MAX_ENGINES = 64,
   NO_DEVICE = MAX_DEVICES,
+  MAX_JOURNAL = 20 << 20,
+  JOURNAL_ALIGNMENT = 8,
 };
 
 enum api { API_HIP, API_OPENCL, APIS };
@@ -27,7 +29,10 @@ enum frame {
   FRAME_LAUNCH,
   FRAME_MASK,  // its words follow
   FRAME_ENGINE,
-  FRAME_STATUS,  // ends a report: every total has now been sent
+  FRAME_STATUS,   // ends a report: every total has now been sent
+  FRAME_GRAPH,    // a counter that a wire_graph follows, in place of a name
+  FRAME_JOURNAL,  // follows the greeting, and is acknowledged
+  FRAME_COUNT,    // only in the journal
 };
 
 struct wire_header {
@@ -78,8 +83,16 @@ struct wire_counter {
   int64_t has_engine, engine;
 };
 
+// Only as many members are sent as the graph has, in the order of their counters. Those are sent before it.
+struct wire_graph {
+  uint64_t sizes;  // a hash of its kernels' grids and blocks
+  struct wire_member {
+    uint32_t counter, times;
+  } members[MAX_COUNTERS];
+};
+
 struct wire_total {
-  int64_t id, calls, timed, total_ns;
+  int64_t id, calls, timed, total_ns, correction_ns;
 };
 
 struct wire_bucket {
@@ -95,6 +108,7 @@ struct wire_launch {
   uint32_t block[3];
   uint32_t counter;
   uint64_t stream;
+  int64_t correction_ns;  // what was taken off the time between HIP's events, to give the duration
 };
 
 struct wire_mask {
@@ -103,7 +117,21 @@ struct wire_mask {
 };
 
 struct wire_engine {
-  int64_t engine, device, executions;
+  int64_t engine, device;
+  _Atomic int64_t executions;
+};
+
+// The journal is a file in memory, which the collector opens through /proc and reads when the connection has ended.
+// It holds the frames of counters, graphs, counts and engines, each padded to JOURNAL_ALIGNMENT, and then zeros.
+struct wire_journal {
+  int64_t fd;
+  uint64_t inode;
+};
+
+struct wire_count {
+  int64_t id;
+  _Atomic int64_t calls, timed;
+  _Atomic int64_t mean_ns, mean_correction_ns;  // 0 until a launch was timed
 };
 
 struct wire_status {

@@ -50,8 +50,12 @@ static void every_call(void) {
   OK(hipDrvLaunchKernelEx(&config, KERNEL("hipDrvLaunchKernelEx"), NULL, NULL));
   OK(hipConfigureCall(GRID, BLOCK, 0, s));
   OK(hipLaunchByPtr(KERNEL("hipLaunchByPtr")));
-  OK(hipGraphLaunch(KERNEL("graph"), s));
-  OK(hipGraphLaunch_spt(KERNEL("graph"), NULL));
+  void *unseen;  // a graph that the probe has not seen instantiated
+  OK(hipStreamBeginCapture(s, 0));
+  launch(KERNEL("in a graph"), s, 1);
+  OK(hipStreamEndCapture(s, &unseen));
+  OK(hipGraphLaunch(unseen, s));
+  OK(hipGraphLaunch_spt(unseen, NULL));
   void *k = KERNEL("multi-device");
   struct hip_host_params hosts[] = {{k, GRID, BLOCK, NULL, 0, s}, {k, GRID, BLOCK, NULL, 0, other}};
   struct hip_module_params modules[] = {{k, GRID, BLOCK, 0, s, NULL}, {k, GRID, BLOCK, 0, other, NULL}};
@@ -82,6 +86,14 @@ static void mixed(void) {
       launch(rare, NULL, 1);
     }
   }
+}
+
+// The first kernel keeps the stream busy while the others are launched.
+static void short_kernels(void) {
+  void *s = new_stream(0);
+  launch(test_kernel("first", 15000 * US), s, 1);
+  launch(test_kernel("short", 5 * US), s, 100);
+  launch(test_kernel("empty", 0), s, 100);
 }
 
 static void launch_between_readings(void *kernel, void *stream) {
@@ -203,6 +215,26 @@ static void forks(void) {
       _exit(1);
     }
     reap(child);
+  }
+}
+
+// As multiprocessing.Pool does, it ends its workers by SIGTERM the moment that their work is done.
+static void pool(void) {
+  for (int i = 0; i < 4; i++) {
+    pid_t child = fork();
+    if (!child) {
+      void *k = KERNEL("work"), *s = new_stream(0), *graph, *exec;
+      launch(k, NULL, 48);
+      OK(hipdnnBackendExecute(NULL, standin_plan(6, k), NULL));
+      OK(hipStreamBeginCapture(s, 0));
+      launch(k, s, 3);
+      OK(hipStreamEndCapture(s, &graph));
+      OK(hipGraphInstantiateWithFlags(&exec, graph, 0));
+      OK(hipGraphLaunch(exec, s));
+      raise(i % 2 ? SIGTERM : SIGKILL);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
   }
 }
 
@@ -374,27 +406,16 @@ static void engines(void) {
   launch(k, NULL, 1);
 }
 
-#define SCENARIO(name) {#name, name}
-
-static const struct {
-  const char *name;
-  void (*run)(void);
-} scenarios[] = {
+static const struct scenario scenarios[] = {
     SCENARIO(every_call),  SCENARIO(steady),      SCENARIO(lazy),          SCENARIO(mixed),     SCENARIO(timeline),
     SCENARIO(failures),    SCENARIO(capture),     SCENARIO(reuse),         SCENARIO(threads),   SCENARIO(forks),
     SCENARIO(execs),       SCENARIO(exits_busy),  SCENARIO(signals),       SCENARIO(closes),    SCENARIO(twice),
     SCENARIO(flood),       SCENARIO(paced_flood), SCENARIO(twice_flushed), SCENARIO(training),  SCENARIO(names),
     SCENARIO(environment), SCENARIO(masks),       SCENARIO(engines),       SCENARIO(mask_last),
-    SCENARIO(main_ends_first),
+    SCENARIO(main_ends_first), SCENARIO(short_kernels), SCENARIO(pool), {NULL, NULL},
 };
 
 int main(int argc, char **argv) {
-  for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
-    if (!strcmp(argv[1], scenarios[i].name)) {
-      scenarios[i].run();
-      hipDeviceSynchronize();
-      return 0;
-    }
-  }
-  return 2;
+  CHECK(argc == 2);
+  run_scenario(scenarios, argv[1]);
 }

@@ -1,11 +1,32 @@
 // A job for the real libamdhip64: real_hip CODE_OBJECT. On each device it makes a stream with a CU mask,
 // launches in three ways, and prints the KFD node that the mock driver saw the stream's queue on.
+// On the first it also replays a graph.
 #include "test_hip.h"
 
 #include <dlfcn.h>
 
 int hipModuleLoad(void **module, const char *path);
 int hipModuleGetFunction(void **function, void *module, const char *name);
+
+static void replay_graph(void *kernel, void *stream) {
+  void *graph, *exec, *node, *args[1];
+  OK(hipStreamBeginCapture(stream, 0));
+  for (int i = 0; i < 3; i++) {
+    OK(hipModuleLaunchKernel(kernel, 4, 3, 2, 64, 2, 1, 0, stream, args, NULL));
+  }
+  OK(hipStreamEndCapture(stream, &graph));
+  struct hip_kernel_node params = {.function = kernel, .grid = GRID, .block = BLOCK, .args = args};
+  OK(hipGraphAddKernelNode(&node, graph, NULL, 0, &params));
+  OK(hipGraphInstantiateWithFlags(&exec, graph, 0));
+  OK(hipGetLastError());
+  OK(hipGraphLaunch(exec, stream));
+
+  OK(hipGraphExecKernelNodeSetParams(exec, node, &params));
+  OK(hipGraphLaunch(exec, stream));
+  OK(hipGraphNodeSetEnabled(exec, node, 0));
+  OK(hipGraphLaunch(exec, stream));
+  OK(hipDeviceSynchronize());
+}
 
 int main(int argc, char **argv) {
   int *queue_node = dlsym(RTLD_DEFAULT, "mock_stream_queue_node");
@@ -26,6 +47,9 @@ int main(int argc, char **argv) {
     OK(hipGetProcAddress("hipModuleLaunchKernel", (void **)&looked_up, 600, 0, NULL));
     OK(looked_up(kernel, 4, 3, 2, 64, 2, 1, 0, stream, args, NULL));
     OK(hipDeviceSynchronize());
+    if (device == 0) {
+      replay_graph(kernel, stream);
+    }
     hipGetLastError();
     int status = hipModuleLaunchKernel(kernel, 1, 1, 1, 1 << 20, 1, 1, 0, stream, args, NULL);
     CHECK(status && hipGetLastError() == status);

@@ -4,7 +4,12 @@
 //   STANDIN_RELEASE  5: refuses newer event flags; 5 and 6: every call overwrites the last error; 7: errors stay
 //   STANDIN_DEVICES  PCI addresses, comma separated
 //   STANDIN_EXACT    if set, the time between two events is only the simulated work between them, however slow the host
+#include "standin_graphs.h"
 #include "standin_state.h"
+
+static bool is_of_module(const char *name) {
+  return !strncmp(name, "module", 6);
+}
 
 void *test_kernel(const char *name, int64_t ns) {
   static struct kernel kernels[20000];  // the first free place is reused, as an address would be
@@ -13,14 +18,18 @@ void *test_kernel(const char *name, int64_t ns) {
   if (!kernels[0].name) {
     first_free = 0;
   }
-  struct kernel *k = &kernels[first_free++];
-  *k = (struct kernel){strdup(name), ns, strcmp(name, "lazy")};
+  struct kernel *k = is_of_module(name) ? malloc(sizeof *k) : &kernels[first_free++];
+  *k = (struct kernel){.name = strdup(name), .ns = ns, .loaded = strcmp(name, "lazy")};
   pthread_mutex_unlock(&lock);
   return k;
 }
 
 int64_t test_busy_ns(void) {
   return busy_ns;
+}
+
+int64_t test_runs(void *kernel) {
+  return ((struct kernel *)kernel)->runs;
 }
 
 static void load(struct kernel *k) {
@@ -31,18 +40,8 @@ static void load(struct kernel *k) {
   k->loaded = true;
 }
 
-static int run(const void *function, uint32_t block, void **args, void *handle) {
-  ENTER;
-  struct kernel *k = (struct kernel *)function;
-  struct stream *s = find(handle);
-  REFUSE(!k || !s, INVALID_HANDLE);
-  REFUSE(!block || block > 1024, INVALID_CONFIGURATION);
-  load(k);
-  int64_t ns = args ? *(int64_t *)args[0] : k->ns;
-  if (s->capturing) {
-    s->captured_ns += ns;
-    return leave(0);
-  }
+// occupy ends a call that gives a stream work.
+static int occupy(struct stream *s, int64_t ns) {
   busy_ns += ns;
   int64_t ahead = ns ? enqueue(s, ns) - ns - now() : 0;
   leave(0);
@@ -50,6 +49,28 @@ static int run(const void *function, uint32_t block, void **args, void *handle) 
     usleep((ahead - QUEUE_NS / 2) / 1000);  // a full queue holds the caller back
   }
   return 0;
+}
+
+static int run_graph(void *exec, void *handle) {
+  ENTER;
+  REFUSE(!exec || !find(handle), INVALID_HANDLE);
+  return occupy(find(handle), replay(exec));
+}
+
+static int run(const void *function, uint32_t block, void **args, void *handle) {
+  ENTER;
+  struct kernel *k = (struct kernel *)function;
+  struct stream *s = find(handle);
+  REFUSE(!k || !s, INVALID_HANDLE);
+  REFUSE(!block || block > 1024, INVALID_CONFIGURATION);
+  load(k);
+  if (s->capturing) {
+    struct hip_kernel_node params = {.function = k, .grid = GRID, .block = BLOCK};
+    add_node(s->captured, (struct node){.type = HIP_KERNEL_NODE, .params = params});
+    return leave(0);
+  }
+  k->runs++;
+  return occupy(s, args ? *(int64_t *)args[0] : k->ns);
 }
 
 static void *own(void *stream) {
@@ -107,11 +128,11 @@ int hipConfigureCall(dim3 grid, dim3 block, size_t shared, void *stream) {
 }
 
 int hipGraphLaunch(void *graph, void *stream) {
-  return run(graph, 1, NULL, stream);
+  return run_graph(graph, stream);
 }
 
 int hipGraphLaunch_spt(void *graph, void *stream) {
-  return run(graph, 1, NULL, own(stream));
+  return run_graph(graph, own(stream));
 }
 
 // These two go through another export, as the real ones do.
@@ -158,7 +179,8 @@ const char *hipKernelNameRef(const void *function) {
 }
 
 const char *hipKernelNameRefByPtr(const void *function, void *stream) {
-  return ((struct kernel *)function)->name;
+  const char *name = ((struct kernel *)function)->name;
+  return is_of_module(name) ? NULL : name;
 }
 
 int hipFuncGetAttributes(void *attributes, const void *function) {
@@ -317,7 +339,7 @@ int standin_begin_capture(void *stream) {
   struct stream *s = find(stream);
   s->capturing = true;
   s->spoiled = false;
-  s->captured_ns = 0;
+  hipGraphCreate((void **)&s->captured, 0);
   captures++;
   return leave(0);
 }
@@ -326,14 +348,13 @@ int hipStreamBeginCapture(void *stream, int mode) {
   return standin_begin_capture(stream);
 }
 
-// A graph is a kernel as long as all that it captured.
 int hipStreamEndCapture(void *stream, void **graph) {
   ENTER;
   struct stream *s = find(stream);
   s->capturing = false;
   captures--;
   REFUSE(s->spoiled, CAPTURE_INVALIDATED);
-  *graph = test_kernel("graph", s->captured_ns);
+  *graph = s->captured;
   return leave(0);
 }
 

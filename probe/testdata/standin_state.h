@@ -30,12 +30,14 @@ struct kernel {
   char *name;
   int64_t ns;
   bool loaded;
+  int64_t runs;
 };
 
 struct stream {
   bool live, capturing, spoiled;
   int device;
-  int64_t busy_until, captured_ns;
+  struct graph *captured;
+  int64_t busy_until;
   int64_t work_ns;  // all that was ever queued on it
 };
 

@@ -1,4 +1,5 @@
-// A stream of launches: stream NS LAUNCHES KERNELS queued|waited.
+// A stream of launches: stream NS LAUNCHES KERNELS queued|waited|graph.
+// As a graph, each replay launches every kernel once.
 // It prints the wall time and the CPU time of its loop, and how long the kernels truly ran.
 #include "test_hip.h"
 
@@ -14,9 +15,22 @@ int main(int argc, char **argv) {
     sprintf(name, "kernel %d", i);
     kernels[i] = test_kernel(name, atoll(argv[1]));
   }
+  void *graph, *exec = NULL;
+  if (!strcmp(argv[4], "graph")) {
+    OK(hipStreamBeginCapture(stream, 0));
+    for (int i = 0; i < count; i++) {
+      launch(kernels[i], stream, 1);
+    }
+    OK(hipStreamEndCapture(stream, &graph));
+    OK(hipGraphInstantiateWithFlags(&exec, graph, 0));
+  }
+
   int64_t wall = clock_ns(CLOCK_MONOTONIC);
   int64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-  for (int i = 0; i < launches; i++) {
+  for (int i = 0; exec && i < launches; i += count) {
+    OK(hipGraphLaunch(exec, stream));
+  }
+  for (int i = 0; !exec && i < launches; i++) {
     launch(kernels[i % count], stream, 1);
     if (waited) {
       OK(hipDeviceSynchronize());

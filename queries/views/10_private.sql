@@ -40,7 +40,7 @@ SELECT p.process_key, c.job_key, p.host_key, h.cluster, h.host, p.boot_id, nulli
     -- For the rollups, it holds its GPUs until its end is seen or another run begins.
     CASE WHEN c.ended_at IS NULL AND run.is_latest THEN 'infinity' ELSE seen.last_seen_at END AS holds_until,
     c.group_key, c.stands_for, c.group_last_started_at, c.group_ended_at, c.group_lowest_pid,
-    p.claimed_by, p.role, p.pod_gpus, p.task
+    p.claimed_by, p.role, p.pod_gpus, p.task, p.asked_for_probe
 FROM ledger.process p
 JOIN cache.process c USING (process_key)
 JOIN ledger.host h USING (host_key)

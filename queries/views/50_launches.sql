@@ -11,14 +11,15 @@ SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, l.node_id, k.d
     chunk.origin_ns + l.start_ns + l.duration_ns AS end_ns,
     l.queued_ns - l.submit_ns AS queue_time_ns, l.submit_ns AS submit_time_ns,
     l.queued_ns + l.duration_ns AS total_time_ns,
-    l.stream, l.grid, l.block, l.engine_id, k.name AS symbol, p.topology_key
+    l.stream, l.grid, l.block, l.engine_id, k.name AS symbol, p.topology_key, l.correction_ns
 FROM rules.process p
 JOIN ledger.launches chunk USING (process_key)
 CROSS JOIN LATERAL (
     -- Appending an empty string makes a decompressed copy.
     SELECT chunk.launches AS n, chunk.shape || '' AS shape,
         chunk.start_ns || '' AS start_ns, chunk.duration_ns || '' AS duration_ns,
-        chunk.queued_ns || '' AS queued_ns, chunk.submit_ns || '' AS submit_ns
+        chunk.queued_ns || '' AS queued_ns, chunk.submit_ns || '' AS submit_ns,
+        chunk.correction_ns || '' AS correction_ns
     OFFSET 0 -- once for each chunk, and not for every byte that is read
 ) packed
 CROSS JOIN LATERAL (
@@ -26,7 +27,8 @@ CROSS JOIN LATERAL (
         rules.packed_time(packed.start_ns, n, i) AS start_ns,
         rules.packed_time(packed.duration_ns, n, i) AS duration_ns,
         rules.packed_time(packed.queued_ns, n, i) AS queued_ns,
-        rules.packed_time(packed.submit_ns, n, i) AS submit_ns
+        rules.packed_time(packed.submit_ns, n, i) AS submit_ns,
+        rules.packed_time(packed.correction_ns, n, i) AS correction_ns
     FROM (SELECT generate_series(0, n - 1) AS i) launch
     JOIN unnest(chunk.shapes) WITH ORDINALITY shape
         ON shape.ordinality = 1 + get_byte(packed.shape, i) + 256 * get_byte(packed.shape, n + i)
@@ -50,6 +52,8 @@ CALL rules.describe('kernel_launches',
     block: The same for one workgroup.
     engine_id: The hipDNN engine that launched it.
     symbol: The kernel's name as the runtime or the trace has it.
+    correction_ns: What the probe took off the time between HIP's events: add it to duration_ns for the raw time. \
+        NULL for a trace, and for the probe of release 0.1.
 $$);
 
 CREATE OR REPLACE VIEW rules.kernel_total AS
@@ -59,7 +63,7 @@ FROM cache.process c JOIN ledger.kernel_totals USING (process_key), unnest(total
 CREATE OR REPLACE VIEW process_kernels AS
 SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, p.topology_key, t.node_id,
     k.demangled AS kernel, t.engine_id, t.calls, t.timed, t.total_ns, t.total_ns / nullif(t.calls, 0) AS mean_ns,
-    t.timed < t.calls AS estimated, k.name AS symbol
+    t.timed < t.calls AS estimated, k.name AS symbol, t.correction_ns, coalesce(t.graph_calls, 0) AS graph_calls
 FROM rules.process p
 JOIN ledger.kernel_totals USING (process_key)
 CROSS JOIN unnest(totals) t
@@ -70,16 +74,19 @@ CREATE OR REPLACE VIEW job_kernels AS
 SELECT j.job_id, j.job_key, k.demangled AS kernel, t.calls, t.timed, t.total_ns,
     t.total_ns / nullif(t.calls, 0) AS mean_ns,
     rules.percentile_ns(t.parts, 0.5) AS p50_ns, rules.percentile_ns(t.parts, 0.99) AS p99_ns,
-    t.share, t.timed < t.calls AS estimated, k.name AS symbol
+    t.share, t.timed < t.calls AS estimated, k.name AS symbol, t.correction_ns, t.graph_calls
 FROM cache.job j
 CROSS JOIN LATERAL (
     SELECT sums.*, (total_ns / nullif(sum(total_ns) OVER (), 0))::float8 AS share
     FROM (
         SELECT kernel_key, rules.as_bigint(sum(calls)) AS calls, rules.as_bigint(sum(timed)) AS timed,
             array_agg(total) AS parts,
+            rules.as_bigint(coalesce(sum(graph_calls), 0)) AS graph_calls,
             -- Calls on a GPU where none was timed count at the mean of the others.
             rules.as_bigint(sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))
-                AS total_ns
+                AS total_ns,
+            rules.as_bigint(sum(correction_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))
+                AS correction_ns
         FROM cache.process JOIN ledger.kernel_totals USING (process_key), unnest(totals) total
         WHERE job_key = j.job_key GROUP BY kernel_key
     ) sums
@@ -90,7 +97,7 @@ DO $do$
 DECLARE
     meanings constant text := $$
         engine_id: The hipDNN engine that launched it.
-        calls: Launches, counted exactly.
+        calls: Launches, counted exactly. A graph has a row of its own, and its replays are its calls.
         timed: How many of them were timed: the size of the sample.
         total_ns: GPU time of all calls; scaled up from the sample if estimated.
         mean_ns: total_ns divided by calls.
@@ -98,6 +105,10 @@ DECLARE
         share: Its part of the job's kernel time, from 0 to 1.
         estimated: Whether fewer launches were timed than counted.
         symbol: The kernel's name as the runtime or the trace has it.
+        correction_ns: What the probe took off the times between HIP's events: add it to total_ns for the raw time. \
+            NULL for a trace, and for the probe of release 0.1.
+        graph_calls: How often it ran inside graphs, counted exactly. Those runs are not in calls or total_ns: \
+            their time is unknown, and is part of the graphs'.
     $$;
 BEGIN
     CALL rules.describe('process_kernels',
@@ -105,3 +116,16 @@ BEGIN
     CALL rules.describe('job_kernels',
         'Kernel totals for each job. They outlive kernel_launches. Filter it by job.', meanings);
 END $do$;
+
+CREATE OR REPLACE VIEW graph_kernels AS
+SELECT whole.name AS graph, k.demangled AS kernel, held.times, k.name AS symbol
+FROM ledger.graph g
+JOIN ledger.kernel whole ON whole.kernel_key = g.graph_key
+CROSS JOIN unnest(g.kernel_keys, g.times) held (kernel_key, times)
+LEFT JOIN ledger.kernel k ON k.kernel_key = held.kernel_key;
+
+CALL rules.describe('graph_kernels', 'The kernels that each HIP graph holds. Filter it by graph.', $$
+    graph: Its name, which is its kernel in job_kernels. It follows from its kernels, with their grids and blocks.
+    times: How often one replay runs the kernel.
+    symbol: The kernel's name as the runtime has it.
+$$);

@@ -1,6 +1,7 @@
 CREATE OR REPLACE VIEW probe_sessions AS
 SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, s.session, s.times_all, s.finished,
-    totals.calls, totals.timed, s.lost_timings, s.dropped_launches, s.dropped_masks
+    totals.calls, totals.timed, s.lost_timings, s.dropped_launches, s.dropped_masks,
+    coalesce(s.recovered, false) AS recovered
 FROM rules.process p
 JOIN ledger.probe_session s USING (process_key)
 LEFT JOIN LATERAL ( -- an outer join, which Postgres leaves out when these are not asked for
@@ -13,8 +14,8 @@ CALL rules.describe('probe_sessions',
     'Each load of the probe in a process, and what it could not deliver. An exec starts another.', $$
     session: Tells apart the sessions of one process.
     times_all: Whether it was told to time and keep every launch.
-    finished: Whether the process reported its own exit or exec. If an ended process did not, as when it was killed, \
-        up to its last 10 seconds are missing.
+    finished: Whether the process reported its own exit or exec. If an ended process did not, and it was not \
+        recovered either, up to its last 10 seconds are missing.
     calls: Launches counted.
     timed: Launches timed.
     lost_timings: Launches chosen for timing and never timed: too many were in flight, or they were still running at \
@@ -22,6 +23,8 @@ CALL rules.describe('probe_sessions',
     dropped_launches: Timed launches that may be missing from kernel_launches, as the collector was absent or slow. \
         They are in the totals.
     dropped_masks: CU masks of streams past the 1,024th.
+    recovered: Whether it did not finish, as when it was killed, and the collector read its last counts from its \
+        memory. The counts are then whole.
 $$);
 
 -- The properties are those of Tensile's HardwareTest, under HIP's names. The agent's are as the driver

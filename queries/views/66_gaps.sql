@@ -94,11 +94,28 @@ SELECT job_id, job_key, p.cluster, p.host, p.host_key, 'timings_lost', NULL, NUL
     true
 FROM rules.process p JOIN ledger.probe_session USING (process_key)
 GROUP BY job_id, job_key, p.cluster, p.host, p.host_key
-HAVING sum(lost_timings) + sum(dropped_launches) > 0;
+HAVING sum(lost_timings) + sum(dropped_launches) > 0
+
+UNION ALL
+SELECT job_id, job_key, cluster, host, host_key, 'no_probe', NULL, NULL,
+    'the job asked for the probe and used a GPU without it: a container lacks the probe''s library or socket, '
+        || 'LD_PRELOAD was replaced, or the program is static or uses neither HIP nor OpenCL',
+    true
+FROM rules.process p
+LEFT JOIN LATERAL (SELECT true AS was_probed FROM ledger.runtime WHERE process_key = p.process_key LIMIT 1) r ON true
+CROSS JOIN LATERAL (
+    SELECT used <> '{}' AND was_probed IS NULL AND NOT from_trace
+        AND (ended_at IS NOT NULL OR last_seen_at > started_at + interval '1 minute') AS was_missed
+) missed
+GROUP BY job_id, job_key, cluster, host, host_key
+-- A container can clear the environment, so that only the process which started it is seen to ask.
+HAVING bool_or(was_missed AND asked_for_probe)
+    OR (bool_or(was_missed) AND bool_or(asked_for_probe) AND count(was_probed) = 0);
 
 CALL rules.describe('job_gaps', 'What was not recorded of each job, on each of its hosts. Filter it by job or host.', $$
     kind: unwatched (5 s or more between a collector's runs), no_collector, blind (it could not list processes), \
-        source_failed, log_unread (all or part of the kernel's log), duplicate_host, messages_lost or timings_lost.
+        source_failed, log_unread (all or part of the kernel's log), duplicate_host, messages_lost, timings_lost \
+        or no_probe (it asked for the probe, and got none).
     started_at: When the gap began, within the job; NULL if that is unknown.
     ended_at: When it ended, within the job; NULL while it lasts, or if that is unknown.
     cause: The same in plain words.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -115,16 +117,25 @@ func (root FS) Status(pid int32) (uid *uint32, cpus *string) {
 	return uid, cpus
 }
 
+// An Environment is what may be told of a process's variables.
+type Environment struct {
+	Allowed      map[string]string
+	Cut          []string // see AllowList.Filter
+	AsksForProbe bool
+}
+
 // Environment returns the allowed variables that a process was started with. They are
 // nil if it has written its title over them, as setproctitle does.
-func (root FS) Environment(pid int32, allowed schema.AllowList) (env map[string]string, cut []string, err error) {
+func (root FS) Environment(pid int32, allowed schema.AllowList) (env Environment, err error) {
 	text, err := sysfile.Read(root.Path(pid, "environ"))
 	isOverwritten := strings.HasSuffix(text, "\x00\x00") || (text != "" && !strings.Contains(text, "="))
 	if err != nil || isOverwritten {
-		return nil, nil, err
+		return env, err
 	}
-	env, cut = allowed.Filter(strings.SplitSeq(text, "\x00"))
-	return env, cut, nil
+	entries := strings.Split(text, "\x00")
+	env.Allowed, env.Cut = allowed.Filter(slices.Values(entries))
+	env.AsksForProbe = slices.ContainsFunc(entries, probesocket.AsksForProbe)
+	return env, nil
 }
 
 // Cgroups returns a process's path in each cgroup hierarchy.

@@ -28,7 +28,8 @@ func TestRealProcess(t *testing.T) {
 		lines.Scan()
 		stat, err := root.Stat(pid)
 		must(err)
-		env, _, err := root.Environment(pid, nil)
+		environment, err := root.Environment(pid, nil)
+		env := environment.Allowed
 		must(err)
 		mappings, err := root.Mappings(pid)
 		must(err)

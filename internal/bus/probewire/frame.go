@@ -11,7 +11,7 @@ import (
 
 // The limits of wire.h.
 const (
-	version      = 1
+	version      = 2
 	maxFrame     = 256 << 10
 	maxDevices   = 256
 	noDevice     = maxDevices
@@ -23,10 +23,18 @@ const (
 	maxEngines   = 64
 	// The probe's allowance, and each counter's first.
 	maxAllBuckets = 256<<10 + maxCounters
+	maxAllMembers = 1 << 20
+
+	maxJournal       = 20 << 20
+	journalAlignment = 8
 )
 
+// firstVersion is that of release 0.1. Its totals and launches lack the correction, and it has no later frame types.
+const firstVersion = 1
+
 const (
-	frameHello = 1 + iota
+	frameJournalEnd = iota // the zeros after a journal's last frame
+	frameHello
 	frameDevice
 	frameRuntime
 	frameCounter
@@ -35,6 +43,9 @@ const (
 	frameMask
 	frameEngine
 	frameStatus
+	frameGraph
+	frameJournal
+	frameCount
 )
 
 const (
@@ -51,8 +62,9 @@ var (
 
 // A Frame is one message of a probe.
 type Frame struct {
-	kind uint32
-	body []byte
+	kind      uint32
+	body      []byte
+	inJournal bool
 }
 
 // Size is the number of bytes that the frame took.
@@ -72,11 +84,11 @@ func ReadFrame(r *bufio.Reader) (Frame, error) {
 	if int(size) > r.Size() {
 		body := make([]byte, size)
 		_, err := io.ReadFull(r, body)
-		return Frame{kind, body}, cutShort(err, true)
+		return Frame{kind: kind, body: body}, cutShort(err, true)
 	}
 	body, err := r.Peek(int(size))
 	_, _ = r.Discard(len(body))
-	return Frame{kind, body}, cutShort(err, true)
+	return Frame{kind: kind, body: body}, cutShort(err, true)
 }
 
 func cutShort(err error, inFrame bool) error {

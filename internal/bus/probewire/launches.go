@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	launchSize = 80
+	launchSize = 80      // before its correction
 	maxNS      = 1 << 54 // 200 days
 	maxWallNS  = 1 << 62
 	noSubmit   = -1 // HIP has no submit time
@@ -24,15 +24,19 @@ type wireShape [48]byte
 
 // launch decodes by hand, as it runs for every launch.
 func (s *Session) launch(body []byte) error {
-	if len(body) != launchSize {
-		return fmt.Errorf("it has %d bytes, not %d", len(body), launchSize)
+	if size := launchSize + s.correctionSize(); len(body) != size {
+		return fmt.Errorf("it has %d bytes, not %d", len(body), size)
+	}
+	var correction int64
+	if s.correctionSize() > 0 {
+		correction = word(body, launchSize/8)
 	}
 	start, duration, queued, submit := word(body, 0), word(body, 1), word(body, 2), word(body, 3)
-	tooSmall := min(start, duration, queued) < 0 || submit < noSubmit
-	tooLarge := max(duration, queued, submit) > maxNS || start > maxWallNS
+	tooSmall := min(start, duration, queued, correction) < 0 || submit < noSubmit
+	tooLarge := max(duration, queued, submit, correction) > maxNS || start > maxWallNS
 	if tooSmall || tooLarge {
-		return fmt.Errorf("start %d, duration %d, queued %d and submitted %d are impossible",
-			start, duration, queued, submit)
+		return fmt.Errorf("start %d, duration %d, queued %d, submitted %d and correction %d are impossible",
+			start, duration, queued, submit, correction)
 	}
 
 	api := apiOpenCL
@@ -62,6 +66,9 @@ func (s *Session) launch(body []byte) error {
 	b.QueuedNS = append(b.QueuedNS, queued)
 	if api == apiOpenCL {
 		b.SubmitNS = append(b.SubmitNS, submit)
+	}
+	if s.correctionSize() > 0 {
+		b.CorrectionNS = append(b.CorrectionNS, correction)
 	}
 	if len(b.Shape) == schema.MaxLaunches || len(b.Shapes) == schema.MaxShapes {
 		s.closeBatch(api)

@@ -11,6 +11,7 @@ import (
 // Records is what a session has to publish. Kernels come before the records that refer to them.
 type Records struct {
 	Kernels  []schema.Kernel
+	Graphs   []schema.Graph
 	Runtimes []schema.Runtime
 	Devices  []schema.Device
 	Masks    []schema.StreamMask
@@ -23,6 +24,7 @@ type Records struct {
 // Add appends more records.
 func (r *Records) Add(more Records) {
 	r.Kernels = append(r.Kernels, more.Kernels...)
+	r.Graphs = append(r.Graphs, more.Graphs...)
 	r.Runtimes = append(r.Runtimes, more.Runtimes...)
 	r.Devices = append(r.Devices, more.Devices...)
 	r.Masks = append(r.Masks, more.Masks...)
@@ -39,16 +41,20 @@ type Session struct {
 	Allow   schema.AllowList
 	Agents  []schema.Agent // the host's, to resolve devices
 
-	greeted  bool
+	version  uint32 // 0 until the greeting
 	status   schema.ProbeSession
 	complete bool   // a status has come, so no part of the totals is still on its way
 	changed  bool   // the status is not the one last taken
 	sync     uint32 // the number that the probe waits to see acknowledged
 	launches uint64 // how many were taken
 
+	toldOfJournal bool
+	place         *JournalPlace // until it is taken
+
 	devices   map[uint32]schema.Device
 	counters  []counter
 	buckets   int                                      // of all histograms
+	members   int                                      // of all graphs
 	dirty     [maxCounters / schema.TotalsPerPart]bool // the parts of the totals that have changed
 	engines   map[engineOnDevice]engineCount
 	engineIDs map[int64]bool
@@ -56,22 +62,28 @@ type Session struct {
 	lasting   int    // the bytes of the frames that each add a record
 	open      [len(apis)]batch
 	ready     Records
-	nameBytes int // of ready.Kernels
+	nameBytes int // of ready.Kernels and ready.Graphs
 }
 
 // Apply takes in a frame. After an error the session is still whole, but the connection is of no more use.
 func (s *Session) Apply(f Frame) error {
-	if s.greeted == (f.kind == frameHello) {
+	switch {
+	case (s.version == 0) != (f.kind == frameHello):
 		return errors.New("a greeting must come first, and only once")
-	}
-	if f.kind < frameHello || f.kind > frameStatus {
+	case f.inJournal:
+		return s.applyFromJournal(f)
+	case f.kind < frameHello || int(f.kind) >= len(handlers):
 		return fmt.Errorf("frame type %d is unknown", f.kind)
 	}
+	return s.handle(f)
+}
+
+func (s *Session) handle(f Frame) error {
 	handler := handlers[f.kind]
 	if err := handler.apply(s, f.body); err != nil {
 		return fmt.Errorf("%s frame: %w", handler.name, err)
 	}
-	if f.kind == frameDevice || f.kind == frameRuntime || f.kind == frameCounter || f.kind == frameMask {
+	if handler.lasts {
 		s.lasting += max(f.Size(), rowBytes)
 	}
 	return nil
@@ -88,16 +100,19 @@ func (s *Session) Lasting() int {
 var handlers = [...]struct {
 	name  string
 	apply func(*Session, []byte) error
+	lasts bool // each such frame adds a record
 }{
-	frameHello:   {"hello", (*Session).hello},
-	frameDevice:  {"device", (*Session).device},
-	frameRuntime: {"runtime", (*Session).runtime},
-	frameCounter: {"counter", (*Session).counter},
-	frameTotal:   {"total", (*Session).total},
-	frameLaunch:  {"launch", (*Session).launch},
-	frameMask:    {"mask", (*Session).mask},
-	frameEngine:  {"engine", (*Session).engine},
-	frameStatus:  {"status", (*Session).setStatus},
+	frameHello:   {"hello", (*Session).hello, false},
+	frameDevice:  {"device", (*Session).device, true},
+	frameRuntime: {"runtime", (*Session).runtime, true},
+	frameCounter: {"counter", (*Session).counter, true},
+	frameTotal:   {"total", (*Session).total, false},
+	frameLaunch:  {"launch", (*Session).launch, false},
+	frameMask:    {"mask", (*Session).mask, true},
+	frameEngine:  {"engine", (*Session).engine, false},
+	frameStatus:  {"status", (*Session).setStatus, false},
+	frameGraph:   {"graph", (*Session).graph, true},
+	frameJournal: {"journal", (*Session).journal, false},
 }
 
 type wireHello struct {
@@ -110,12 +125,12 @@ func (s *Session) hello(body []byte) error {
 	if err != nil {
 		return err
 	}
-	if hello.Version != version {
+	if hello.Version < firstVersion || hello.Version > version {
 		return fmt.Errorf("the probe speaks version %d and this collector %d: build the probe with this gpuledger",
 			hello.Version, version)
 	}
 
-	s.greeted = true
+	s.version = hello.Version
 	s.status = schema.ProbeSession{Session: hello.Session, All: hello.All != 0}
 	s.devices = map[uint32]schema.Device{}
 	s.engines = map[engineOnDevice]engineCount{}
@@ -160,13 +175,14 @@ func (s *Session) Full() bool {
 // Size is roughly the memory that the session holds, in bytes.
 func (s *Session) Size() int {
 	size := s.nameBytes
-	size += 160 * len(s.counters)
+	size += 200 * len(s.counters)
 	size += bucketSize * s.buckets
+	size += memberSize * s.members
 	size += 1024 * len(s.devices)
 	size += 64 * len(s.engines)
 	size += 256 * len(s.ready.Masks)
 	for i := range s.open {
-		size += 40*len(s.open[i].Shape) + 320*len(s.open[i].Shapes)
+		size += 48*len(s.open[i].Shape) + 320*len(s.open[i].Shapes)
 	}
 	return size
 }

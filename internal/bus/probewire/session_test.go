@@ -14,7 +14,7 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-type wireTotal struct{ ID, Calls, Timed, TotalNS int64 }
+type wireTotal struct{ ID, Calls, Timed, TotalNS, CorrectionNS int64 }
 
 type wireBucket struct {
 	Bucket int32
@@ -36,7 +36,11 @@ func frame(kind uint32, parts ...any) []byte {
 }
 
 func launchFrame(start, duration, submit int64, shape wireShapeFields) []byte {
-	return frame(frameLaunch, []int64{start, duration, 9, submit}, shape)
+	return frame(frameLaunch, []int64{start, duration, 9, submit}, shape, int64(7))
+}
+
+func graphFrame(id uint32, members ...member) []byte {
+	return frame(frameGraph, wireGraph{Counter: wireCounter{ID: id}}, members)
 }
 
 var (
@@ -46,7 +50,7 @@ var (
 		frame(frameRuntime, wireRuntime{Devices: 1, HasEnvironment: 1}, []byte("RANK=3\x00TOKEN=secret\x00")),
 		frame(frameCounter, wireCounter{HasEngine: 1, Engine: -5}, []byte("gemm")))
 	report = slices.Concat(
-		frame(frameTotal, wireTotal{0, 10, 2, 5000}, []wireBucket{{150, 5}, {140, 5}}),
+		frame(frameTotal, wireTotal{0, 10, 2, 5000, 70}, []wireBucket{{150, 5}, {140, 5}}),
 		launchFrame(1e18, 500, -1, wireShapeFields{Grid: [3]int64{4, 1, 1}}),
 		frame(frameMask, wireMask{Stream: 1}, []uint32{15}),
 		frame(frameEngine, wireEngine{-5, 0, 3}))
@@ -99,6 +103,25 @@ func TestTotalsWaitForTheEndOfTheFirstReport(t *testing.T) {
 	}
 }
 
+func TestTheFirstProbeHasNoCorrections(t *testing.T) {
+	got := fed(t, frame(frameHello, wireHello{Version: firstVersion}), opening[len(hello):],
+		frame(frameTotal, []int64{0, 10, 2, 5000}, []wireBucket{{150, 10}}),
+		frame(frameLaunch, []int64{1e18, 500, 9, -1}, wireShapeFields{}), status).TakeAll()
+	total, launches := got.Totals[0].Totals[0], got.Launches[0]
+	if *total.TotalNS != 5000 || total.Buckets[0] != 150 || total.CorrectionNS != nil || launches.CorrectionNS != nil {
+		t.Errorf("%+v\n%+v", total, launches)
+	}
+}
+
+func TestCallsInsideGraphsCannotOverflow(t *testing.T) {
+	got := fed(t, opening, graphFrame(1, member{0, maxNodes}), graphFrame(2, member{0, 2}),
+		frame(frameTotal, wireTotal{ID: 1, Calls: maxCount}), frame(frameTotal, wireTotal{ID: 2, Calls: maxCount}),
+		status).TakeAll()
+	if calls := got.Totals[0].Totals[0].GraphCalls; calls != maxCount {
+		t.Errorf("%d calls", calls)
+	}
+}
+
 func TestTheFullestRecordsFitAMessage(t *testing.T) {
 	input := [][]byte{opening}
 	for i := range int64(schema.MaxLaunches + schema.MaxShapes + 1) {
@@ -115,7 +138,7 @@ func TestTheFullestRecordsFitAMessage(t *testing.T) {
 		}
 		input = append(input,
 			frame(frameCounter, wireCounter{ID: uint32(id + 1)}, []byte("k")),
-			frame(frameTotal, wireTotal{int64(id), 9, 9, 9}, buckets))
+			frame(frameTotal, wireTotal{int64(id), 9, 9, 9, 9}, buckets))
 	}
 	got := fed(t, append(input, status)...).TakeAll()
 	if len(got.Launches) != 3 {
@@ -134,7 +157,7 @@ func engineFrames(engines, devices int64) (frames []byte) {
 func TestAllThatIsKeptForGoodCountsOnceAgainstTheQuota(t *testing.T) {
 	before := fed(t, opening).Lasting()
 	engines := engineFrames(maxEngines, 8)
-	totals := frame(frameTotal, wireTotal{0, 10, 2, 5000}, []wireBucket{{150, 5}, {140, 5}})
+	totals := frame(frameTotal, wireTotal{0, 10, 2, 5000, 70}, []wireBucket{{150, 5}, {140, 5}})
 	got := fed(t, opening, engines, totals, engines, totals).Lasting() - before
 	if want := maxEngines*8*rowBytes + 2*bucketSize; got != want {
 		t.Errorf("%d bytes are counted, and %d are stored", got, want)
@@ -144,24 +167,30 @@ func TestAllThatIsKeptForGoodCountsOnceAgainstTheQuota(t *testing.T) {
 func TestBadInputIsRefused(t *testing.T) {
 	after := func(kind uint32, parts ...any) []byte { return slices.Concat(opening, frame(kind, parts...)) }
 	for want, input := range map[string][]byte{
-		"greeting must come first": status,
-		"only once":                slices.Concat(hello, hello),
-		"speaks version 9":         frame(frameHello, wireHello{Version: 9}),
-		"over the limit":           []byte("GET / HTTP/1.1\r\n"),
-		"unexpected EOF":           opening[:len(opening)-1],
-		"type 40 is unknown":       after(40),
-		"out of turn":              after(frameCounter, wireCounter{ID: 5}, []byte("k")),
-		"name has 16385 bytes":     after(frameCounter, wireCounter{ID: 1}, make([]byte, maxName+1)),
-		"counter 3 is unknown":     after(frameTotal, wireTotal{ID: 3}),
-		"2 of 1 calls":             after(frameTotal, wireTotal{0, 1, 2, 3}),
-		"at 9223372036854775807":   after(frameTotal, wireTotal{0, 1, 1, math.MaxInt64}),
-		"impossibly large":         after(frameStatus, wireStatus{LostTimings: math.MaxInt64}),
-		"more than 64 engines":     slices.Concat(opening, engineFrames(maxEngines+1, 1)),
-		"weight NaN":               after(frameTotal, wireTotal{0, 1, 1, 3}, wireBucket{1, float32(math.NaN())}),
-		"not up to 32 items":       after(frameMask, wireMask{}, make([]uint32, 33)),
-		"repeated":                 after(frameDevice, wireDevice{}),
-		"duration -1":              slices.Concat(opening, launchFrame(1, -1, -1, wireShapeFields{})),
-		"counter 1 is unknown":     slices.Concat(opening, launchFrame(1, 1, -1, wireShapeFields{Counter: 1})),
+		"greeting must come first":      status,
+		"only once":                     slices.Concat(hello, hello),
+		"speaks version 9":              frame(frameHello, wireHello{Version: 9}),
+		"over the limit":                []byte("GET / HTTP/1.1\r\n"),
+		"unexpected EOF":                opening[:len(opening)-1],
+		"type 40 is unknown":            after(40),
+		"out of turn":                   after(frameCounter, wireCounter{ID: 5}, []byte("k")),
+		"name has 16385 bytes":          after(frameCounter, wireCounter{ID: 1}, make([]byte, maxName+1)),
+		"counter 3 is unknown":          after(frameTotal, wireTotal{ID: 3}),
+		"2 of 1 calls":                  after(frameTotal, wireTotal{0, 1, 2, 3, 0}),
+		"at 9223372036854775807":        after(frameTotal, wireTotal{0, 1, 1, math.MaxInt64, 0}),
+		"impossibly large":              after(frameStatus, wireStatus{LostTimings: math.MaxInt64}),
+		"more than 64 engines":          slices.Concat(opening, engineFrames(maxEngines+1, 1)),
+		"weight NaN":                    after(frameTotal, wireTotal{0, 1, 1, 3, 0}, wireBucket{1, float32(math.NaN())}),
+		"not up to 32 items":            after(frameMask, wireMask{}, make([]uint32, 33)),
+		"repeated":                      after(frameDevice, wireDevice{}),
+		"correction of -1":              after(frameTotal, wireTotal{0, 1, 1, 3, -1}),
+		"counter 2 is unknown":          slices.Concat(opening, graphFrame(1, member{2, 1})),
+		"a kernel no times":             slices.Concat(opening, graphFrame(1, member{0, 0})),
+		"more than 1048576 in all":      slices.Concat(opening, graphFrame(1, member{0, maxNodes}, member{0, 1})),
+		"journal frame: it is repeated": slices.Concat(after(frameJournal, JournalPlace{}), frame(frameJournal)),
+		"type 12 is unknown":            after(frameCount, wireCount{}),
+		"duration -1":                   slices.Concat(opening, launchFrame(1, -1, -1, wireShapeFields{})),
+		"counter 1 is unknown":          slices.Concat(opening, launchFrame(1, 1, -1, wireShapeFields{Counter: 1})),
 	} {
 		if err := feed(new(Session), input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -203,8 +232,8 @@ func TestDevicesResolveToOneNodeOrNone(t *testing.T) {
 
 func encodable(t *testing.T, r Records) {
 	t.Helper()
-	err := errors.Join(encode(r.Kernels), encode(r.Runtimes), encode(r.Devices), encode(r.Masks),
-		encode(r.Launches), encode(r.Totals), encode(r.Engines), encode(r.Sessions))
+	err := errors.Join(encode(r.Kernels), encode(r.Graphs), encode(r.Runtimes), encode(r.Devices),
+		encode(r.Masks), encode(r.Launches), encode(r.Totals), encode(r.Engines), encode(r.Sessions))
 	if err != nil {
 		t.Error(err)
 	}
@@ -218,6 +247,7 @@ func encode[T schema.Record](records []T) error {
 func FuzzSession(f *testing.F) {
 	f.Add(slices.Concat(opening, report, status))
 	f.Add(slices.Concat(opening, launchFrame(5, 6, 7, wireShapeFields{})))
+	f.Add(slices.Concat(opening, graphFrame(1, member{0, 3}), frame(frameTotal, wireTotal{ID: 1, Calls: 2}), status))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		s := &Session{Agents: []schema.Agent{{Type: "GPU", LocationID: new(uint32(0x0a00))}}}
 		_ = feed(s, input)

@@ -9,15 +9,20 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-// A counter is one kernel on one device under one engine. Its id, and so its
+// A counter is one kernel or graph on one device under one engine. Its id, and so its
 // part, is the probe's, which keeps both the same across connections.
 type counter struct {
-	device                uint32
-	kernel                int64
-	engine                *int64
-	calls, timed, totalNS int64
-	histogram             []byte // as on the wire
+	device uint32
+	kernel int64
+	engine *int64
+	sums
+	histogram      []byte   // as on the wire
+	histogramCalls int64    // the calls that its weights add up to
+	members        []member // of a graph
+	graphCalls     int64    // as they were last taken
 }
+
+type sums struct{ calls, timed, totalNS, correctionNS int64 }
 
 type wireCounter struct {
 	ID, Device        uint32
@@ -26,9 +31,14 @@ type wireCounter struct {
 
 func (s *Session) counter(body []byte) error {
 	w, name, err := decode[wireCounter](body)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return s.addCounter(w, string(name), nil)
+}
+
+func (s *Session) addCounter(w wireCounter, name string, members []member) error {
+	switch {
 	case int(w.ID) != len(s.counters) || w.ID >= maxCounters:
 		return fmt.Errorf("id %d is out of turn, or not below %d", w.ID, maxCounters)
 	case w.Device >= maxDevices:
@@ -36,8 +46,8 @@ func (s *Session) counter(body []byte) error {
 	case len(name) == 0 || len(name) > maxName:
 		return fmt.Errorf("the name has %d bytes, not 1 to %d", len(name), maxName)
 	}
-	kernel := schema.Kernel{Name: string(name)}
-	c := counter{device: w.Device, kernel: kernel.Key()}
+	kernel := schema.Kernel{Name: name}
+	c := counter{device: w.Device, kernel: kernel.Key(), members: members}
 	if w.HasEngine != 0 {
 		c.engine = new(w.Engine)
 	}
@@ -47,7 +57,7 @@ func (s *Session) counter(body []byte) error {
 	return nil
 }
 
-// The sizes of wire_total and wire_bucket.
+// The sizes of wire_total before its correction, and of wire_bucket.
 const totalSize, bucketSize = 32, 8
 
 // Far above any real count, and low enough that sums of many still fit.
@@ -58,27 +68,51 @@ const (
 
 var maxBucket = uint32(schema.Bucket(maxNS))
 
-// total checks a frame and keeps its bytes, since most are replaced before they are taken.
-func (s *Session) total(body []byte) error {
-	if size := len(body) - totalSize; size < 0 || size%bucketSize != 0 || size > maxBuckets*bucketSize {
-		return fmt.Errorf("%d bytes are not a total with up to %d buckets", len(body), maxBuckets)
+// correctionSize is what the correction adds to a total and to a launch.
+func (s *Session) correctionSize() int {
+	if s.version == firstVersion {
+		return 0
 	}
-	id, calls, timed, totalNS := word(body, 0), word(body, 1), word(body, 2), word(body, 3)
+	return 8
+}
+
+// counterFor returns the counter that is to get new sums, if those are possible.
+func (s *Session) counterFor(id int64, n sums) (*counter, error) {
+	possibleTimes := min(n.totalNS, n.correctionNS) >= 0 && max(n.totalNS, n.correctionNS) <= maxTotalNS
 	switch {
 	case id < 0 || id >= int64(len(s.counters)):
-		return fmt.Errorf("counter %d is unknown", id)
-	case timed < 0 || timed > calls || calls > maxCount || totalNS < 0 || totalNS > maxTotalNS:
-		return fmt.Errorf("%d of %d calls cannot have been timed at %d ns", timed, calls, totalNS)
+		return nil, fmt.Errorf("counter %d is unknown", id)
+	case n.timed < 0 || n.timed > n.calls || n.calls > maxCount || !possibleTimes:
+		return nil, fmt.Errorf("%d of %d calls cannot have been timed at %d ns, after a correction of %d ns",
+			n.timed, n.calls, n.totalNS, n.correctionNS)
 	}
-	for pair := range slices.Chunk(body[totalSize:], bucketSize) {
+	return &s.counters[id], nil
+}
+
+// total checks a frame and keeps its bytes, since most are replaced before they are taken.
+func (s *Session) total(body []byte) error {
+	headSize := totalSize + s.correctionSize()
+	if size := len(body) - headSize; size < 0 || size%bucketSize != 0 || size > maxBuckets*bucketSize {
+		return fmt.Errorf("%d bytes are not a total with up to %d buckets", len(body), maxBuckets)
+	}
+	id := word(body, 0)
+	now := sums{calls: word(body, 1), timed: word(body, 2), totalNS: word(body, 3)}
+	if s.correctionSize() > 0 {
+		now.correctionNS = word(body, 4)
+	}
+	c, err := s.counterFor(id, now)
+	if err != nil {
+		return err
+	}
+
+	histogram := body[headSize:]
+	for pair := range slices.Chunk(histogram, bucketSize) {
 		bucket, weight := bucketOf(pair)
 		possibleWeight := weight >= 1e-15 && weight <= maxCount // false for NaN
 		if bucket > maxBucket || !possibleWeight {
 			return fmt.Errorf("bucket %d with weight %g is impossible", int32(bucket), weight)
 		}
 	}
-	c := &s.counters[id]
-	histogram := body[totalSize:]
 	buckets := s.buckets + (len(histogram)-len(c.histogram))/bucketSize
 	if buckets > maxAllBuckets {
 		return fmt.Errorf("the histograms have more than %d buckets", maxAllBuckets)
@@ -87,9 +121,8 @@ func (s *Session) total(body []byte) error {
 		c.histogram = make([]byte, len(histogram))
 	}
 	copy(c.histogram, histogram)
-	c.calls = calls
-	c.timed = timed
-	c.totalNS = totalNS
+	c.histogramCalls = now.calls
+	c.sums = now
 	s.buckets = buckets
 	s.dirty[id/schema.TotalsPerPart] = true
 	return nil
@@ -101,15 +134,21 @@ func bucketOf(pair []byte) (bucket uint32, weight float32) {
 
 func (s *Session) describe(c counter) schema.KernelTotal {
 	total := schema.KernelTotal{
-		Kernel:   c.kernel,
-		NodeID:   s.devices[c.device].NodeID,
-		EngineID: c.engine,
-		Calls:    c.calls,
-		Timed:    c.timed,
+		Kernel:     c.kernel,
+		NodeID:     s.devices[c.device].NodeID,
+		EngineID:   c.engine,
+		Calls:      c.calls,
+		Timed:      c.timed,
+		GraphCalls: c.graphCalls,
 	}
 	if c.timed > 0 {
 		total.TotalNS = new(c.totalNS)
 	}
+	if c.timed > 0 && s.correctionSize() > 0 {
+		total.CorrectionNS = new(c.correctionNS)
+	}
+
+	growth := float32(float64(c.calls) / float64(max(c.histogramCalls, 1))) // 1 unless the journal has raised the calls
 	n := len(c.histogram) / bucketSize
 	pairs := slices.AppendSeq(make([][]byte, 0, n), slices.Chunk(c.histogram, bucketSize))
 	slices.SortFunc(pairs, func(a, b []byte) int { return cmp.Compare(order.Uint32(a), order.Uint32(b)) })
@@ -118,12 +157,13 @@ func (s *Session) describe(c counter) schema.KernelTotal {
 	for i, pair := range pairs {
 		bucket, weight := bucketOf(pair)
 		total.Buckets[i] = int16(bucket)
-		total.Weights[i] = weight
+		total.Weights[i] = weight * growth
 	}
 	return total
 }
 
 func (s *Session) takeTotals() (parts []schema.KernelTotals) {
+	s.countGraphCalls()
 	for part, counters := range slices.Collect(slices.Chunk(s.counters, schema.TotalsPerPart)) {
 		if !s.dirty[part] {
 			continue
@@ -136,66 +176,11 @@ func (s *Session) takeTotals() (parts []schema.KernelTotals) {
 			Totals:    make([]schema.KernelTotal, 0, len(counters)),
 		}
 		for _, c := range counters {
-			if c.calls > 0 { // 0 if every launch of it failed
+			if c.calls > 0 || c.graphCalls > 0 { // neither, if its launches failed or its graph never ran
 				record.Totals = append(record.Totals, s.describe(c))
 			}
 		}
 		parts = append(parts, record)
 	}
 	return parts
-}
-
-type wireEngine struct{ Engine, Device, Executions int64 }
-
-type engineOnDevice struct{ engine, device int64 }
-
-type engineCount struct {
-	executions int64
-	taken      int64 // the executions as they were last taken
-}
-
-func (s *Session) engine(body []byte) error {
-	w, _, err := decode[wireEngine](body)
-	if err != nil {
-		return err
-	}
-	key := engineOnDevice{w.Engine, w.Device}
-	count := s.engines[key]
-	switch {
-	case w.Device < 0 || w.Device > noDevice || w.Executions < 0 || w.Executions > maxCount:
-		return fmt.Errorf("%d executions on device %d are impossible", w.Executions, w.Device)
-	case !s.engineIDs[w.Engine] && len(s.engineIDs) >= maxEngines:
-		return fmt.Errorf("there are more than %d engines", maxEngines)
-	}
-	s.engineIDs[w.Engine] = true
-	count.executions = w.Executions
-	s.engines[key] = count
-	return nil
-}
-
-// Devices that match no node share one record.
-func (s *Session) takeEngines() (uses []schema.EngineUse) {
-	sums := map[schema.EngineUse]engineCount{}
-	for key, count := range s.engines {
-		use := schema.EngineUse{
-			ProcessID: s.Process,
-			Session:   s.status.Session,
-			EngineID:  key.engine,
-			NodeID:    s.nodeOrNone(uint32(key.device)),
-		}
-		sum := sums[use]
-		sum.executions += count.executions
-		sum.taken += count.taken
-		sums[use] = sum
-
-		count.taken = count.executions
-		s.engines[key] = count
-	}
-	for use, sum := range sums {
-		if sum.executions != sum.taken {
-			use.Executions = sum.executions
-			uses = append(uses, use)
-		}
-	}
-	return uses
 }

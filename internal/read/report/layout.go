@@ -199,4 +199,9 @@ func (r *Report) layOutCode(p *page) {
 		}
 		return []any{share, total, k.Mean, k.Calls, k.Timed, k.Name}
 	})
+
+	header = []string{"runs", "time", "kernel"}
+	tabulate(p, "Kernels inside its graphs", r.GraphKernels, 5, header, func(k GraphKernel) []any {
+		return []any{k.Runs, unknown, k.Name}
+	})
 }

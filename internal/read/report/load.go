@@ -51,6 +51,7 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 		{"targets", &r.Targets},
 		{"engines", &r.Engines},
 		{"kernels", &r.Kernels},
+		{"graph_kernels", &r.GraphKernels},
 		{"timeline", &r.Timeline},
 		{"gaps", &r.Gaps},
 		{"runtimes", &r.Runtimes},

@@ -20,7 +20,8 @@ type Report struct {
 	Runtimes      []Runtime      `json:"runtimes"`
 	Targets       []Target       `json:"targets"`
 	Engines       []Engine       `json:"engines"`
-	Kernels       []Kernel       `json:"kernels"` // the 20 that took longest
+	Kernels       []Kernel       `json:"kernels"`       // the 20 that took longest
+	GraphKernels  []GraphKernel  `json:"graph_kernels"` // the 20 that ran most often
 	Gaps          []Gap          `json:"gaps"`
 }
 
@@ -183,6 +184,12 @@ type Kernel struct {
 	Mean      *Nanos   `json:"mean_ns"`
 	Share     *float64 `json:"share"`
 	Estimated bool     `json:"estimated"`
+}
+
+// A GraphKernel is a kernel that ran inside graphs, where its time is unknown.
+type GraphKernel struct {
+	Name *string `json:"kernel"`
+	Runs int64   `json:"graph_calls"`
 }
 
 // A Gap is a row of the view job_gaps, with all the hosts that had it.

@@ -11,6 +11,3 @@
 // Each evaluates an argument twice.
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-
-// 2^64 divided by the golden ratio. Multiplying by it spreads neighbouring numbers over the high bits.
-#define GOLDEN_RATIO_64 0x9e3779b97f4a7c15

@@ -7,6 +7,7 @@
 #include "libraries/real.h"
 #include "reporter/session.h"
 #include "state/engines.h"
+#include "state/graphs.h"
 #include "state/runtimes.h"
 #include "state/sampling.h"
 
@@ -27,9 +28,6 @@ static bool find_stream(void *handle, struct stream *stream) {
 
 // ask_name returns NULL if HIP does not tell.
 static const char *ask_name(const struct hip_launch *launch) {
-  if (launch->kind == GRAPH) {
-    return "(graph launch)";
-  }
   if (launch->kind == MODULE_FUNCTION && real.hipKernelNameRef) {
     return real.hipKernelNameRef(launch->function);
   }
@@ -47,7 +45,17 @@ static void load_code(const struct hip_launch *launch) {
   }
 }
 
+// Graphs whose kernels are unknown count as one kernel.
+static struct counter *find_graph_counter(const void *graph, uint32_t device) {
+  kernels_expect();
+  struct counter *counter = graph_counter(graph, device, current_execution.engine);
+  return counter ? counter : counter_named("(graph launch)", device, current_execution.engine);
+}
+
 static struct counter *find_counter(const struct hip_launch *launch, uint32_t device) {
+  if (launch->kind == GRAPH) {
+    return find_graph_counter(launch->function, device);
+  }
   struct counter *counter = kernel_cached_counter(launch->function, device, current_execution.engine);
   if (counter) {
     return counter;
@@ -55,7 +63,7 @@ static struct counter *find_counter(const struct hip_launch *launch, uint32_t de
 
   const char *name = ask_name(launch);
   counter = kernel_add(launch->function, name, device, current_execution.engine);
-  if (name && counter && counter->calls == 0) {
+  if (name && counter && counter->count->calls == 0) {
     load_code(launch);
   }
   return counter;
@@ -77,7 +85,7 @@ static bool ensure_event(void **event) {
 }
 
 static bool ensure_events(struct timing *timing, int device) {
-  if (timing->start && timing->stop) {
+  if (timing->start && timing->stop && (timing->third || !timing->has_third)) {
     return true;
   }
 
@@ -87,7 +95,8 @@ static bool ensure_events(struct timing *timing, int device) {
   if (must_switch && (current < 0 || !real.hipSetDevice || real.hipSetDevice(device) != 0)) {
     return false;
   }
-  bool created = ensure_event(&timing->start) && ensure_event(&timing->stop);
+  bool created = ensure_event(&timing->start) && ensure_event(&timing->stop) &&
+                 (!timing->has_third || ensure_event(&timing->third));
   if (must_switch) {
     real.hipSetDevice(current);
   }
@@ -113,6 +122,7 @@ static void start_timing(struct hip_launch *launch, struct stream stream, uint32
   }
   describe_sizes(launch, &timing->launch);
   timing->launch.stream = stream.number;
+  timing->has_third = sampling_empty_pair(stream.device);
 
   bool has_events = ensure_events(timing, stream.device);
   timing->called_ns = wall_ns();
@@ -135,6 +145,7 @@ static void stop_timing(struct hip_launch *launch, int status) {
     lost_timings++;
     timing_return(timing);
   } else {
+    timing->has_third = timing->has_third && real.hipEventRecord(timing->third, launch->stream) == 0;
     timing_submit(timing);
   }
 }

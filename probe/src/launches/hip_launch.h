@@ -15,7 +15,7 @@ struct hip_launch {
   // The wrapper describes the launch.
   enum hip_launch_kind kind;
   bool grid_in_work_items;  // and not in blocks
-  const void *function;     // if NULL, the launch is left to the runtime to refuse
+  const void *function;     // or the graph; if NULL, the launch is left to the runtime to refuse
   dim3 grid;
   dim3 block;
   void *stream;

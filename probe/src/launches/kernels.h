@@ -11,5 +11,8 @@ static inline struct counter *kernel_cached_counter(const void *handle, uint32_t
   return (struct counter *)(uintptr_t)cache_find(handle, KERNEL_TAG(device, engine));
 }
 
+// kernels_expect makes the session ready to count. It comes before a counter is created.
+void kernels_expect(void);
+
 // kernel_add ties a handle to the counter of its name, for this thread. It returns NULL only if memory has run out.
 struct counter *kernel_add(const void *handle, const char *name, uint32_t device, uint32_t engine);

@@ -32,6 +32,26 @@ struct hip_module_params {
   void **args;
 };
 
+// hipKernelNodeParams and hipGraphNodeParams.
+struct hip_kernel_node {
+  dim3 block;
+  void **extra;
+  void *function;
+  dim3 grid;
+  void **args;
+  uint32_t shared;
+};
+
+enum { HIP_KERNEL_NODE = 0, HIP_CHILD_GRAPH_NODE = 4 };
+
+struct hip_any_node {
+  int type, reserved[3];
+  union {
+    struct hip_kernel_node kernel;
+    void *child;
+  };
+};
+
 // The names under which C++ programs call two of the launches.
 #define EXT_MODULE_LAUNCH_CXX \
   _Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j
@@ -62,6 +82,15 @@ struct hip_module_params {
   X(HIP, int, hipDrvLaunchKernelEx, const struct hip_config *config, void *function, void **args, void **extra)        \
   X(HIP, int, hipGraphLaunch, void *graph, void *stream)                                                               \
   X(HIP, int, hipGraphLaunch_spt, void *graph, void *stream)                                                           \
+  X(HIP, int, hipGraphInstantiate, void **exec, void *graph, void **failed_node, char *log, size_t room)               \
+  X(HIP, int, hipGraphInstantiateWithFlags, void **exec, void *graph, uint64_t flags)                                  \
+  X(HIP, int, hipGraphInstantiateWithParams, void **exec, void *graph, void *params)                                   \
+  X(HIP, int, hipGraphExecUpdate, void *exec, void *graph, void **failed_node, int *result)                            \
+  X(HIP, int, hipGraphExecKernelNodeSetParams, void *exec, void *node, const struct hip_kernel_node *params)           \
+  X(HIP, int, hipGraphExecChildGraphNodeSetParams, void *exec, void *node, void *child)                                \
+  X(HIP, int, hipGraphExecNodeSetParams, void *exec, void *node, const struct hip_any_node *params)                    \
+  X(HIP, int, hipGraphNodeSetEnabled, void *exec, void *node, uint32_t enabled)                                        \
+  X(HIP, int, hipGraphExecDestroy, void *exec)                                                                         \
   X(HIP, int, hipConfigureCall, dim3 grid, dim3 block, size_t shared, void *stream)                                    \
   X(HIP, int, hipLaunchByPtr, const void *function)                                                                    \
   X(HIP, int, hipLaunchCooperativeKernelMultiDevice, struct hip_host_params *list, int n, uint32_t flags)              \
@@ -107,6 +136,10 @@ struct hip_module_params {
   X(HIP, int, hipEventCreateWithFlags, void **event, uint32_t flags)                                            \
   X(HIP, int, hipEventRecord, void *event, void *stream)                                                        \
   X(HIP, int, hipEventElapsedTime, float *ms, void *start, void *stop)                                          \
+  X(HIP, int, hipGraphGetNodes, void *graph, void **nodes, size_t *count)                                       \
+  X(HIP, int, hipGraphNodeGetType, void *node, int *type)                                                       \
+  X(HIP, int, hipGraphKernelNodeGetParams, void *node, struct hip_kernel_node *params)                          \
+  X(HIP, int, hipGraphChildGraphNodeGetGraph, void *node, void **child)                                         \
   X(HIP, int, hipFuncGetAttributes, void *attributes, const void *function)                                     \
   X(HIP, const char *, hipKernelNameRef, const void *function)                                                  \
   X(HIP, const char *, hipKernelNameRefByPtr, const void *function, void *stream)                               \

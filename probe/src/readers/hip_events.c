@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "libraries/real.h"
+#include "readers/hip_overhead.h"
 #include "state/runtimes.h"
 
 enum {
@@ -75,21 +76,43 @@ static int64_t idle_ns(const struct timing *timing, int64_t waited, int64_t dura
 }
 
 // This never calls hipEventQuery, which can invalidate the job's captures, and reads streams that may be gone.
-enum outcome hip_events_read(struct timing *timing) {
+static enum outcome read_pair(void *first, void *second, int64_t *ns) {
   float ms;
-  int status = real.hipEventElapsedTime(&ms, timing->start, timing->stop);
+  int status = real.hipEventElapsedTime(&ms, first, second);
   if (status == HIP_NOT_READY) {
     return RUNNING;
   }
   if (status != 0 || !(ms >= 0 && ms < 1e10)) {
     return FAILED;
   }
+  *ns = ms * 1e6 + 0.5;
+  return FINISHED;
+}
 
-  int64_t duration = ms * 1e6 + 0.5;
-  int64_t waited = place_on_wall_clock(timing, duration) - timing->called_ns;
-  int64_t idle = idle_ns(timing, waited, duration);
+enum outcome hip_events_read(struct timing *timing) {
+  uint32_t device = timing->counter->device;
+  if (timing->has_third) {
+    int64_t empty;
+    enum outcome outcome = read_pair(timing->stop, timing->third, &empty);
+    if (outcome == RUNNING) {
+      return RUNNING;
+    }
+    if (outcome == FINISHED) {
+      hip_overhead_add(device, empty);
+    }
+  }
 
-  timing->launch.duration_ns = duration - idle;
+  int64_t raw;
+  enum outcome outcome = read_pair(timing->start, timing->stop, &raw);
+  if (outcome != FINISHED) {
+    return outcome;
+  }
+  int64_t waited = place_on_wall_clock(timing, raw) - timing->called_ns;
+  int64_t idle = idle_ns(timing, waited, raw);
+  int64_t correction = MIN(idle + hip_overhead_ns(device), raw);
+
+  timing->launch.duration_ns = raw - correction;
+  timing->launch.correction_ns = correction;
   timing->launch.queued_ns = waited + idle;
   timing->launch.start_ns = timing->called_ns + waited + idle;
   return FINISHED;

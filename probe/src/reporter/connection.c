@@ -1,14 +1,12 @@
 #include "reporter/connection.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
-#include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/memory.h"
 #include "base/settings.h"
 
@@ -21,8 +19,7 @@ enum {
 
 struct connection connection;
 
-static int fd;
-static struct stat identity;  // of the socket, when it was opened
+static struct descriptor collector;
 
 // The bytes from `sent` to `filled` are still to be sent.
 static char *buffer;
@@ -30,15 +27,9 @@ static size_t sent;
 static size_t filled;
 static bool send_now;
 
-// The job may close descriptors that it did not open, and get the number again for a file of its own.
-static bool fd_is_still_ours(void) {
-  struct stat now;
-  return fstat(fd, &now) == 0 && now.st_dev == identity.st_dev && now.st_ino == identity.st_ino;
-}
-
 static void disconnect(void) {
-  if (connection.up && fd_is_still_ours()) {
-    close(fd);
+  if (connection.up) {
+    descriptor_close(&collector);
   }
 
   int64_t dropped = connection.dropped_launches;
@@ -50,18 +41,6 @@ static void disconnect(void) {
   filled = 0;
 }
 
-static int open_socket(void) {
-  int opened = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  if (opened < 0 || opened > STDERR_FILENO) {
-    return opened;
-  }
-
-  // The job has closed a standard stream. Under that number, the socket would get the job's output.
-  int moved = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  close(opened);
-  return moved;
-}
-
 bool connection_open(void) {
   if (!buffer) {
     buffer = memory_take(BUFFER_SIZE);
@@ -69,16 +48,15 @@ bool connection_open(void) {
   if (!buffer) {
     return false;
   }
-  fd = open_socket();
-  if (fd < 0) {
+  if (!descriptor_adopt(&collector, socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0))) {
     return false;
   }
 
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   memcpy(address.sun_path, settings.socket, sizeof address.sun_path);
-  connection.up = fstat(fd, &identity) == 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0;
+  connection.up = connect(collector.fd, (struct sockaddr *)&address, sizeof address) == 0;
   if (!connection.up) {
-    close(fd);
+    descriptor_close(&collector);
   }
   return connection.up;
 }
@@ -118,18 +96,19 @@ bool connection_write(enum frame frame, const void *head, size_t head_size, cons
 static bool receive_acks(void) {
   for (;;) {
     struct wire_ack ack;
-    ssize_t received = recv(fd, &ack, sizeof ack, 0);
+    ssize_t received = recv(collector.fd, &ack, sizeof ack, 0);
     if (received != sizeof ack) {
       return received < 0 && errno == EAGAIN;
     }
     connection.ack = ack;
+    connection.awaits_answer = false;
   }
 }
 
 // send_buffer returns false if the connection is broken.
 static bool send_buffer(void) {
   while (sent < filled) {
-    ssize_t taken = send(fd, buffer + sent, filled - sent, MSG_NOSIGNAL);
+    ssize_t taken = send(collector.fd, buffer + sent, filled - sent, MSG_NOSIGNAL);
     if (taken <= 0) {
       return errno == EAGAIN;
     }
@@ -142,7 +121,7 @@ bool connection_exchange(void) {
   if (!connection.up) {
     return false;
   }
-  if (!fd_is_still_ours() || !receive_acks()) {
+  if (!descriptor_is_ours(&collector) || !receive_acks()) {
     disconnect();
     return false;
   }

@@ -8,6 +8,7 @@
 
 struct connection {
   bool up;
+  bool awaits_answer;        // the collector has been told of the journal, and has not yet opened it
   uint64_t launches;         // written to this connection
   int64_t dropped_launches;  // in the whole session
   struct wire_ack ack;       // the collector's latest

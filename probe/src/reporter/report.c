@@ -1,13 +1,12 @@
 #include "reporter/report.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/settings.h"
 #include "reporter/connection.h"
 #include "state/counters.h"
 #include "state/engines.h"
+#include "state/journal.h"
 #include "state/masks.h"
 #include "state/runtimes.h"
 
@@ -35,6 +34,11 @@ void report_connect(int64_t session_id) {
   sent = (struct sent){.connected_ns = steady_ns()};
   struct wire_hello hello = {.version = WIRE_VERSION, .all = settings.all, .session = session_id};
   connection_write(FRAME_HELLO, &hello, sizeof hello, NULL, 0);
+
+  struct wire_journal journal;
+  if (journal_find(&journal)) {
+    connection.awaits_answer = connection_write(FRAME_JOURNAL, &journal, sizeof journal, NULL, 0);
+  }
 }
 
 // Each send_* function returns false if there was no room, and goes on from there next time.
@@ -82,12 +86,8 @@ static bool send_runtimes(void) {
 static bool send_counters(uint32_t count) {
   for (; sent.counters < count; sent.counters++) {
     struct counter *counter = counters[sent.counters];
-    struct wire_counter head = {.id = counter->id, .device = counter->device};
-    if (counter->engine) {
-      head.has_engine = true;
-      head.engine = engines[counter->engine - 1].id;
-    }
-    if (!connection_write(FRAME_COUNTER, &head, sizeof head, counter->name, strlen(counter->name))) {
+    struct subject subject = counter->subject;
+    if (!connection_write(subject.frame, counter->head, sizeof *counter->head, subject.bytes, subject.size)) {
       return false;
     }
 
@@ -116,30 +116,33 @@ static bool send_observations(void) {
 }
 
 static bool send_total(struct counter *counter, bool *changed) {
-  uint64_t calls = counter->calls;
-  if (calls == counter->reported_calls && counter->timed == counter->reported_timed) {
+  uint64_t calls = counter->count->calls;
+  uint64_t timed = counter->count->timed;
+  if (calls == counter->reported_calls && timed == counter->reported_timed) {
     return true;
   }
 
   // The calls are known exactly, so the sample only has to give their mean.
-  double scale = counter->timed ? calls / counter->weight : 0;
+  double scale = timed ? calls / counter->weight : 0;
   struct wire_total head = {
       .id = counter->id,
       .calls = calls,
-      .timed = counter->timed,
+      .timed = timed,
       .total_ns = counter->weighted_ns * scale + 0.5,
+      .correction_ns = counter->weighted_correction_ns * scale + 0.5,
   };
+  struct histogram histogram = counter->histogram;
   struct wire_bucket buckets[MAX_BUCKETS];
-  for (int i = 0; i < counter->bucket_count; i++) {
-    buckets[i].bucket = counter->buckets[i].number;
-    buckets[i].weight = counter->buckets[i].weight * scale;
+  for (int i = 0; i < histogram.bucket_count; i++) {
+    buckets[i].bucket = histogram.buckets[i].number;
+    buckets[i].weight = histogram.buckets[i].weight * scale;
   }
-  if (!connection_write(FRAME_TOTAL, &head, sizeof head, buckets, counter->bucket_count * sizeof *buckets)) {
+  if (!connection_write(FRAME_TOTAL, &head, sizeof head, buckets, histogram.bucket_count * sizeof *buckets)) {
     return false;
   }
 
   counter->reported_calls = calls;
-  counter->reported_timed = counter->timed;
+  counter->reported_timed = timed;
   *changed = true;
   return true;
 }
@@ -148,15 +151,19 @@ static bool send_engine(uint32_t index) {
   struct engine *engine = &engines[index];
   int64_t executions = 0;
   for (int device = 0; device <= NO_DEVICE; device++) {
-    executions += engine->executions[device];
+    struct wire_engine *use = engine->uses[device];
+    executions += use ? use->executions : 0;
   }
   if (executions == sent.executions[index]) {
     return true;
   }
 
   for (int device = 0; device <= NO_DEVICE; device++) {
-    struct wire_engine use = {.engine = engine->id, .device = device, .executions = engine->executions[device]};
-    if (use.executions && !connection_write(FRAME_ENGINE, &use, sizeof use, NULL, 0)) {
+    if (!engine->uses[device]) {
+      continue;
+    }
+    struct wire_engine use = {.engine = engine->id, .device = device, .executions = engine->uses[device]->executions};
+    if (!connection_write(FRAME_ENGINE, &use, sizeof use, NULL, 0)) {
       return false;
     }
   }
@@ -195,7 +202,7 @@ bool report_status(uint32_t sync) {
   return connection_write(FRAME_STATUS, &status, sizeof status, NULL, 0);
 }
 
-// Totals are most of the collector's work, and before exit they matter only if the process is killed.
+// Totals are most of the collector's work, and it seldom publishes them before the exit.
 // So they pause for a tenth of the connection's age.
 void report_regularly(void) {
   int64_t now = steady_ns();

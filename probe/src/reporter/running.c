@@ -48,7 +48,7 @@ static enum outcome read_outcome(struct timing *timing, struct busy_streams *bus
 static void finish(struct timing **link, enum outcome outcome) {
   struct timing *timing = *link;
   if (outcome == FINISHED) {
-    counter_add_sample(timing->counter, timing->launch.duration_ns, timing->weight);
+    counter_add_sample(timing->counter, &timing->launch, timing->weight);
     if (sampling_keep(timing->counter->device)) {
       report_launch(timing);
     }

@@ -10,12 +10,16 @@
 #include "base/locks.h"
 #include "base/settings.h"
 #include "readers/hip_events.h"
+#include "readers/hip_overhead.h"
 #include "reporter/connection.h"
 #include "reporter/running.h"
 #include "reporter/thread.h"
 #include "state/cache.h"
 #include "state/counters.h"
 #include "state/engines.h"
+#include "state/graphs.h"
+#include "state/histogram.h"
+#include "state/journal.h"
 #include "state/masks.h"
 #include "state/runtimes.h"
 #include "state/sampling.h"
@@ -80,7 +84,11 @@ static void in_forked_child(void) {
   connection_forget();
   counters_forget();
   engines_forget();
+  graphs_forget();
   hip_events_forget();
+  hip_overhead_forget();
+  histograms_forget();
+  journal_forget();
   masks_forget();
   running_forget();
   sampling_forget();

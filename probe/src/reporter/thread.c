@@ -1,9 +1,11 @@
 #include "reporter/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -21,7 +23,7 @@
 
 #define REPORT_EVERY SECOND
 #define LAST_KERNELS_WAIT (50 * MILLISECOND)
-#define FLUSH_WAIT SECOND  // the longest that a silent collector delays an exit
+#define COLLECTOR_WAIT SECOND  // the longest that a silent collector delays the first launch, or an exit
 
 static int64_t session;
 static sigset_t jobs_signal_mask;
@@ -33,6 +35,9 @@ static _Atomic bool flush_timed_out;  // so that several exit handlers do not ea
 // Flushes are numbered. The reporter sleeps on the first of these, and a job's thread on the second.
 static _Atomic uint32_t flushes_asked;
 static _Atomic uint32_t flushes_done;
+
+// This becomes 1 when the collector has opened the journal, or is not worth waiting for.
+static _Atomic uint32_t introduced;
 
 // Waiting uses futexes, as _exit and exec may be called from a signal handler.
 static void wait_while_equal(_Atomic uint32_t *word, uint32_t value, int64_t ns) {
@@ -77,7 +82,7 @@ static void flush(uint32_t number) {
 
   bool changed = false;
   bool status_sent = false;
-  while (connection.up && connection.ack.sync != number && steady_ns() < began + FLUSH_WAIT) {
+  while (connection.up && connection.ack.sync != number && steady_ns() < began + COLLECTOR_WAIT) {
     if (!status_sent && report_totals(&changed)) {
       if (exit_was_saved && !changed) {
         return;
@@ -90,7 +95,7 @@ static void flush(uint32_t number) {
 }
 
 static int64_t pause_ns(bool backlog, bool timing) {
-  if (backlog) {
+  if (backlog || !introduced) {
     return MILLISECOND;
   }
   return timing ? 10 * MILLISECOND : 100 * MILLISECOND;
@@ -101,14 +106,14 @@ static bool is_last_thread(void) {
   // The link has no target once the main thread has ended. That thread is still listed, as are . and ..
   char target;
   struct stat threads;
-  return readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT && stat("/proc/self/task", &threads) == 0 &&
-         threads.st_nlink == 4;
+  return readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT &&
+         syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &threads, 0) == 0 && threads.st_nlink == 4;
 }
 
 // run returns only if the job's main thread has called pthread_exit and its other threads have ended.
 // The C library then runs the job's exit handlers on this thread.
 static void *run(void *unused) {
-  pthread_setname_np(pthread_self(), "gpuledger");
+  prctl(PR_SET_NAME, "gpuledger");
   int64_t report_due_ns = 0;
   for (;;) {
     uint32_t asked = flushes_asked;
@@ -137,6 +142,10 @@ static void *run(void *unused) {
     }
 
     bool backlog = connection_exchange();
+    if (!introduced && !connection.awaits_answer) {
+      introduced = 1;
+      wake(&introduced);
+    }
     wait_while_equal(&flushes_asked, asked, pause_ns(backlog, timing));
   }
 }
@@ -151,6 +160,20 @@ void reporter_start(int64_t session_id) {
   pthread_t thread;
   started = pthread_create(&thread, NULL, run, NULL) == 0 && pthread_detach(thread) == 0;
   pthread_sigmask(SIG_SETMASK, &jobs_signal_mask, NULL);
+  if (!started) {
+    introduced = 1;
+  }
+}
+
+void reporter_await_collector(void) {
+  if (introduced) {
+    return;
+  }
+  int64_t deadline = steady_ns() + COLLECTOR_WAIT;
+  for (int64_t left = COLLECTOR_WAIT; !introduced && left > 0; left = deadline - steady_ns()) {
+    wait_while_equal(&introduced, 0, left);
+  }
+  introduced = 1;
 }
 
 static void restart_for_exit(void) {
@@ -176,7 +199,7 @@ void reporter_flush(void) {
   uint32_t number = ++flushes_asked;
   wake(&flushes_asked);
 
-  int64_t deadline = steady_ns() + FLUSH_WAIT;
+  int64_t deadline = steady_ns() + COLLECTOR_WAIT;
   for (;;) {
     uint32_t done = flushes_done;
     int64_t left = deadline - steady_ns();
@@ -196,6 +219,7 @@ void reporter_forget(void) {
   started = false;
   stood_down = false;
   flush_timed_out = false;
+  introduced = 0;
   flushes_asked = 0;
   flushes_done = 0;
 }

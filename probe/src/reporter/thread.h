@@ -4,6 +4,10 @@
 
 void reporter_start(int64_t session_id);
 
+// reporter_await_collector waits, once and for a second at most, until the collector has opened the journal. It can do
+// that only while the process lives. There is no wait if no collector listens.
+void reporter_await_collector(void);
+
 // reporter_await_launches gives it a moment to read the events of launches that have finished.
 void reporter_await_launches(void);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -23,8 +24,7 @@ static pthread_key_t freed_with_thread;
 
 static struct entry *set_of(const void *handle, uint32_t tag) {
   uint64_t key = (uintptr_t)handle + ((uint64_t)tag << 32);
-  uint64_t set = key * GOLDEN_RATIO_64 >> (64 - SET_BITS);
-  return entries + WAYS * set;
+  return entries + WAYS * hash_slot(key, SET_BITS);
 }
 
 uint64_t cache_find(const void *handle, uint32_t tag) {

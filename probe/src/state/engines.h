@@ -7,8 +7,8 @@
 #include "wire.h"
 
 struct engine {
-  int64_t id;                                 // hipDNN's
-  _Atomic int64_t executions[NO_DEVICE + 1];  // by device
+  int64_t id;                                       // hipDNN's
+  struct wire_engine *_Atomic uses[NO_DEVICE + 1];  // by device, in the journal; NULL until the first execution
 };
 extern struct engine engines[MAX_ENGINES];
 extern _Atomic uint32_t engine_count;
@@ -21,5 +21,8 @@ extern THREAD_LOCAL struct execution current_execution;
 
 // engine_number finds or adds an engine. Those that find no room share the last number, with an id of 0.
 uint32_t engine_number(int64_t id);
+
+// engine_add_execution counts one that succeeded.
+void engine_add_execution(struct execution execution);
 
 void engines_forget(void);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/locks.h"
 #include "base/macros.h"
 #include "base/settings.h"
@@ -12,9 +13,13 @@ enum {
   WINDOW = 8,              // timed launches between two changes of a period
   MAX_PERIOD = 1 << 24,
   KEEP_BURST_SECONDS = 10,
+  FIRST_PAIRS = 16,
+  PAIR_PERIOD = 8,
 };
 
 static _Atomic uint32_t idle_counters;  // those with no call between the last two reviews
+
+static _Atomic uint32_t timed_launches[MAX_DEVICES];
 
 // Each kept launch uses up 1/keep seconds of its device's allowance. This is how far ahead that is used up.
 static int64_t allowance_used_until[MAX_DEVICES];
@@ -26,11 +31,7 @@ static uint32_t random_bits(void) {
     state = steady_ns() ^ (uintptr_t)&state;
   }
   state += GOLDEN_RATIO_64;
-
-  uint64_t bits = state;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits >> 32;
+  return hash_mix(state) >> 32;
 }
 
 // The time in which half the budget pays for one timed launch.
@@ -46,11 +47,11 @@ static double fair_gap_ns(void) {
 
 // adjust_period ends a counter's window, and sets the period for the next.
 static void adjust_period(struct counter *counter, int64_t now) {
-  uint64_t calls = counter->calls;
+  uint64_t calls = counter->count->calls;
   uint64_t window_calls = calls - counter->window.calls_before;
   int64_t window_ns = now - counter->window.began_ns + 1;
   double period = counter->period;
-  int64_t mean_ns = counter->mean_ns;
+  int64_t mean_ns = counter->count->mean_ns;
 
   double fair = window_calls * fair_gap_ns() / window_ns;
   double wanted = MAX(fair, period / 2);
@@ -87,13 +88,18 @@ uint32_t sampling_choose(struct counter *counter) {
   return period;
 }
 
+bool sampling_empty_pair(uint32_t device) {
+  uint32_t earlier = timed_launches[device]++;
+  return earlier < FIRST_PAIRS || earlier % PAIR_PERIOD == 0;
+}
+
 void sampling_review(void) {
   uint32_t idle = 0;
   uint32_t count = counter_count;
   int64_t now = steady_ns();
   for (uint32_t i = 0; i < count; i++) {
     struct counter *counter = counters[i];
-    uint64_t calls = counter->calls;
+    uint64_t calls = counter->count->calls;
     if (calls == counter->reviewed_calls) {
       idle++;
     }
@@ -128,5 +134,6 @@ bool sampling_keep(uint32_t device) {
 
 void sampling_forget(void) {
   idle_counters = 0;
+  memset(timed_launches, 0, sizeof timed_launches);
   memset(allowance_used_until, 0, sizeof allowance_used_until);
 }

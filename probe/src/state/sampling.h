@@ -12,6 +12,10 @@
 // sampling_choose returns the weight of the launch that is about to be made, or 0 to leave it untimed.
 uint32_t sampling_choose(struct counter *counter);
 
+// sampling_empty_pair tells whether a timed HIP launch also measures what its events add. A device's first ones do,
+// and then a few. What a timed launch is taken to cost includes them.
+bool sampling_empty_pair(uint32_t device);
+
 // sampling_review lowers the period of kernels that have become rare. The reporter calls it every second.
 void sampling_review(void);
 

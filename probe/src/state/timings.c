@@ -99,6 +99,7 @@ void timings_drop_events(uint32_t device) {
   for (struct timing *timing = pool[device]; timing; timing = timing->next) {
     timing->start = NULL;
     timing->stop = NULL;
+    timing->third = NULL;
   }
   pthread_mutex_unlock(&shared_lock);
 }

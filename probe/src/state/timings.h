@@ -1,6 +1,7 @@
 // Launches that are being timed. A job's thread takes a timing from a pool and submits it; the reporter collects it,
 // and retires it to the pool when its launch has ended.
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "state/counters.h"
@@ -12,6 +13,8 @@ struct timing {
   uint32_t weight;    // how many launches it stands for
   void *start;        // HIP's first event. HIP's events stay with the timing for reuse
   void *stop;         // HIP's second event, or OpenCL's only one
+  void *third;        // recorded straight after `stop`, with which it makes an empty pair
+  bool has_third;     // for this launch
   int64_t called_ns;  // the wall clock just before the launch
   int64_t call_ns;    // how long HIP's launch call took
   struct wire_launch launch;

@@ -56,10 +56,8 @@ static struct hip_launch work_item_launch(const void *function, dim3 grid, dim3 
   return launch;
 }
 
-// All graphs count as one kernel.
-static struct hip_launch graph_launch(void *stream) {
-  static const char any_graph;
-  return (struct hip_launch){.kind = GRAPH, .function = &any_graph, .stream = stream};
+static struct hip_launch graph_launch(const void *graph, void *stream) {
+  return (struct hip_launch){.kind = GRAPH, .function = graph, .stream = stream};
 }
 
 // In the _spt calls, the null and the legacy stream mean the thread's own.
@@ -144,12 +142,12 @@ int hipDrvLaunchKernelEx(const struct hip_config *config, void *function, void *
 }
 
 int hipGraphLaunch(void *graph, void *stream) {
-  struct hip_launch launch = graph_launch(stream);
+  struct hip_launch launch = graph_launch(graph, stream);
   FORWARD(hipGraphLaunch, &launch, 1, graph, stream);
 }
 
 int hipGraphLaunch_spt(void *graph, void *stream) {
-  struct hip_launch launch = graph_launch(per_thread(stream));
+  struct hip_launch launch = graph_launch(graph, per_thread(stream));
   FORWARD(hipGraphLaunch_spt, &launch, 1, graph, stream);
 }
 

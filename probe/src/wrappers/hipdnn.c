@@ -1,7 +1,7 @@
 #include "wrappers/hipdnn.h"
 
+#include "base/hash.h"
 #include "base/locks.h"
-#include "base/macros.h"
 #include "reporter/session.h"
 #include "state/engines.h"
 
@@ -25,7 +25,7 @@ struct plan {
 static struct plan plans[1 << PLAN_BITS];
 
 static struct plan *slot_of(void *plan) {
-  return &plans[(uintptr_t)plan * GOLDEN_RATIO_64 >> (64 - PLAN_BITS)];
+  return &plans[hash_slot((uintptr_t)plan, PLAN_BITS)];
 }
 
 static bool get_attribute(void *descriptor, int name, int type, void *value) {
@@ -85,7 +85,7 @@ int hipdnnBackendExecute(void *handle, void *plan, void *variant_pack) {
   current_execution = (struct execution){.engine = engine, .device = NO_DEVICE};
   int status = real.hipdnnBackendExecute(handle, plan, variant_pack);
   if (status == 0) {
-    engines[engine - 1].executions[current_execution.device]++;
+    engine_add_execution(current_execution);
   }
   current_execution.engine = 0;
   return status;

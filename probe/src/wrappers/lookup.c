@@ -1,5 +1,6 @@
 #include "wrappers/lookup.h"
 
+#include "wrappers/hip_graphs.h"
 #include "wrappers/hip_kernels.h"
 #include "wrappers/hip_runtime.h"
 #include "wrappers/hipdnn.h"

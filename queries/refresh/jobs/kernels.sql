@@ -16,7 +16,7 @@ WITH new AS (
             sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0)), 0)
         )::cache.kernel_sum
         FROM rules.kernel_total
-        WHERE job_key = recounted_job.job_key AND kernel_key IS NOT NULL AND calls IS NOT NULL
+        WHERE job_key = recounted_job.job_key AND kernel_key IS NOT NULL AND calls > 0
         GROUP BY kernel_key, coalesce(engine_id, 0))
     FROM recounted_job
     WHERE progress IS NOT NULL AND cluster IS NOT NULL

@@ -1,6 +1,6 @@
 -- Compares each GPU with the job's others of its kind, over those of its 16 costliest kernels that they share.
 -- Reads:  recounted_job, process, kernel_timing, cache.job_kernels, cache.process, cache.gpu, cache.job,
---         ledger.kernel, ledger.process, ledger.kernel_totals
+--         ledger.graph, ledger.kernel, ledger.process, ledger.kernel_totals
 -- Writes: kernel_timing, cache.pace
 INSERT INTO kernel_timing (job_key, kernel_key, host_key, topology_key, node_id, rank, calls, timed, mean_ns)
 WITH comparable AS (
@@ -11,7 +11,12 @@ WITH comparable AS (
         SELECT kernel_key FROM cache.job_kernels, unnest(sums) s
         WHERE job_key = comparable.job_key
           -- A collective's time is mostly waiting, and is shortest on the slowest GPU.
-          AND (SELECT name ~* '(nccl|rccl|msccl)' FROM ledger.kernel WHERE kernel_key = s.kernel_key) IS NOT TRUE
+          -- A graph that holds one ends at the same moment on every GPU.
+          AND (
+            SELECT bool_or(name ~* '(nccl|rccl|msccl|cross_device_reduce)') FROM ledger.kernel
+            WHERE kernel_key = ANY (
+                s.kernel_key || (SELECT kernel_keys FROM ledger.graph WHERE graph_key = s.kernel_key))
+          ) IS NOT TRUE
         ORDER BY total_ns DESC, kernel_key LIMIT 16) AS kernels
     FROM comparable
 )

@@ -1,8 +1,8 @@
 -- The kernels whose mean differs by 5% or more, or that only one job ran, by the share of time at stake.
 WITH this AS (
-    SELECT symbol, kernel, mean_ns, share FROM job_kernels WHERE job_key = $1
+    SELECT symbol, kernel, mean_ns, share FROM job_kernels WHERE job_key = $1 AND calls > 0
 ), other AS (
-    SELECT symbol, kernel, mean_ns, share FROM job_kernels WHERE job_key = $2
+    SELECT symbol, kernel, mean_ns, share FROM job_kernels WHERE job_key = $2 AND calls > 0
 ), paired AS (
     SELECT coalesce(this.kernel, other.kernel) AS kernel, this.mean_ns AS this_mean_ns, other.mean_ns AS other_mean_ns,
         this.mean_ns::float8 / nullif(other.mean_ns, 0) AS ratio, greatest(this.share, other.share) AS share
