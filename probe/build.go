@@ -28,10 +28,11 @@ var source embed.FS
 // The wrapper of dlsym needs -O2 for its tail call. -Bsymbolic makes the address of a
 // wrapper the probe's own, whatever else is preloaded.
 var flags = strings.Fields(`-std=gnu11 -D_GNU_SOURCE -Isrc -O2 -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden
-	-Wl,-Bsymbolic -Wl,-z,nodelete -include src/base/old_glibc.h -pthread`)
+	-Wl,-Bsymbolic -Wl,-z,nodelete -pthread`)
 
-// A glibc older than 2.34 has some of the probe's functions in these, even if the one that builds it does not.
-var libraries = []string{"-Wl,--no-as-needed", "-l:libdl.so.2", "-l:libpthread.so.0"}
+// Linking to libc.so.6 would tie the probe to this glibc; src/base/old_glibc.h says why it must not be.
+// The first two libraries load it, and before 2.34 they hold some of the functions.
+var libraries = strings.Fields("-nodefaultlibs -Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0 -lc_nonshared -lgcc")
 
 // sourceFiles lists the embedded files that end in one of the extensions, at any depth.
 func sourceFiles(extensions ...string) []string {

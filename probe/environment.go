@@ -25,7 +25,8 @@ type Config struct {
 	Keep    int     // timed launches kept one by one, a second and GPU
 }
 
-// Environment returns environ with the probe loaded ahead of whatever it already preloads.
+// Environment returns environ with the probe loaded ahead of whatever it already preloads,
+// also in the job's Apptainer containers.
 func (c Config) Environment(environ []string) ([]string, error) {
 	// Absolute, as the job may change its directory.
 	library, err := filepath.Abs(c.Library)
@@ -46,14 +47,17 @@ func (c Config) Environment(environ []string) ([]string, error) {
 	if c.All {
 		all = 1
 	}
-	ours := []string{
-		"LD_PRELOAD=" + strings.Join(preloads(c.Library, environ), ":"),
-		"ASAN_OPTIONS=" + sanitizerOptions(environ),
-		"GPULEDGER_PROBE_SOCKET=" + c.Socket,
+	settings := []string{
 		fmt.Sprintf("GPULEDGER_PROBE_ALL=%d", all),
 		fmt.Sprintf("GPULEDGER_PROBE_BUDGET_PPM=%.0f", math.Round(c.Budget*1e4)),
 		fmt.Sprintf("GPULEDGER_PROBE_KEEP=%d", c.Keep),
 	}
+	loading := []string{
+		"LD_PRELOAD=" + strings.Join(preloads(c.Library, environ), ":"),
+		"ASAN_OPTIONS=" + sanitizerOptions(environ),
+		"GPULEDGER_PROBE_SOCKET=" + c.Socket,
+	}
+	ours := slices.Concat(loading, settings, c.forApptainer(environ, settings))
 	others := slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
 		return slices.ContainsFunc(ours, func(our string) bool { return nameOf(our) == nameOf(entry) })
 	})
@@ -80,16 +84,10 @@ func (c Config) check() error {
 func preloads(library string, environ []string) []string {
 	paths := []string{library}
 	isSeparator := func(r rune) bool { return r == ' ' || r == ':' }
-	for _, entry := range environ {
-		list, found := strings.CutPrefix(entry, "LD_PRELOAD=")
-		if !found {
-			continue
-		}
-		for other := range strings.FieldsFuncSeq(list, isSeparator) {
-			// A second probe, from an outer run, would count everything twice.
-			if other != library && filepath.Base(other) != LibraryName {
-				paths = append(paths, other)
-			}
+	for other := range strings.FieldsFuncSeq(valueOf(environ, "LD_PRELOAD"), isSeparator) {
+		// A second probe, from an outer run, would count everything twice.
+		if other != library && filepath.Base(other) != LibraryName {
+			paths = append(paths, other)
 		}
 	}
 	return paths
@@ -98,10 +96,8 @@ func preloads(library string, environ []string) []string {
 // sanitizerOptions adds what AddressSanitizer needs to start behind the probe. src/wrappers/sanitizer.c says why.
 func sanitizerOptions(environ []string) string {
 	const anyOrder = "verify_asan_link_order=0"
-	for _, entry := range environ {
-		if own, found := strings.CutPrefix(entry, "ASAN_OPTIONS="); found {
-			return own + ":" + anyOrder
-		}
+	if own := valueOf(environ, "ASAN_OPTIONS"); own != "" {
+		return own + ":" + anyOrder
 	}
 	return anyOrder
 }
@@ -109,4 +105,13 @@ func sanitizerOptions(environ []string) string {
 func nameOf(entry string) string {
 	name, _, _ := strings.Cut(entry, "=")
 	return name
+}
+
+func valueOf(environ []string, name string) string {
+	for _, entry := range environ {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }

@@ -3,18 +3,20 @@ package probe_test
 import (
 	"debug/elf"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/gpuledger/gpuledger/internal/test/probetest"
+	"github.com/gpuledger/gpuledger/internal/test/testenv"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
 const steady = "_Z6steadyPfi@4"
 
-func TestTheProbeNeedsOnlyAnOldCLibrary(t *testing.T) {
+func TestTheProbeLinksOnlyTheCLibrary(t *testing.T) {
 	file, err := elf.Open(probetest.Library(t))
 	if err != nil {
 		t.Fatal(err)
@@ -27,14 +29,21 @@ func TestTheProbeNeedsOnlyAnOldCLibrary(t *testing.T) {
 			t.Errorf("it needs %s", library)
 		}
 	}
+}
 
-	symbols, _ := file.ImportedSymbols()
-	for _, symbol := range symbols {
-		var minor int
-		if _, err := fmt.Sscanf(symbol.Version, "GLIBC_2.%d", &minor); err != nil || minor > 17 {
-			t.Errorf("it needs %s of %s: add that to src/base/old_glibc.h", symbol.Name, symbol.Version)
-		}
+func TestTheProbeWorksUnderGlibc217(t *testing.T) {
+	root := os.Getenv("GPULEDGER_TEST_SYSROOT")
+	if root == "" {
+		testenv.Missing(t, "GPULEDGER_TEST_SYSROOT does not name the sysroot of conda-forge's sysroot_linux-64 2.17")
 	}
+	old := []string{"--sysroot=" + root, "-B" + root + "/usr/lib64", "-L" + root + "/usr/lib64"}
+	hip := probetest.Compile(t, "standin_hip", append(old, "-shared", "-fPIC")...)
+	program := probetest.Compile(t, "graphs", append(old, hip)...)
+
+	l := newListener(t, false).start()
+	l.run([]string{"LD_BIND_NOW=1", "LD_LIBRARY_PATH=" + root + "/lib64"},
+		root+"/lib64/ld-linux-x86-64.so.2", program, "captured")
+	equal(t, "replays", l.replays(), wantedReplays["captured"])
 }
 
 func TestAProgramWithoutAGPUStartsNoSession(t *testing.T) {

@@ -169,7 +169,11 @@ func watch(t *testing.T, scenario string, all bool, env ...string) *listener {
 
 // paused runs a scenario up to its pause. resume lets it finish, and returns its exit status.
 func (l *listener) paused(scenario string) (job *os.Process, resume func() int) {
-	cmd := l.command(nil, probetest.Job(l.t), scenario)
+	return l.pausedCommand(probetest.Job(l.t), scenario)
+}
+
+func (l *listener) pausedCommand(argv ...string) (job *os.Process, resume func() int) {
+	cmd := l.command(nil, argv...)
 	stdin, _ := cmd.StdinPipe()
 	stdout, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {

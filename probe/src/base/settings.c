@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/old_glibc.h"
+
 struct settings settings;
 
 // Settings are whole numbers, as strtod would follow the job's locale.
@@ -14,7 +16,7 @@ static long read_number(const char *name, long least, long most, long otherwise)
   }
 
   char *end;
-  long value = strtol(text, &end, 10);
+  long value = old_strtol(text, &end, 10);
   bool valid = !*end && value >= least && value <= most;
   return valid ? value : otherwise;
 }

@@ -1,9 +1,9 @@
 #include "readers/hip_devices.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/old_glibc.h"
 #include "libraries/real.h"
 #include "state/runtimes.h"
 
@@ -43,8 +43,8 @@ static void read_address(struct wire_device *device) {
   if (!real.hipDeviceGetPCIBusId || real.hipDeviceGetPCIBusId(address, sizeof address - 1, device->ordinal) != 0) {
     return;
   }
-  sscanf(address, "%x:%x:%x.%x", (unsigned *)&device->pci_domain, (unsigned *)&device->pci_bus,
-         (unsigned *)&device->pci_device, (unsigned *)&device->pci_function);
+  old_sscanf(address, "%x:%x:%x.%x", (unsigned *)&device->pci_domain, (unsigned *)&device->pci_bus,
+             (unsigned *)&device->pci_device, (unsigned *)&device->pci_function);
 }
 
 // Only gcnArchName is read from hipDeviceProp_t, as no attribute has that.
