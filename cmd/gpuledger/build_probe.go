@@ -16,7 +16,7 @@ func buildProbeCommand(*shared) *cobra.Command {
 		Use:   "build-probe [FILE]",
 		Short: "Build the probe from the source in this program",
 		Long: "Builds the probe with $CC, or cc. It needs no ROCm.\n" +
-			"With no FILE it goes beside this program, where run finds it. Build it on the oldest glibc that jobs use.",
+			"With no FILE it goes beside this program, where run finds it.",
 		Example: "  gpuledger build-probe\n  CC=clang gpuledger build-probe /shared/lib/" + probe.LibraryName,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

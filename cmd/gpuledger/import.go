@@ -26,7 +26,7 @@ func importCommand(s *shared) *cobra.Command {
 		Use:   "import FILE...",
 		Short: "Bring in profiler traces and sacct output",
 		Long: "Imports traces of rocprofv3 (CSV, JSON, rocpd), rocprof, rocprof-compute, " +
-			"rocmProfileData and PyTorch, and the output of sacct --parsable2.\n" +
+			"rocmProfileData, PyTorch and gpuledger trace, and the output of sacct --parsable2.\n" +
 			"A FILE may be gzipped, a directory, or - for standard input. Importing it again changes nothing.",
 		Example: "  gpuledger import --job 4211 --host node07 prof/\n" +
 			"  sacct -aXDP -S now-1days " +

@@ -41,6 +41,7 @@ var commands = []func(*shared) *cobra.Command{
 	explainCommand,
 	askCommand,
 	sqlCommand,
+	traceCommand,
 	serveCommand,
 	statusCommand,
 

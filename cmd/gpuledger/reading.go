@@ -54,6 +54,14 @@ func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *p
 	}
 }
 
+// allowForExport gives a reading command an hour, unless the user has set a limit.
+func allowForExport(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("timeout") {
+		return nil
+	}
+	return cmd.Flags().Set("timeout", "1h")
+}
+
 // wasStopped tells whether a query was cancelled or lost its connection. An administrator can cause either too.
 func wasStopped(err error, db *pgx.Conn) bool {
 	return pgerror.HasCode(err, pgerror.QueryCanceled) || err != nil && db.IsClosed()

@@ -32,8 +32,8 @@ func sqlCommand(s *shared) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&format, "format", "table", "one of "+tabular.Formats())
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if strings.EqualFold(format, "parquet") && !cmd.Flags().Changed("timeout") {
-			return cmd.Flags().Set("timeout", "1h")
+		if strings.EqualFold(format, "parquet") {
+			return allowForExport(cmd)
 		}
 		return nil
 	}

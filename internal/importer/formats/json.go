@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/gpuledger/gpuledger/internal/text/tracejson"
 )
 
 // lenient accepts what profilers write: they copy names and metadata into their output unchecked.
@@ -32,14 +34,19 @@ func (d *document) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// readJSON tells the two JSON formats apart by their top-level keys, which come in any order.
+// readJSON tells the JSON formats apart by their top-level keys, which come in any order.
 func (f *File) readJSON(text io.Reader) error {
 	d := &document{in: text}
 	d.Decoder = jsontext.NewDecoder(d, lenient)
 	torch := newTorchReader(f)
 	err := d.object(func(key string) error {
-		if key == "rocprofiler-sdk-tool" {
+		switch {
+		case key == "rocprofiler-sdk-tool":
 			return f.readRocprofJSON(d)
+		case key == tracejson.Key:
+			return f.readLedgerHeader(d)
+		case key == tracejson.EventsKey && f.Format == LedgerTrace:
+			return f.readLedgerEvents(d)
 		}
 		return torch.member(d, key)
 	})

@@ -29,6 +29,7 @@ const (
 	RocprofCSV    Format = "rocprof-csv"
 	AgentInfo     Format = "agent-info"
 	PyTorch       Format = "pytorch"
+	LedgerTrace   Format = "gpuledger-trace"
 	Sacct         Format = "sacct"
 )
 
