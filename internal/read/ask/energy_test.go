@@ -90,7 +90,6 @@ func TestSamplesThatComeBeforeTheirHeartbeatCountForTheJob(t *testing.T) {
 	job := p.job("1", "ann", 0, 0.5, gpus(0), gpus(0), 100, 1)
 	job.From, job.To = job.From.Add(-halfSample), job.To.Add(-halfSample)
 	h.Replay(simulate.Run{From: p.at(0), To: p.at(0.5).Add(-halfSample), Jobs: []simulate.PastJob{job}, Closely: true})
-	isHeartbeat := func(m simulate.Message) bool { return strings.HasSuffix(m.Subject, "heartbeat") }
 	h.Outbox = slices.DeleteFunc(h.Outbox, isHeartbeat)
 	for _, until := range []float64{0.4, 0.5} {
 		simulate.Report(h, schema.Facts, p.at(until), schema.Heartbeat{SinceNS: int64(h.Uptime(p.at(0)))})
@@ -98,6 +97,30 @@ func TestSamplesThatComeBeforeTheirHeartbeatCountForTheJob(t *testing.T) {
 	}
 	p.Expect(jobsWattHours, "1|375.0")
 }
+
+// The samples then lie after the host's last heartbeat. Whether they were counted before must make no difference.
+func TestAClockThatIsSetBackTakesItsSamplesOutAgain(t *testing.T) {
+	hours := func(inTurn bool) []string {
+		p := newPaper(t)
+		h := p.Host("a", simulate.MI300X)
+		h.Replay(simulate.Run{From: p.at(0.02), To: p.at(1.5), Closely: true})
+		h.Outbox = slices.DeleteFunc(h.Outbox, isHeartbeat)
+		beat := schema.Heartbeat{SinceNS: int64(h.Uptime(p.at(0)))}
+		simulate.Report(h, schema.Facts, p.at(1.5), beat)
+		if inTurn {
+			p.send(h)
+		}
+		h.Epoch = h.Epoch.Add(-30 * time.Minute)
+		simulate.Report(h, schema.Facts, p.at(1.01), beat)
+		p.send(h)
+		return p.Rows("SELECT hour, sampled_hours, energy_kwh FROM capacity_hourly WHERE present_hours > 0 ORDER BY 1")
+	}
+	if atOnce, inTurn := hours(false), hours(true); len(atOnce) != 2 || !slices.Equal(atOnce, inTurn) {
+		t.Errorf("at once: %q\nin turn: %q", atOnce, inTurn)
+	}
+}
+
+func isHeartbeat(m simulate.Message) bool { return strings.HasSuffix(m.Subject, "heartbeat") }
 
 func TestSlowGPUsNeedsNoProbe(t *testing.T) {
 	p := newPaper(t)

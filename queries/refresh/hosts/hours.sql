@@ -20,9 +20,11 @@ CROSS JOIN LATERAL (
 ) bounds
 CROSS JOIN LATERAL (
     -- The windows that have waited for these heartbeats, or whose last second was counted without them.
-    SELECT coalesce(range_agg(during), '{}') AS confirmed FROM ledger.samples
-    WHERE host_key = taken_host.host_key AND upper(known) > upper(was_known) AND stored_on >= upper(was_known)::date - 1
-      AND upper(during) >= upper(was_known) AND upper(during) < rules.confirms_until(known)
+    -- If a clock was set back, they are those that must wait again.
+    SELECT coalesce(range_agg(during), '{}') AS confirmed
+    FROM least(upper(known), upper(was_known)) earlier, ledger.samples
+    WHERE host_key = taken_host.host_key AND upper(known) <> upper(was_known) AND stored_on >= earlier::date - 1
+      AND upper(during) >= earlier AND upper(during) < rules.confirms_until(known + was_known)
 ) waiting
 CROSS JOIN LATERAL (
     SELECT taken_host.during + coalesce(moved.during, '{}') + confirmed

@@ -20,6 +20,7 @@ FROM wanted JOIN stale_hours s USING (host_key), LATERAL (
 ) stored;
 
 -- Fewer windows than before means that retention has dropped some, so the old figures stand.
+-- That is not so where a clock was set back, and windows that were counted now wait for a heartbeat again.
 WITH found AS (
     SELECT host_key, hour, count(ended_at) FILTER (WHERE ended_at > count_after) AS windows,
         max(ended_at) AS counted_until
@@ -28,13 +29,17 @@ WITH found AS (
     ) in_hour USING (host_key, hour)
     WHERE count_after IS NOT NULL
     GROUP BY host_key, hour
+), judged AS (
+    SELECT found.*, count_after > '-infinity' AS is_added,
+        (found.windows < slice.windows AND slice.counted_until < rules.confirms_until(s.known)) IS TRUE AS lacks_some
+    FROM found JOIN slice USING (host_key, hour) JOIN stale_hours s USING (host_key)
 )
 UPDATE slice
-SET count_after = CASE
-        WHEN count_after > '-infinity' OR found.windows >= coalesce(slice.windows, 0) THEN count_after END,
-    windows = CASE
-        WHEN count_after > '-infinity' THEN slice.windows + found.windows
-        ELSE greatest(slice.windows, found.windows) END,
-    counted_until = greatest(slice.counted_until, found.counted_until)
-FROM found
-WHERE (found.host_key, found.hour) = (slice.host_key, slice.hour);
+SET count_after = CASE WHEN is_added OR NOT lacks_some THEN count_after END,
+    windows = CASE WHEN is_added THEN slice.windows + judged.windows
+        WHEN lacks_some THEN slice.windows
+        ELSE judged.windows END,
+    counted_until = CASE WHEN is_added OR lacks_some THEN greatest(slice.counted_until, judged.counted_until)
+        ELSE judged.counted_until END
+FROM judged
+WHERE (judged.host_key, judged.hour) = (slice.host_key, slice.hour);
