@@ -1,4 +1,5 @@
-// Forwards the HIP calls that the probe and the test programs make to NVIDIA's driver, to measure the probe on a real GPU.
+// Forwards the HIP calls that the probe and the test programs make to NVIDIA's driver,
+// to try the probe on a real GPU.
 #include "test_hip.h"
 
 #include <pthread.h>

@@ -23,7 +23,10 @@ SELECT j.job_key, CASE
     WHEN judged.chain_unknown THEN 'no_chain'
     ELSE coalesce(
         -- A job needs no probe to be clean, so it needs none of the probe's timings.
-        (SELECT min(kind) FROM job_gaps WHERE job_key = j.job_key AND matters AND kind NOT IN ('timings_lost', 'no_probe')),
+        (
+            SELECT min(kind) FROM job_gaps
+            WHERE job_key = j.job_key AND matters AND kind NOT IN ('timings_lost', 'no_probe')
+        ),
         (
             SELECT CASE WHEN state = 'unknown' THEN 'end_unseen'
                 WHEN last_seen_at - started_at < interval '30 seconds' THEN 'too_short'
