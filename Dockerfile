@@ -4,7 +4,8 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=unreleased
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X main.release=$VERSION" -o /out/usr/bin/gpuledger ./cmd/gpuledger \
+RUN CGO_ENABLED=0 go build -trimpath -o /out/usr/bin/ \
+        -ldflags="-s -w -X github.com/gpuledger/gpuledger/internal/command.release=$VERSION" ./cmd/... \
     && /out/usr/bin/gpuledger build-probe /out/usr/lib/gpuledger/libgpuledger-probe.so
 
 FROM debian:bookworm-slim

@@ -4,7 +4,7 @@ export GOFLAGS = -trimpath
 .PHONY: build dist demo test promises race soak fixtures bench lint postgres reference
 
 build:
-	go build -ldflags='-s -w' -o bin/gpuledger ./cmd/gpuledger
+	go build -ldflags='-s -w' -o bin/ ./cmd/...
 
 # A tarball, a deb and an rpm, under dist/.
 dist:

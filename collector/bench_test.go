@@ -92,7 +92,7 @@ func startCollector(s *stacktest.Stack, interval time.Duration) *daemon {
 	addCards(s, h)
 	s.Must(h.Err)
 	s.Background(func(ctx context.Context) error { h.KeepTime(ctx, interval); return nil })
-	d := startDaemon(s, stacktest.Binary(s), "--metrics-listen", "collect", "--root", h.Root,
+	d := startDaemon(s, stacktest.CollectorBinary(s), "--metrics-listen", "--root", h.Root,
 		"--interval", interval.String(),
 		"--nats-url", s.NATSURL, "--data", s.TempDir(), "--probe-socket", s.TempDir()+"/probe")
 	s.Eventually("SELECT count(*) FROM processes WHERE cardinality(accessible) = 63 AND cardinality(used) = 1", "64")

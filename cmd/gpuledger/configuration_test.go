@@ -67,9 +67,11 @@ func keepTail(t *testing.T, path, after, generated string) {
 
 func TestSettingsAreAllDocumented(t *testing.T) {
 	var table, example strings.Builder
+	var names []string
 	services := []string{"all", "collect", "ingest", "serve", "run"}
 	written := map[string]bool{"config": true, "once": true, "all": true} // no site wants these in its file
 	for _, s := range allSettings() {
+		names = append(names, s.name)
 		commands := strings.Join(s.commands, ", ")
 		fmt.Fprintf(&table, "| `%s` | %s | %s | %s |\n", s.name, commands, s.initial,
 			strings.NewReplacer("|", `\|`, "*", `\*`, "$", `\$`).Replace(s.meaning))
@@ -81,5 +83,6 @@ func TestSettingsAreAllDocumented(t *testing.T) {
 	}
 	keepTail(t, "docs/configuration.md", "| Setting | Commands | Default | Meaning |\n|---|---|---|---|",
 		table.String())
+	keepTail(t, "internal/command/settings.txt", "-update`.", strings.Join(slices.Compact(names), "\n")+"\n")
 	keepTail(t, "deploy/gpuledger.yaml", "# The services' settings follow, each with its default.", example.String())
 }

@@ -27,7 +27,7 @@ func credentialsCommand(s *shared) *cobra.Command {
 			"  echo 'gpu[129-160]' | gpuledger credentials ./credentials -",
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			request.Cluster = s.cluster
+			request.Cluster = s.Cluster
 			if len(args) == 2 {
 				request.Hosts, err = readHosts(args[1], cmd.InOrStdin())
 				if err != nil {
@@ -48,7 +48,7 @@ func credentialsCommand(s *shared) *cobra.Command {
 				return err
 			}
 			authorization := filepath.Join(args[0], credentials.AuthorizationFile)
-			fmt.Fprintf(out, "Hosts listed  %d, in cluster %s\n", len(request.Hosts), s.cluster)
+			fmt.Fprintf(out, "Hosts listed  %d, in cluster %s\n", len(request.Hosts), s.Cluster)
 			fmt.Fprintf(out, "Keys          %d new, %d kept\n", made, total-made)
 			fmt.Fprintf(out, "Next, give each broker %s and reload it.\n", authorization)
 			return nil

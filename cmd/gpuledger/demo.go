@@ -9,9 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuledger/gpuledger/ingest"
+	"github.com/gpuledger/gpuledger/internal/command"
 )
 
-func demoDir() string { return stateDir("gpuledger-demo") }
+func demoDir() string { return command.StateDir("gpuledger-demo") }
 
 const demoAdvice = `
 Its hosts and their jobs are simulated. In another terminal:
@@ -35,13 +36,13 @@ func demoCommand(s *shared) *cobra.Command {
 	}
 	fleet := s.simulation(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s.data = cmp.Or(s.data, demoDir())
+		s.Data = cmp.Or(s.Data, demoDir())
 		fleetWithAdvice := func(ctx context.Context, conn *nats.Conn, ready func() error) error {
 			return fleet(ctx, conn, func() error {
 				if err := ready(); err != nil {
 					return err
 				}
-				_, err := fmt.Fprintf(cmd.OutOrStdout(), demoAdvice, s.data)
+				_, err := fmt.Fprintf(cmd.OutOrStdout(), demoAdvice, s.Data)
 				return err
 			})
 		}

@@ -56,7 +56,7 @@ func importCommand(s *shared) *cobra.Command {
 				return publishWithRetries(ctx, conn, subject, message)
 			}
 			config.JobHosts = func(ctx context.Context) ([]string, error) { return s.jobHosts(ctx, config.Job) }
-			config.Cluster = s.cluster
+			config.Cluster = s.Cluster
 			config.Stdin = cmd.InOrStdin()
 			config.Out = cmd.OutOrStdout()
 			config.Errors = cmd.ErrOrStderr()
@@ -83,7 +83,7 @@ func importCommand(s *shared) *cobra.Command {
 
 // jobHosts is all that an import asks of the database.
 func (s *shared) jobHosts(ctx context.Context, job string) ([]string, error) {
-	if s.nats.URL != "" && s.databaseURL == "" { // A local stack would be another ledger.
+	if s.NATS.URL != "" && s.databaseURL == "" { // A local stack would be another ledger.
 		return nil, errors.New("no --database-url is given")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
@@ -93,7 +93,7 @@ func (s *shared) jobHosts(ctx context.Context, job string) ([]string, error) {
 		return nil, err
 	}
 	defer db.Close(ctx)
-	return importer.JobHosts(ctx, db, s.cluster, job)
+	return importer.JobHosts(ctx, db, s.Cluster, job)
 }
 
 // publishWithRetries tries for long enough that a full stream can drain, or a broker restart.

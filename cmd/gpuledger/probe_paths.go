@@ -12,11 +12,11 @@ import (
 )
 
 // stackProbeSocket is where `up` listens.
-func (s *shared) stackProbeSocket() string { return filepath.Join(s.dataDir(), "probe.sock") }
+func (s *shared) stackProbeSocket() string { return filepath.Join(s.DataDir(), "probe.sock") }
 
 // runningProbeSocket prefers the local stack's socket, unless only the node's collector has one.
 func (s *shared) runningProbeSocket() string {
-	expectsNodeCollector := exists(filepath.Dir(probesocket.Default)) || s.nats.URL != ""
+	expectsNodeCollector := exists(filepath.Dir(probesocket.Default)) || s.NATS.URL != ""
 	if expectsNodeCollector && !exists(s.stackProbeSocket()) {
 		return probesocket.Default
 	}

@@ -92,7 +92,7 @@ func compareJobs(ctx context.Context, db *pgx.Conn, name, otherName, cluster str
 // chosenCluster is empty, for any cluster, unless the user set one.
 func (s *shared) chosenCluster(cmd *cobra.Command) string {
 	if cmd.Flags().Changed("cluster") {
-		return s.cluster
+		return s.Cluster
 	}
 	return ""
 }

@@ -27,7 +27,7 @@ func serveCommand(s *shared) *cobra.Command {
 				return err
 			}
 			if s.databaseURL == "" { // the local stack stays closed to the machine's other users
-				stack, err := local.Find(s.dataDir())
+				stack, err := local.Find(s.DataDir())
 				if err != nil {
 					return err
 				}
@@ -62,7 +62,7 @@ func stackPage(stack local.Address) (*web.Server, error) {
 
 // printStackLink prints nothing unless the command is using the local stack.
 func (s *shared) printStackLink(out io.Writer) {
-	if stack, err := local.Find(s.dataDir()); err == nil && s.databaseURL == "" {
+	if stack, err := local.Find(s.DataDir()); err == nil && s.databaseURL == "" {
 		fmt.Fprintf(out, "Web page    %s\n", publicLink(stack))
 	}
 }

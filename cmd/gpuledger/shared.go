@@ -7,55 +7,28 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/nats-io/nats.go"
-	"github.com/spf13/pflag"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/command"
 	"github.com/gpuledger/gpuledger/internal/demo/local"
 )
 
-// shared holds the settings that every command has, and turns them into connections.
+// shared holds the settings that every command of gpuledger has, and turns them into connections.
 type shared struct {
-	data        string
-	cluster     string
+	command.Common
 	databaseURL string
-	nats        bus.Access
 }
-
-func (s *shared) addFlags(flags *pflag.FlagSet) {
-	flags.String("config", "", "a YAML `file` of settings (default /etc/gpuledger/gpuledger.yaml, if it can be read)")
-	flags.StringVar(&s.data, "data", "", "the data `directory` (default $XDG_STATE_HOME/gpuledger)")
-	flags.StringVar(&s.cluster, "cluster", "default", "the cluster's `name`")
-	flags.StringVar(&s.databaseURL, "database-url", "", "Postgres's `URL` (default: the stack in the data directory)")
-	flags.StringVar(&s.nats.URL, "nats-url", "",
-		"NATS's `URLs`, with commas between (default: the stack in the data directory)")
-	flags.StringVar(&s.nats.SeedFile, "nats-credential", "", "a `file` with an nkey seed")
-	flags.StringVar(&s.nats.CAFile, "nats-ca", "",
-		"a `file` with the authority that signed NATS's certificate; makes TLS required")
-}
-
-// stateDir falls back on the system's place, as a service may have no home.
-func stateDir(name string) string {
-	state := "/var/lib"
-	if home, err := os.UserHomeDir(); err == nil {
-		state = filepath.Join(home, ".local", "state")
-	}
-	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), state), name)
-}
-
-func (s *shared) dataDir() string { return cmp.Or(s.data, stateDir("gpuledger")) }
 
 // findStack's error points to a running demo, since it is easy to forget that the demo has a directory of its own.
 func (s *shared) findStack() (local.Address, error) {
-	stack, err := local.Find(s.dataDir())
-	if errors.Is(err, local.ErrNotRunning) && s.data == "" {
+	stack, err := local.Find(s.DataDir())
+	if errors.Is(err, local.ErrNotRunning) && s.Data == "" {
 		if _, demoErr := local.Find(demoDir()); demoErr == nil {
 			err = fmt.Errorf("%w\nfor the demo that is running: export GPULEDGER_DATA=%q", err, demoDir())
 		}
@@ -107,7 +80,7 @@ func (s *shared) connectDatabase(ctx context.Context, role string) (*pgx.Conn, e
 }
 
 func (s *shared) connectNATS(options ...nats.Option) (*nats.Conn, error) {
-	access := s.nats
+	access := s.NATS
 	if access.URL == "" {
 		stack, err := s.findStack()
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
+	"github.com/gpuledger/gpuledger/internal/command"
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 )
 
@@ -39,11 +40,11 @@ func (s *shared) simulation(cmd *cobra.Command) feed {
 	noHistory := cmd.Flags().Bool("no-history", false,
 		"start sooner, with the running jobs only and not the weeks before them")
 	return func(ctx context.Context, conn *nats.Conn, ready func() error) error {
-		fleet, err := simulate.NewFleet(filepath.Join(s.dataDir(), "simulation"))
+		fleet, err := simulate.NewFleet(filepath.Join(s.DataDir(), "simulation"))
 		if err != nil {
 			return err
 		}
 		fleet.SkipHistory = *noHistory
-		return fleet.Run(ctx, conn, version(), ready)
+		return fleet.Run(ctx, conn, command.Version(), ready)
 	}
 }

@@ -24,7 +24,7 @@ func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Conf
 		}
 	}(ctx)
 
-	stack, err := local.Start(ctx, s.dataDir())
+	stack, err := local.Start(ctx, s.DataDir())
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Conf
 	defer conn.Close()
 
 	config.DatabaseURL = stack.DatabaseURL(local.Ingester)
-	s.nats = bus.Access{URL: stack.NATSURL()}
+	s.NATS = bus.Access{URL: stack.NATSURL()}
 	s.databaseURL = stack.DatabaseURL(local.Reader)
 	page, err := stackPage(stack.Address)
 	if err != nil {
@@ -54,7 +54,7 @@ func (s *shared) runStack(ctx context.Context, out io.Writer, config ingest.Conf
 			return err
 		}
 		return feed(ctx, conn, func() error {
-			fmt.Fprintf(out, "gpuledger is up, with its data in %s\n", s.dataDir())
+			fmt.Fprintf(out, "gpuledger is up, with its data in %s\n", s.DataDir())
 			fmt.Fprintf(out, "Its web page: %s\n", linkFor(out, stack.Address))
 			return stack.Announce()
 		})

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuledger/gpuledger/collector"
 	"github.com/gpuledger/gpuledger/ingest"
 	"github.com/gpuledger/gpuledger/internal/bus/probesocket"
+	"github.com/gpuledger/gpuledger/internal/command"
 )
 
 func upCommand(s *shared) *cobra.Command {
@@ -26,8 +27,8 @@ func upCommand(s *shared) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			collect := func(ctx context.Context, conn *nats.Conn, ready func() error) error {
-				config := s.collectorConfig(collecting)
-				config.Probes = listenForProbes(cmp.Or(socket, s.stackProbeSocket()))
+				config := s.CollectorConfig(collecting)
+				config.Probes = command.ListenForProbes(cmp.Or(socket, s.stackProbeSocket()))
 				if config.Probes != nil {
 					defer config.Probes.Close()
 				}
@@ -39,7 +40,7 @@ func upCommand(s *shared) *cobra.Command {
 			return s.runStack(cmd.Context(), cmd.OutOrStdout(), ingesting, collect)
 		},
 	}
-	collectorFlags(cmd.Flags(), &collecting)
+	command.CollectorFlags(cmd.Flags(), &collecting)
 	ingestFlags(cmd.Flags(), &ingesting)
 	cmd.Flags().StringVar(&socket, "probe-socket", "",
 		"the `socket` for probes (default: probe.sock in the data directory)")

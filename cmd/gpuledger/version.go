@@ -1,25 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gpuledger/gpuledger/internal/command"
 )
-
-// release is set by the linker when packages are built.
-var release string
-
-// version is the release, or else what Go recorded of the module or the commit.
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(release, build.Main.Version)
-	}
-	return release
-}
 
 var versionLabels = map[string]string{"vcs.revision": "commit", "vcs.time": "of", "vcs.modified": "modified"}
 
@@ -35,7 +25,7 @@ func versionCommand(*shared) *cobra.Command {
 
 func printVersion(out io.Writer) {
 	fmt.Fprintf(out, "gpuledger %s, built with %s for %s/%s\n",
-		version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		command.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 
 	build, ok := debug.ReadBuildInfo()
 	if !ok {

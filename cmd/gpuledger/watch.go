@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/command"
 	"github.com/gpuledger/gpuledger/internal/daemon/monitor"
 	"github.com/gpuledger/gpuledger/internal/daemon/settings"
 	"github.com/gpuledger/gpuledger/internal/scheduler"
@@ -73,7 +74,7 @@ func (s *shared) watching(cmd *cobra.Command, every time.Duration, open newSourc
 
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		config.Cluster, config.SpoolDir, config.Version = s.cluster, filepath.Join(s.dataDir(), "spool"), version()
+		config.Cluster, config.SpoolDir, config.Version = s.Cluster, filepath.Join(s.DataDir(), "spool"), command.Version()
 		debug.SetGCPercent(50) // the whole queue stays in memory, and each poll makes a second copy
 		source, err := open(cmd.Context(), config.Dir(), *timeout)
 		if err != nil {

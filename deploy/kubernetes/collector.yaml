@@ -32,7 +32,8 @@ spec:
       containers:
         - name: collect
           image: gpuledger:latest
-          args: [collect, --root, /host, --host, $(NODE), --data, /data, --probe-socket, /run/gpuledger/probe.sock,
+          command: [gpuledger-collect]
+          args: [--root, /host, --host, $(NODE), --data, /data, --probe-socket, /run/gpuledger/probe.sock,
             --nats-ca, /etc/gpuledger/ca.crt, --nats-credential, /etc/gpuledger/node.nk, --metrics-listen, "0.0.0.0:9871"]
           env:
             - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}

@@ -11,6 +11,7 @@ description: |-
 suggests: [postgresql]
 contents:
   - {src: usr/bin/gpuledger, dst: /usr/bin/gpuledger}
+  - {src: usr/bin/gpuledger-collect, dst: /usr/bin/gpuledger-collect}
   - {src: usr/lib/gpuledger, dst: /usr/lib/gpuledger, type: tree}
   - {src: usr/lib/systemd/system/*.service, dst: /usr/lib/systemd/system/}
   - {src: usr/lib/systemd/system/gpuledger-.service.d, dst: /usr/lib/systemd/system/gpuledger-.service.d, type: tree}

@@ -27,9 +27,11 @@ var otherVariable = regexp.MustCompile(`^GPULEDGER_(` +
 	`(\w+_)?(SERVICE_(HOST|PORT)|PORT_\d+_|PORT=tcp://))`)
 
 // Apply gives each flag of cmd that is not on the command line its value from the
-// environment or else the file. A name that no command knows is an error.
-func Apply(cmd *cobra.Command) error {
-	known := slices.DeleteFunc(names(cmd.Root()), func(name string) bool { return name == "help" })
+// environment or else the file. A name that neither a command nor others knows is an error.
+func Apply(cmd *cobra.Command, others ...string) error {
+	known := slices.DeleteFunc(append(names(cmd.Root()), others...), func(name string) bool {
+		return name == "help" || name == "version"
+	})
 	variables, err := fromEnvironment(known)
 	if err != nil {
 		return err

@@ -55,6 +55,7 @@ func TestPackages(t *testing.T) {
 	} {
 		for _, file := range []string{
 			"bin/gpuledger",
+			"bin/gpuledger-collect",
 			"lib/gpuledger/libgpuledger-probe.so",
 			"etc/gpuledger/gpuledger.yaml",
 			"etc/gpuledger/nats.conf",
@@ -83,6 +84,13 @@ func TestPackages(t *testing.T) {
 	if version := s.run("gpuledger", "version"); !strings.HasPrefix(version, "gpuledger v1.2.3, built with go") {
 		t.Errorf("the version is %s", version)
 	}
+	collector := s.path("deb/usr/bin/gpuledger-collect")
+	if version := s.run(collector, "--version"); version != "gpuledger-collect version v1.2.3\n" {
+		t.Errorf("the collector's version is %s", version)
+	}
+	// The settings of other commands are no error to it, and a mistyped one is.
+	s.with("GPULEDGER_DATABASE_URL=postgres:///db").fails("name the broker with --nats-url", collector)
+	s.with("GPULEDGER_NATS_ULR=x").fails("did you mean GPULEDGER_NATS_URL", collector)
 	maps := s.with("CC=false").run("gpuledger", "run", "--", "cat", "/proc/self/maps")
 	if !strings.Contains(maps, s.path("deb/usr/lib/gpuledger/")) {
 		t.Errorf("a job lacks the package's probe:\n%s", maps)

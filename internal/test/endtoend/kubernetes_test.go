@@ -74,6 +74,6 @@ func runDaemonSet(s site, broker *daemon) {
 	}
 	s.node("pod/host")
 	delete(s.ports, "9871") // a pod has ports of its own
-	argv := strings.Fields(expand("gpuledger " + strings.Join(container.Args, " ")))
+	argv := strings.Fields(expand(strings.Join(append(container.Command, container.Args...), " ")))
 	s.service("pod", env).start(s.move("pod", argv...)...)
 }

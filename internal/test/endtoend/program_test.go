@@ -43,6 +43,7 @@ func newShell(t *testing.T) shell {
 	s.must(os.Chmod(home, 0o755))
 	s.must(os.Mkdir(filepath.Dir(s.binary), 0o755))
 	s.must(os.Link(stacktest.Binary(t), s.binary))
+	s.must(os.Link(stacktest.CollectorBinary(t), s.binary+"-collect"))
 	s.env = []string{
 		"HOME=" + home,
 		"PATH=" + filepath.Dir(s.binary) + ":" + os.Getenv("PATH"),
@@ -97,8 +98,8 @@ func (s shell) freePort() string {
 }
 
 func (s shell) command(argv ...string) *exec.Cmd {
-	if argv[0] == "gpuledger" {
-		argv = slices.Concat([]string{s.binary}, argv[1:])
+	if argv[0] == "gpuledger" || argv[0] == "gpuledger-collect" {
+		argv = slices.Concat([]string{s.path("bin/" + argv[0])}, argv[1:])
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = s.home

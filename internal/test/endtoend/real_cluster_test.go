@@ -85,10 +85,11 @@ func (s *kubeSite) startAPIServer() {
 func (s *kubeSite) importImages() {
 	job := probetest.Job(s)
 	files := map[string]string{
-		s.binary:             "usr/bin/gpuledger",
-		probetest.Library(s): "usr/lib/gpuledger/libgpuledger-probe.so",
-		"/bin/busybox":       "bin/busybox",
-		job:                  "bin/job",
+		s.binary:              "usr/bin/gpuledger",
+		s.binary + "-collect": "usr/bin/gpuledger-collect",
+		probetest.Library(s):  "usr/lib/gpuledger/libgpuledger-probe.so",
+		"/bin/busybox":        "bin/busybox",
+		job:                   "bin/job",
 	}
 	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(s.run("ldd", job), -1) {
 		files[library] = library

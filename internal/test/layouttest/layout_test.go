@@ -16,6 +16,7 @@ const module = "github.com/gpuledger/gpuledger/"
 var floors = [][]string{
 	{"internal/test"},
 	{"cmd", "dashboards"},
+	{"internal/command"},
 	{"internal/demo"},
 	{"internal/read"},
 	{"collector", "ingest", "probe", "internal/importer", "internal/scheduler"},
@@ -60,7 +61,8 @@ func TestEveryImportPointsDown(t *testing.T) {
 func TestUnwantedDependenciesStayOut(t *testing.T) {
 	for _, rule := range []struct{ pkg, unwanted, reason string }{
 		{"./cmd/gpuledger", "github.com/apache/arrow/go/v17/arrow/compute", "it would be a fifth of the binary's code"},
-		{"./collector", "github.com/jackc/pgx/v5", "a node has no access to the database"},
+		{"./cmd/gpuledger-collect", "github.com/jackc/pgx/v5", "a node has no access to the database"},
+		{"./cmd/gpuledger-collect", "github.com/nats-io/nats-server/v2/server", "a node runs no broker"},
 	} {
 		if slices.Contains(strings.Fields(goList(t, "-deps", rule.pkg)), rule.unwanted) {
 			t.Errorf("%s must not depend on %s: %s", rule.pkg, rule.unwanted, rule.reason)

@@ -10,7 +10,7 @@ import (
 
 var build = sync.OnceValues(func() ([]byte, error) {
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w",
-		"-o", filepath.Join(scratch, "gpuledger"), "github.com/gpuledger/gpuledger/cmd/gpuledger")
+		"-o", scratch+"/", "github.com/gpuledger/gpuledger/cmd/...")
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	return cmd.CombinedOutput()
 })
@@ -29,3 +29,6 @@ func Binary(t testing.TB) string {
 	}
 	return filepath.Join(scratch, "gpuledger")
 }
+
+// CollectorBinary returns the path of gpuledger-collect, which lies beside gpuledger.
+func CollectorBinary(t testing.TB) string { return Binary(t) + "-collect" }

@@ -1,4 +1,4 @@
-package main
+package command
 
 import (
 	"cmp"
@@ -21,7 +21,8 @@ import (
 	"github.com/gpuledger/gpuledger/internal/daemon/settings"
 )
 
-func collectCommand(s *shared) *cobra.Command {
+// Collect is the command that runs a node's collector.
+func Collect(common *Common, connect func(...nats.Option) (*nats.Conn, error)) *cobra.Command {
 	var config collector.Config
 	var endpoint monitor.Endpoint
 	var socket string
@@ -34,9 +35,9 @@ func collectCommand(s *shared) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			footprint.Keep(cmd.Context())
-			config := s.collectorConfig(config)
+			config := common.CollectorConfig(config)
 			ownInbox := nats.CustomInboxPrefix(bus.Inbox(config.Cluster, config.Host))
-			conn, err := s.connectNATS(nats.RetryOnFailedConnect(true), ownInbox)
+			conn, err := connect(nats.RetryOnFailedConnect(true), ownInbox)
 			if err != nil {
 				return err
 			}
@@ -45,7 +46,7 @@ func collectCommand(s *shared) *cobra.Command {
 			_, err = os.Stat(filepath.Join(config.Root, "proc/self"))
 			isLive := err == nil // a capture has no live processes, and so no probes
 			if !config.Once && (isLive || socket != "") {
-				config.Probes = listenForProbes(cmp.Or(socket, probesocket.Default))
+				config.Probes = ListenForProbes(cmp.Or(socket, probesocket.Default))
 			}
 			return endpoint.Watch(cmd.Context(), conn, func(ctx context.Context, metrics prometheus.Registerer) error {
 				config.Metrics = metrics
@@ -54,13 +55,14 @@ func collectCommand(s *shared) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&config.Once, "once", false, "scan once, and return when the broker has the records")
-	collectorFlags(cmd.Flags(), &config)
+	CollectorFlags(cmd.Flags(), &config)
 	cmd.Flags().StringVar(&socket, "probe-socket", "", "the `socket` for probes (default "+probesocket.Default+")")
 	endpoint.AddFlags(cmd.Flags())
 	return cmd
 }
 
-func collectorFlags(flags *pflag.FlagSet, config *collector.Config) {
+// CollectorFlags declares the settings of a collector.
+func CollectorFlags(flags *pflag.FlagSet, config *collector.Config) {
 	defaults := collector.Config{}.Defaults()
 	flags.StringVar(&config.Root, "root", defaults.Root, "the `directory` that holds sys/, proc/ and etc/")
 	flags.StringVar(&config.Host, "host", "", "this node's `name` (default: the root's host name)")
@@ -79,15 +81,16 @@ func collectorFlags(flags *pflag.FlagSet, config *collector.Config) {
 		"the kubelet's pod-resources `socket`")
 }
 
-func (s *shared) collectorConfig(config collector.Config) collector.Config {
-	config.Cluster = s.cluster
-	config.SpoolDir = filepath.Join(s.dataDir(), "spool")
-	config.Version = version()
+// CollectorConfig completes what CollectorFlags has set.
+func (c *Common) CollectorConfig(config collector.Config) collector.Config {
+	config.Cluster = c.Cluster
+	config.SpoolDir = filepath.Join(c.DataDir(), "spool")
+	config.Version = Version()
 	return config.Defaults()
 }
 
-// listenForProbes returns nil if it cannot listen, as all else can still be collected.
-func listenForProbes(socket string) *net.UnixListener {
+// ListenForProbes returns nil if it cannot listen, as all else can still be collected.
+func ListenForProbes(socket string) *net.UnixListener {
 	listener, err := probesocket.Listen(socket)
 	if err != nil {
 		slog.Warn("no kernel timings will be recorded: name another place with --probe-socket", "error", err)
