@@ -135,7 +135,7 @@ func (b stored) choices(s *stacktest.Stack, typed string) []values {
 }
 
 func TestQueries(t *testing.T) {
-	s := stacktest.New(t)
+	s := stacktest.Apart(t)
 	for _, b := range readStored(t) {
 		// Neither an empty database nor a quote in a variable is an error.
 		chosen := b.choices(s, `o'brien "\`)[0]
@@ -145,6 +145,12 @@ func TestQueries(t *testing.T) {
 	}
 
 	s.Demo()
+	t.Run("on the primary", func(t *testing.T) { showTheDemo(t, s) })
+	t.Run("on a standby", func(t *testing.T) { showTheDemo(t, s.Standby()) })
+	t.Run("on a hub", func(t *testing.T) { showTheDemo(t, stacktest.Hub(t, map[string]*stacktest.Stack{"demo": s})) })
+}
+
+func showTheDemo(t *testing.T, s *stacktest.Stack) {
 	for _, b := range readStored(t) {
 		choices := b.choices(s, "")
 		for _, marks := range b.Annotations.List {

@@ -5,6 +5,7 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -153,11 +154,19 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 	return in, nil
 }
 
-// prepareConnection refuses another release's schema, and teaches pgx the ledger's composite types.
+// prepareConnection refuses another release's schema or a hub, and teaches pgx the ledger's composite types.
 func prepareConnection(ctx context.Context, conn *pgx.Conn) error {
 	if err := migrations.Check(ctx, conn); err != nil {
 		return err
 	}
+	var isHub bool
+	if err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM ledger.member)").Scan(&isHub); err != nil {
+		return err
+	}
+	if isHub {
+		return errors.New("this database is a hub, which would hide what is stored in it: name one of its members")
+	}
+
 	var names []string
 	if err := conn.QueryRow(ctx, sql("composite_types")).Scan(&names); err != nil {
 		return err

@@ -25,6 +25,7 @@ var commands = []func(*shared) *cobra.Command{
 	ingestCommand,
 	quarantineCommand,
 	linkCommand,
+	hubCommand,
 
 	// Reading them.
 	reportCommand,

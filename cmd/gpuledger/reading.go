@@ -69,6 +69,10 @@ func wasStopped(err error, db *pgx.Conn) bool {
 
 func withHint(err error) error {
 	failure, fromPostgres := errors.AsType[*pgconn.PgError](err)
+	if pgerror.HasCode(err, pgerror.SerializationFailure) { // no reader can cause one on a primary
+		return fmt.Errorf("%w\na standby stops a query that holds up its replay: run it again, "+
+			"or set hot_standby_feedback and max_standby_streaming_delay there", err)
+	}
 	if fromPostgres && failure.Hint != "" {
 		return fmt.Errorf("%w\n%s", err, failure.Hint)
 	}

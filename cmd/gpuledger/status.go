@@ -37,6 +37,9 @@ func statusCommand(s *shared) *cobra.Command {
 			return err
 		}
 		defer db.Close(ctx)
+		if isHub, _ := status.IsHub(ctx, db); isHub { // Print reports an error
+			return status.Print(ctx, cmd.OutOrStdout(), nil, db)
+		}
 		conn, connectErr := s.connectNATS()
 		if connectErr == nil {
 			defer conn.Close()
@@ -51,6 +54,8 @@ func statusCommand(s *shared) *cobra.Command {
 	return cmd
 }
 
+var errWaitOnHub = errors.New("a hub has no broker to wait for: use --wait on each of its members")
+
 // awaitPipeline tries until every part works and all that was published can be queried.
 func (s *shared) awaitPipeline(ctx context.Context, timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -59,8 +64,8 @@ func (s *shared) awaitPipeline(ctx context.Context, timeout time.Duration) error
 	var reason error
 	for {
 		err := s.catchUp(ctx)
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, errWaitOnHub) {
+			return err
 		}
 		if reason == nil || ctx.Err() == nil || !errors.Is(err, ctx.Err()) { // a try that was cut short tells nothing
 			reason = err
@@ -77,6 +82,9 @@ func (s *shared) catchUp(ctx context.Context) error {
 		return err
 	}
 	defer db.Close(ctx)
+	if isHub, _ := status.IsHub(ctx, db); isHub { // Check reports an error
+		return errWaitOnHub
+	}
 	conn, err := s.connectNATS()
 	if err != nil {
 		return err

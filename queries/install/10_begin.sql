@@ -30,6 +30,10 @@ DECLARE
     unwrapped constant text := regexp_replace(meanings, '\\\n *', '', 'g');
     entry record;
 BEGIN
+    -- This tells 97_hub.sql which views are ours, and not the site's.
+    PERFORM set_config(
+        'gpuledger.described', concat(current_setting('gpuledger.described', true), ' ', relation::oid), true);
+
     EXECUTE format('COMMENT ON VIEW %s IS %L', relation, purpose);
     FOR entry IN
         SELECT DISTINCT ON (attname) attname, line[2] AS meaning

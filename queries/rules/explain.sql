@@ -12,17 +12,27 @@ DECLARE
     nearest text;
     every integer[];
     given integer[];
+    on_members text;
 BEGIN
     SELECT array_agg(topology_key), string_agg(cluster, ', ' ORDER BY cluster) INTO topologies, clusters
-    FROM ledger.host JOIN cache.host USING (host_key)
+    FROM public.hosts
     WHERE host = coalesce(on_host, host) AND cluster = coalesce(in_cluster, cluster) AND topology_key IS NOT NULL;
     IF topologies IS NULL OR on_host IS NULL AND cardinality(topologies) > 1 THEN
         SELECT string_agg(host, ', ') INTO nearest
-        FROM (SELECT host FROM ledger.host ORDER BY strpos(lower(host), lower(on_host)) = 0, host LIMIT 8) known;
+        FROM (SELECT host FROM public.hosts ORDER BY strpos(lower(host), lower(on_host)) = 0, host LIMIT 8) known;
         RAISE '%', coalesce('no topology is known for host ' || rules.quoted(on_host), 'name a host')
             USING HINT = coalesce('Some hosts: ' || nearest, 'No host has reported yet.');
     ELSIF cardinality(topologies) > 1 THEN
         RAISE 'host % is in several clusters', rules.quoted(on_host) USING HINT = 'Name one of: ' || clusters;
+    END IF;
+
+    on_members := rules.on_members('public.explain_visibility', format(
+        'SELECT e.* FROM public.hosts, public.explain_visibility(host, %L, %L, %L, %L, cluster) e '
+            || 'WHERE topology_key = %L',
+        env, gres_indexes, confined, rocm_release, topologies[1]));
+    IF on_members IS NOT NULL THEN
+        RETURN QUERY EXECUTE on_members;
+        RETURN;
     END IF;
 
     IF rocm_release !~ '^[0-9]{1,3}(\.[0-9]{1,3}){1,2}$' THEN

@@ -7,7 +7,9 @@ WITH at_work AS (
     FROM ledger.ingester WHERE reported_at > now() - interval '20 seconds'
 ), part AS (
     SELECT 'ingester' AS part, ingesters > 0 AND (broker_works AND is_behind) IS NOT TRUE AS is_working,
-        CASE WHEN ingesters = 0 THEN 'none is at work: it is stopped, or cannot write to Postgres'
+        CASE WHEN ingesters = 0 AND pg_is_in_recovery()
+                THEN 'none is seen at work: it is stopped, or this standby is behind its primary'
+            WHEN ingesters = 0 THEN 'none is at work: it is stopped, or cannot write to Postgres'
             WHEN broker_works AND is_behind THEN 'it is behind, and facts wait in the broker'
             ELSE ingesters || ' at work'
         END AS detail,

@@ -9,7 +9,14 @@ DECLARE
     days_from constant timestamptz :=
         least(date_trunc('day', since - interval '1 microsecond') + interval '1 day', until);
     days_until constant timestamptz := greatest(date_trunc('day', until), days_from);
+    on_members constant text := rules.on_members('public.usage_between',
+        format('SELECT * FROM public.usage_between(%L, %L)', since, until));
 BEGIN
+    IF on_members IS NOT NULL THEN
+        RETURN QUERY EXECUTE on_members;
+        RETURN;
+    END IF;
+
     RETURN QUERY
     SELECT cluster, account, user_name, model, rules.hours(sum(granted)::bigint), rules.hours(sum(touched)::bigint),
         CASE WHEN sum(sampled) > 0 OR sum(touched) = 0 AND sum(granted) > 0 THEN rules.hours(sum(busy)::bigint) END,

@@ -12,9 +12,12 @@ import (
 
 // These codes have the names that the Postgres manual gives them.
 const (
+	UnableToConnect        = "08001" // said by a hub of a member
+	UniqueViolation        = "23505"
 	CheckViolation         = "23514"
 	ReadOnlySQLTransaction = "25006"
 	InvalidPassword        = "28P01"
+	SerializationFailure   = "40001"
 	InsufficientPrivilege  = "42501"
 	SyntaxError            = "42601"
 	UndefinedColumn        = "42703"

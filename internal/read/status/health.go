@@ -46,8 +46,17 @@ func Check(ctx context.Context, conn *nats.Conn, db *pgx.Conn) (h Health, _ erro
 	}
 	broker, ingester := parts[0], parts[1]
 
+	isHub, err := IsHub(ctx, db)
+	if err != nil {
+		return h, err
+	}
+
 	var brokerErr error
-	h.broker, h.queues, brokerErr = askBroker(ctx, conn)
+	if isHub {
+		h.broker, h.queues = terminal.Printable(broker.Detail), "see each member's own status"
+	} else {
+		h.broker, h.queues, brokerErr = askBroker(ctx, conn)
+	}
 	h.ingester = ingester.Detail
 	if brokerErr = cmp.Or(brokerErr, broker.failure()); brokerErr != nil {
 		h.broker, h.queues = "FAILING: "+terminal.Printable(brokerErr.Error()), "unknown"
@@ -58,6 +67,12 @@ func Check(ctx context.Context, conn *nats.Conn, db *pgx.Conn) (h Health, _ erro
 		h.Failure = errors.Join(h.Failure, fmt.Errorf("the ingester fails: %w", err))
 	}
 	return h, nil
+}
+
+// IsHub tells whether the database only joins others, and so has no broker of its own.
+func IsHub(ctx context.Context, db *pgx.Conn) (isHub bool, _ error) {
+	err := db.QueryRow(ctx, "SELECT EXISTS (SELECT FROM hub_members)").Scan(&isHub)
+	return isHub, explain(err)
 }
 
 // askBroker returns the lines for the broker and for its queues.

@@ -44,6 +44,11 @@ func WaitForBroker(ctx context.Context, conn *nats.Conn) error {
 	return nil
 }
 
+// A standby knows nothing of the time since its last replayed commit. An ingester commits every few seconds.
+const oldestSQL = `SELECT least(oldest_at,
+	CASE WHEN pg_is_in_recovery() THEN coalesce(pg_last_xact_replay_timestamp(), pg_postmaster_start_time()) END)
+	FROM refresh_backlog`
+
 // Wait returns once all that the broker held when it was called can be queried.
 func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
 	if err := WaitForBroker(ctx, conn); err != nil {
@@ -56,7 +61,7 @@ func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
 	}
 	for {
 		var oldest *time.Time
-		if err := db.QueryRow(ctx, "SELECT oldest_at FROM refresh_backlog").Scan(&oldest); err != nil {
+		if err := db.QueryRow(ctx, oldestSQL).Scan(&oldest); err != nil {
 			return err
 		}
 		if oldest == nil || oldest.After(landedAt) {

@@ -24,6 +24,8 @@ SELECT hosts,
             THEN format('the %s that most need a look are below, and all are in the view hosts', $1) END),
     concat_ws('; ',
         coalesce(items || ' items behind, the oldest for ' || date_trunc('second', now() - oldest_at), 'up to date'),
+        CASE WHEN pg_is_in_recovery() THEN 'on a standby, as of '
+            || coalesce(date_trunc('second', now() - pg_last_xact_replay_timestamp()) || ' ago', 'an unknown time') END,
         'new rules have yet to reach the time before '
             || to_char(old_rules_before AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI "UTC"'),
         (SELECT 'rules failed on ' || sum(items) || ' items: see the view refresh_failures' FROM refresh_failures)),

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
@@ -69,6 +70,11 @@ func (s *Server) page(name string, load loader) http.Handler {
 			s.config.Logger.Warn("a page ran out of time", "page", name, "error", err)
 			s.refuse(w, problem{http.StatusGatewayTimeout, "The database took too long",
 				"The page was stopped after " + s.config.Timeout.String() + ". Try again, or choose a shorter period."})
+		case pgerror.HasCode(err, pgerror.UnableToConnect):
+			failure, _ := errors.AsType[*pgconn.PgError](err)
+			s.config.Logger.Error("cannot read a page", "page", name, "error", err, "detail", failure.Detail)
+			s.refuse(w, problem{http.StatusServiceUnavailable, "A member of the hub is down",
+				"The hub " + failure.Message + ". It shows nothing without all its members."})
 		default:
 			s.config.Logger.Error("cannot read a page", "page", name, "error", err)
 			s.refuse(w, problem{http.StatusServiceUnavailable, "The database cannot be read",

@@ -20,7 +20,7 @@ var floors = [][]string{
 	{"internal/demo"},
 	{"internal/read"},
 	{"collector", "ingest", "probe", "internal/importer", "internal/scheduler"},
-	{"internal/refresh"},
+	{"internal/refresh", "internal/hub"},
 	{"internal/bus"},
 	{"internal/daemon"},
 	{"migrations"},

@@ -44,23 +44,27 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-var startPostgres = sync.OnceValue(func() error {
-	port, err := local.FreePort(0)
+var startPostgres = sync.OnceValue(func() (err error) {
+	postgres, err = newPostgres(filepath.Join(scratch, "postgres"), local.NewPasswords())
 	if err != nil {
 		return err
 	}
+	return postgres.Provide(context.Background(), "migrated")
+})
+
+func newPostgres(dir string, passwords map[string]string) (*local.Postgres, error) {
+	port, err := local.FreePort(0)
+	if err != nil {
+		return nil, err
+	}
 	server := &local.Postgres{
-		Dir:       filepath.Join(scratch, "postgres"),
-		Port:      port,
-		Passwords: local.NewPasswords(),
-		Settings:  []string{"fsync=off", "max_connections=200"},
+		Dir: dir, Port: port, Passwords: passwords, Settings: []string{"fsync=off", "max_connections=200"},
 	}
 	if err := server.Start(context.Background()); err != nil {
-		return err
+		return nil, err
 	}
-	postgres = server
-	return server.Provide(context.Background(), "migrated")
-})
+	return server, nil
+}
 
 // A Stack is one test's own broker and database.
 type Stack struct {
@@ -69,6 +73,7 @@ type Stack struct {
 	NATSURL string
 	Reader  *pgx.Conn // with a user's rights
 	Admin   *pgx.Conn // with the superuser's
+	Server  *local.Postgres
 
 	database string
 }
@@ -90,6 +95,13 @@ func Idle(t testing.TB) *Stack {
 	s.Must(startPostgres())
 	s.Must(postgres.Admin(t.Context(), "postgres", "CREATE DATABASE "+s.database+" TEMPLATE migrated"))
 	s.Must(postgres.Admin(t.Context(), s.database, migrations.Roles))
+	s.Server = postgres
+	return s.open()
+}
+
+// open connects to the database, and starts the broker.
+func (s *Stack) open() *Stack {
+	t := s.TB
 	s.Reader = s.Connect(local.Reader)
 	s.Admin = s.Connect(local.Superuser)
 
@@ -123,7 +135,7 @@ func (s *Stack) Must(err error) {
 }
 
 // URL is how a role of package local reaches the test's database.
-func (s *Stack) URL(role string) string { return postgres.URL(role, s.database) }
+func (s *Stack) URL(role string) string { return s.Server.URL(role, s.database) }
 
 // Connect opens a connection that lasts as long as the test.
 func (s *Stack) Connect(role string) *pgx.Conn {
