@@ -21,6 +21,9 @@
 # all: Postgres's URL (default: the stack in the data directory)
 #database-url:
 
+# ingest, up: after how many days the kernel totals of a job's processes are folded into the job's, for good; 0 for never
+#fold-days: 0
+
 # collect, up: Slurm's gres.conf file (default: its usual places)
 #gres-conf:
 

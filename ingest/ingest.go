@@ -35,6 +35,7 @@ type Config struct {
 	Logger         *slog.Logger
 	Metrics        prometheus.Registerer // nil for none
 	ReaderTimeout  time.Duration         // how long a reader may keep a transaction; 2 h. Negative is no limit
+	FoldDays       int                   // how long each process's kernel totals are kept whole; 0 is for good
 }
 
 // Defaults returns c with every zero value replaced.
@@ -120,6 +121,9 @@ func (in *ingester) close() {
 func open(ctx context.Context, config Config) (*ingester, error) {
 	if config.LaunchDays < 0 || config.SampleDays < 0 {
 		return nil, fmt.Errorf("retention must be at least one day, not %d", min(config.LaunchDays, config.SampleDays))
+	}
+	if config.FoldDays < 0 {
+		return nil, fmt.Errorf("--fold-days is %d: give a number of days, or 0 to fold nothing", config.FoldDays)
 	}
 	settings, err := pgxpool.ParseConfig(config.DatabaseURL)
 	if err != nil {

@@ -55,4 +55,6 @@ func ingestFlags(flags *pflag.FlagSet, config *ingest.Config) {
 		"how long a reader may keep one transaction open; negative for no limit")
 	flags.IntVar(&config.LaunchDays, "launch-days", defaults.LaunchDays, "how long single kernel launches are kept")
 	flags.IntVar(&config.SampleDays, "sample-days", defaults.SampleDays, "how long the 10-second samples are kept")
+	flags.IntVar(&config.FoldDays, "fold-days", 0,
+		"after how many days the kernel totals of a job's processes are folded into the job's, for good; 0 for never")
 }

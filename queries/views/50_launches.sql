@@ -58,12 +58,13 @@ $$);
 
 CREATE OR REPLACE VIEW rules.kernel_total AS
 SELECT c.job_key, c.process_key, t.*
-FROM cache.process c JOIN ledger.kernel_totals USING (process_key), unnest(totals) t;
+FROM cache.process c JOIN ledger.kernel_totals USING (process_key), unnest(coalesce(job_totals, totals)) t;
 
 CREATE OR REPLACE VIEW process_kernels AS
 SELECT p.job_id, p.job_key, p.host, p.pid, p.process_key, p.rank, p.topology_key, t.node_id,
     k.demangled AS kernel, t.engine_id, t.calls, t.timed, t.total_ns, t.total_ns / nullif(t.calls, 0) AS mean_ns,
-    t.timed < t.calls AS estimated, k.name AS symbol, t.correction_ns, coalesce(t.graph_calls, 0) AS graph_calls
+    t.timed < t.calls AS estimated, k.name AS symbol, t.correction_ns, coalesce(t.graph_calls, 0) AS graph_calls,
+    job_totals IS NOT NULL AS folded
 FROM rules.process p
 JOIN ledger.kernel_totals USING (process_key)
 CROSS JOIN unnest(totals) t
@@ -87,7 +88,8 @@ CROSS JOIN LATERAL (
                 AS total_ns,
             rules.as_bigint(sum(correction_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))
                 AS correction_ns
-        FROM cache.process JOIN ledger.kernel_totals USING (process_key), unnest(totals) total
+        FROM cache.process JOIN ledger.kernel_totals USING (process_key),
+            unnest(coalesce(job_totals, totals)) total
         WHERE job_key = j.job_key GROUP BY kernel_key
     ) sums
 ) t
@@ -109,6 +111,7 @@ DECLARE
             NULL for a trace, and for the probe of release 0.1.
         graph_calls: How often it ran inside graphs, counted exactly. Those runs are not in calls or total_ns: \
             their time is unknown, and is part of the graphs'.
+        folded: Whether --fold-days has left the process only the job's costliest kernels, and those of engines.
     $$;
 BEGIN
     CALL rules.describe('process_kernels',

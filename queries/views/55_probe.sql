@@ -6,8 +6,9 @@ FROM rules.process p
 JOIN ledger.probe_session s USING (process_key)
 LEFT JOIN LATERAL ( -- an outer join, which Postgres leaves out when these are not asked for
     SELECT coalesce(sum(t.calls), 0)::bigint AS calls, coalesce(sum(t.timed), 0)::bigint AS timed
-    FROM ledger.kernel_totals k, unnest(k.totals) t
+    FROM ledger.kernel_totals k LEFT JOIN unnest(k.totals) t ON true
     WHERE k.process_key = s.process_key AND k.session = s.session
+    HAVING count(k.job_totals) = 0
 ) totals ON true;
 
 CALL rules.describe('probe_sessions',
@@ -16,8 +17,8 @@ CALL rules.describe('probe_sessions',
     times_all: Whether it was told to time and keep every launch.
     finished: Whether the process reported its own exit or exec. If an ended process did not, and it was not \
         recovered either, up to its last 10 seconds are missing.
-    calls: Launches counted.
-    timed: Launches timed.
+    calls: Launches counted; NULL once its job's totals are folded.
+    timed: Launches timed; likewise.
     lost_timings: Launches chosen for timing and never timed: too many were in flight, or they were still running at \
         exit. They are in calls.
     dropped_launches: Timed launches that may be missing from kernel_launches, as the collector was absent or slow. \

@@ -120,12 +120,17 @@ func (s *stack) pace(messages []message, speed time.Duration) (waits []time.Dura
 func BenchmarkDisk(b *testing.B) {
 	const nodes, day, vacuumEvery = 4, 24 * time.Hour, 10 * time.Minute
 	const size = `SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relkind = 'r' AND relnamespace::regnamespace::text IN ('ledger', 'cache')`
-	for _, probed := range []bool{false, true} {
-		b.Run(fmt.Sprint("probed=", probed), func(b *testing.B) {
-			s, l := up(b), newLoad(b, nodes, probed, time.Now().Add(-day))
+	for _, c := range []struct {
+		name           string
+		probed, folded bool
+	}{{"probed=false", false, false}, {"probed=true", true, false}, {"folded", true, true}} {
+		b.Run(c.name, func(b *testing.B) {
+			s, l := up(b), newLoad(b, nodes, c.probed, time.Now().Add(-day))
 			empty := s.number(size)
 			for range day / vacuumEvery {
 				s.land(l.next(vacuumEvery))
+				for c.folded && s.number("rules.fold_a_job(-1)::integer") == 1 { // each job as soon as it has ended
+				}
 				_, err := s.db.Exec(b.Context(), "VACUUM")
 				s.must(err)
 			}

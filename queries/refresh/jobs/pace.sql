@@ -1,24 +1,13 @@
 -- Compares each GPU with the job's others of its kind, over those of its 16 costliest kernels that they share.
--- Reads:  recounted_job, process, kernel_timing, cache.job_kernels, cache.process, cache.gpu, cache.job,
---         ledger.graph, ledger.kernel, ledger.process, ledger.kernel_totals
+-- Reads:  recounted_job, process, kernel_timing, cache.process, cache.gpu, cache.job,
+--         ledger.process, ledger.kernel_totals
 -- Writes: kernel_timing, cache.pace
 INSERT INTO kernel_timing (job_key, kernel_key, host_key, topology_key, node_id, rank, calls, timed, mean_ns)
 WITH comparable AS (
     SELECT job_key FROM process JOIN recounted_job USING (job_key)
     GROUP BY job_key HAVING sum(process_count) > 1 OR max(cardinality(used)) > 1
 ), chosen AS MATERIALIZED ( -- once for each job, and not for each of its processes
-    SELECT job_key, ARRAY(
-        SELECT kernel_key FROM cache.job_kernels, unnest(sums) s
-        WHERE job_key = comparable.job_key
-          -- A collective's time is mostly waiting, and is shortest on the slowest GPU.
-          -- A graph that holds one ends at the same moment on every GPU.
-          AND (
-            SELECT bool_or(name ~* '(nccl|rccl|msccl|cross_device_reduce)') FROM ledger.kernel
-            WHERE kernel_key = ANY (
-                s.kernel_key || (SELECT kernel_keys FROM ledger.graph WHERE graph_key = s.kernel_key))
-          ) IS NOT TRUE
-        ORDER BY total_ns DESC, kernel_key LIMIT 16) AS kernels
-    FROM comparable
+    SELECT job_key, rules.compared_kernels(job_key) AS kernels FROM comparable
 )
 SELECT job_key, kernel_key, host_key, topology_key, node_id, min(rank),
     sum(calls::float8), sum(timed::float8), sum(total_ns::float8) / sum(calls::float8)
