@@ -66,7 +66,7 @@ func TestApptainerKeepsTheProbe(t *testing.T) {
 	t.Run("when the collector restarts", func(t *testing.T) {
 		first := newListener(t, false).start()
 		_, resume := first.pausedCommand(apptainer("exec", image, job, "twice")...)
-		first.awaitCalls(steady, 100)
+		first.awaitSteadyCalls()
 		first.stop()
 		second := (&listener{t: t, config: first.config, agents: twoGPUs}).start()
 		equal(t, "exit status", resume(), 0)

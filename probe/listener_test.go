@@ -194,11 +194,12 @@ func (l *listener) pausedCommand(argv ...string) (job *os.Process, resume func()
 // hangLimit ends a test that hangs. It is no measure of speed.
 const hangLimit = 90 * time.Second
 
-func (l *listener) awaitCalls(key string, calls int64) {
+// awaitSteadyCalls waits until the 100 launches of job.c's steady have been reported.
+func (l *listener) awaitSteadyCalls() {
 	deadline := time.Now().Add(hangLimit)
-	for l.totals()[key].Calls != calls {
+	for l.totals()[steady].Calls != 100 {
 		if time.Now().After(deadline) {
-			l.t.Fatalf("%s never reached %d calls: %v", key, calls, l.calls())
+			l.t.Fatalf("the launches were never reported: %v", l.calls())
 		}
 		time.Sleep(10 * time.Millisecond)
 	}

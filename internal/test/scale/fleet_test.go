@@ -129,7 +129,8 @@ func BenchmarkDisk(b *testing.B) {
 			empty := s.number(size)
 			for range day / vacuumEvery {
 				s.land(l.next(vacuumEvery))
-				for c.folded && s.number("rules.fold_a_job(-1)::integer") == 1 { // each job as soon as it has ended
+				for more := c.folded; more; {
+					more = s.number("rules.fold_a_job(-1)::integer") == 1 // each job as soon as it has ended
 				}
 				_, err := s.db.Exec(b.Context(), "VACUUM")
 				s.must(err)
