@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/locks.h"
+#include "base/macros.h"
 #include "base/settings.h"
 #include "reporter/connection.h"
 #include "reporter/report.h"
@@ -101,6 +102,21 @@ static int64_t pause_ns(bool backlog, bool timing) {
   return timing ? 10 * MILLISECOND : 100 * MILLISECOND;
 }
 
+// note_introduction gives up on a silent collector too, or the reporter would look for its answer for ever.
+static void note_introduction(void) {
+  static THREAD_LOCAL int64_t deadline;
+  if (introduced) {
+    return;
+  }
+  if (!deadline) {
+    deadline = steady_ns() + COLLECTOR_WAIT;
+  }
+  if (!connection.awaits_answer || steady_ns() >= deadline) {
+    introduced = 1;
+    wake(&introduced);
+  }
+}
+
 // is_last_thread opens no file, since the job may count on which descriptors are free.
 static bool is_last_thread(void) {
   // The link has no target once the main thread has ended. That thread is still listed, as are . and ..
@@ -142,10 +158,7 @@ static void *run(void *unused) {
     }
 
     bool backlog = connection_exchange();
-    if (!introduced && !connection.awaits_answer) {
-      introduced = 1;
-      wake(&introduced);
-    }
+    note_introduction();
     wait_while_equal(&flushes_asked, asked, pause_ns(backlog, timing));
   }
 }
