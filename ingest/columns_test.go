@@ -65,6 +65,9 @@ func TestTagsAndColumnsMatch(t *testing.T) {
 				continue
 			}
 			for _, c := range columnsOf(s, table) {
+				if c.name == "job_totals" { // folding fills it
+					continue
+				}
 				stored[c.name] = !c.hasDefault
 				isWeighed := c.hasDefault && (table == "ledger.run" || table == "ledger.watch") // by a trigger
 				if !slices.Contains(filled, c.name) && !isWeighed {

@@ -10,6 +10,7 @@ ALTER TYPE ledger.kernel_total ADD ATTRIBUTE correction_ns bigint, ADD ATTRIBUTE
 -- In ledger.kernel and in the totals, a graph is a kernel with this key.
 CREATE TABLE ledger.graph (
     graph_key   bigint PRIMARY KEY,
+    sizes       bigint NOT NULL,
     kernel_keys bigint[] NOT NULL,
     times       integer[] NOT NULL
 );
