@@ -175,10 +175,12 @@ func AwaitStored(ctx context.Context, conn *nats.Conn, lane schema.Lane, poll ti
 	state, err := Backlog(ctx, conn, lane)
 	last := state.LastSeq
 	for err == nil && state.Msgs > 0 && state.FirstSeq <= last {
-		if !outage.Sleep(ctx, poll) {
-			return fmt.Errorf("%d %s messages still wait for an ingester", state.Msgs, lane)
-		}
+		waiting := state.Msgs
+		outage.Sleep(ctx, poll)
 		state, err = Backlog(ctx, conn, lane)
+		if ctx.Err() != nil {
+			return fmt.Errorf("%d %s messages still wait for an ingester", waiting, lane)
+		}
 	}
 	return err
 }

@@ -59,20 +59,17 @@ func Wait(ctx context.Context, conn *nats.Conn, db *pgx.Conn) error {
 	if err := db.QueryRow(ctx, "SELECT now()").Scan(&landedAt); err != nil {
 		return err
 	}
-	for {
-		var oldest *time.Time
-		if err := db.QueryRow(ctx, oldestSQL).Scan(&oldest); err != nil {
-			return err
-		}
-		if oldest == nil || oldest.After(landedAt) {
-			return nil
-		}
-
-		if !outage.Sleep(ctx, poll) {
-			return fmt.Errorf("the views are still %s behind: see the ingester's log",
-				time.Since(*oldest).Round(time.Second))
+	var oldest *time.Time
+	err := db.QueryRow(ctx, oldestSQL).Scan(&oldest)
+	for err == nil && oldest != nil && !oldest.After(landedAt) {
+		lag := time.Since(*oldest).Round(time.Second)
+		outage.Sleep(ctx, poll)
+		err = db.QueryRow(ctx, oldestSQL).Scan(&oldest)
+		if ctx.Err() != nil {
+			return fmt.Errorf("the views are still %s behind: see the ingester's log", lag)
 		}
 	}
+	return err
 }
 
 // Print writes the state of the queues, and of the hosts that most need a look.

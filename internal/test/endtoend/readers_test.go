@@ -89,7 +89,7 @@ func TestEveryReaderWorksOnAStandby(t *testing.T) {
 	// What has not been replayed is not yet there, and waiting for it says so.
 	standby.Exec("SELECT pg_wal_replay_pause()")
 	standby.Eventually("SELECT now() - pg_last_xact_replay_timestamp() > '1 second'", "t")
-	s.reading(standby).fails("behind", "gpuledger", "status", "--wait", "--timeout", "2s")
+	s.reading(standby).fails("behind", "gpuledger", "status", "--wait", "--timeout", "10s")
 }
 
 // collectOne stores a running job of a simulated host of another cluster.
