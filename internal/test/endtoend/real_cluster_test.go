@@ -91,7 +91,8 @@ func (s *kubeSite) importImages() {
 		"/bin/busybox":        "bin/busybox",
 		job:                   "bin/job",
 	}
-	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(s.run("ldd", job), -1) {
+	libraries := s.run("ldd", job) + s.run("ldd", probetest.Library(s))
+	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(libraries, -1) {
 		files[library] = library
 	}
 	for from, to := range files {
