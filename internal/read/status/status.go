@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/nats-io/nats.go"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
 	"github.com/gpuledger/gpuledger/internal/text/terminal"
 
@@ -110,9 +110,7 @@ func printWatchers(ctx context.Context, out io.Writer, db *pgx.Conn) error {
 
 // A reader may not look at the schema's version, but a view that is not there tells as much.
 func explain(err error) error {
-	const undefinedTable, undefinedColumn = "42P01", "42703"
-	var failure *pgconn.PgError
-	if errors.As(err, &failure) && (failure.Code == undefinedTable || failure.Code == undefinedColumn) {
+	if pgerror.HasCode(err, pgerror.UndefinedTable, pgerror.UndefinedColumn) {
 		return fmt.Errorf("%w: the schema is missing or older than this gpuledger: run `gpuledger migrate`", err)
 	}
 	return err
