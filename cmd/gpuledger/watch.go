@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"path/filepath"
 	"runtime/debug"
 	"time"
 
@@ -74,7 +73,9 @@ func (s *shared) watching(cmd *cobra.Command, every time.Duration, open newSourc
 
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		config.Cluster, config.SpoolDir, config.Version = s.Cluster, filepath.Join(s.DataDir(), "spool"), command.Version()
+		config.Cluster = s.Cluster
+		config.SpoolDir = s.SpoolDir()
+		config.Version = command.Version()
 		debug.SetGCPercent(50) // the whole queue stays in memory, and each poll makes a second copy
 		source, err := open(cmd.Context(), config.Dir(), *timeout)
 		if err != nil {

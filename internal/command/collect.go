@@ -84,7 +84,7 @@ func CollectorFlags(flags *pflag.FlagSet, config *collector.Config) {
 // CollectorConfig completes what CollectorFlags has set.
 func (c *Common) CollectorConfig(config collector.Config) collector.Config {
 	config.Cluster = c.Cluster
-	config.SpoolDir = filepath.Join(c.DataDir(), "spool")
+	config.SpoolDir = c.SpoolDir()
 	config.Version = Version()
 	return config.Defaults()
 }

@@ -39,3 +39,6 @@ func StateDir(name string) string {
 
 // DataDir is --data, or its default.
 func (c *Common) DataDir() string { return cmp.Or(c.Data, StateDir("gpuledger")) }
+
+// SpoolDir is where the messages of a collector or a watcher wait for the broker.
+func (c *Common) SpoolDir() string { return filepath.Join(c.DataDir(), "spool") }
