@@ -21,7 +21,7 @@
 # all: Postgres's URL (default: the stack in the data directory)
 #database-url:
 
-# ingest, up: after how many days the kernel totals of a job's processes are folded into the job's, for good; 0 for never
+# ingest, up: after how many days each process's kernel totals are folded into its job's, for good; 0 for never
 #fold-days: 0
 
 # collect, up: Slurm's gres.conf file (default: its usual places)

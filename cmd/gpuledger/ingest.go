@@ -56,5 +56,5 @@ func ingestFlags(flags *pflag.FlagSet, config *ingest.Config) {
 	flags.IntVar(&config.LaunchDays, "launch-days", defaults.LaunchDays, "how long single kernel launches are kept")
 	flags.IntVar(&config.SampleDays, "sample-days", defaults.SampleDays, "how long the 10-second samples are kept")
 	flags.IntVar(&config.FoldDays, "fold-days", 0,
-		"after how many days the kernel totals of a job's processes are folded into the job's, for good; 0 for never")
+		"after how many days each process's kernel totals are folded into its job's, for good; 0 for never")
 }
