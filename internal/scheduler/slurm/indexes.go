@@ -51,10 +51,11 @@ func (s *Source) addIndexes(ctx context.Context, q *queue) error {
 
 // details is a job in scontrol's output, with its lines such as "Nodes=n[1-2] CPU_IDs=0-7 Mem=0 GRES=gpu:2(IDX:0-1)".
 type details struct {
-	id       string
-	restarts int
-	hasNodes bool
-	lines    []string // only of the jobs that are wanted
+	id        string
+	restarts  int
+	isRunning bool
+	hasNodes  bool
+	lines     []string // only of the jobs that are wanted
 }
 
 var (
@@ -85,6 +86,8 @@ func readDetails(out io.Reader, wanted map[string]int) (records []details, err e
 			if match := restartsLine.FindSubmatch(line); match != nil {
 				record.restarts = leadingNumber(string(match[1]))
 			}
+		} else if state, isState := bytes.CutPrefix(line, []byte("   JobState=")); isState {
+			record.isRunning = bytes.HasPrefix(state, []byte("RUNNING "))
 		}
 		return nil
 	})
@@ -125,6 +128,10 @@ func (d details) addTo(job schema.Accounting) *schema.Accounting {
 			all.Add(each)
 			named++
 		}
+	}
+
+	if all.Count == 0 && !d.isRunning {
+		return &job // Slurm stops naming a job's GPUs as soon as it ends
 	}
 
 	isUnnamed := func(host string) bool {

@@ -196,6 +196,17 @@ func TestIndexesThatMayBeWrongAreLeftOut(t *testing.T) {
 	}
 }
 
+func TestOnlyARunningJobIsKnownToHoldNoGPU(t *testing.T) {
+	for state, want := range map[string]string{
+		"RUNNING": "0 {[n1 n2] [ ]}", "COMPLETING": "- {[n1 n2] []}", "COMPLETED": "- {[n1 n2] []}",
+	} {
+		s := newStandIns(t)
+		s.lists(running.with("tres-per-node", "N/A"))
+		s.reply("job", reply{Text: strings.Replace(jobText("7", "n[1-2] "), "RUNNING", state, 1)})
+		expect(t, s.poll(s.source()).Jobs, "GPUCount Placement", want)
+	}
+}
+
 func TestARealSitesDetails(t *testing.T) {
 	for file, want := range map[string]string{
 		"all_gpus": "8 [0-7]", "no_gpus": "0 []", "multi_node": "64 [0-7 0-7 0-7 0-7 0-7",

@@ -135,7 +135,7 @@ func nodeText(name, gres, state string, further ...string) string {
 }
 
 func jobText(id string, nodeLines ...string) string {
-	text := "JobId=" + id + " JobName=train\n   Requeue=1 Restarts=0 BatchFlag=1\n"
+	text := "JobId=" + id + " JobName=train\n   JobState=RUNNING Reason=None\n   Requeue=1 Restarts=0 BatchFlag=1\n"
 	for _, line := range nodeLines {
 		nodes, gres, _ := strings.Cut(line, " ")
 		text += "     Nodes=" + nodes + " CPU_IDs=0-7 Mem=0 GRES=" + gres + "\n"

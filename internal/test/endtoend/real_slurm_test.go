@@ -124,8 +124,15 @@ func TestRealSlurmWithoutAccounting(t *testing.T) {
 		return
 	}
 	s := startSlurm(t, false)
-	s.watch()
+	watcher := s.watch()
 	s.followJobs()
+
+	// Nothing tells how many GPUs a job had if it ended between two polls, and that is not none.
+	watcher.end(syscall.SIGTERM)
+	s.submit("unwatched", "true", "--gres=gpu:1 --nodelist=node2")
+	s.eventuallyRuns("sh", "-c", "scontrol show job 10 | grep JobState=COMPLETED")
+	s.watch()
+	s.runsOf("10", "0,ended,COMPLETED,0:0,")
 	s.checkEnds()
 
 	s.controller.end(syscall.SIGTERM)
@@ -150,9 +157,13 @@ func (s *slurmSite) followJobs() {
 	s.run("scontrol", "update", "JobId=2", "EndTime=now+2")
 
 	// Nothing of it ever runs on its second node.
-	s.submit("wide", "sleep 4", "--nodes=2 --gres=gpu:1 --account=vision")
-	s.submit("broken", "sleep 1; exit 3", "--gpus=2 --nodelist=node1")
+	untilSeen := "until test -e " + s.path("seen") + "; do sleep 0.2; done"
+	s.submit("wide", untilSeen, "--nodes=2 --gres=gpu:1 --account=vision")
+	s.submit("broken", untilSeen+"; exit 3", "--gpus=2 --nodelist=node1")
 	s.submit("large", "true", "--nodes=2 --gres=gpu:mi210:4 --time=10")
+	s.eventuallyAnswers("SELECT count(*) FROM job_hosts "+
+		"WHERE job_id IN ('3', '4') AND is_seen AND grant_source = 'scheduler'", "2")
+	s.write("seen", "")
 	s.runsOf("3", "0,ended,COMPLETED,0:0,2")
 	s.expect("SELECT host, granted, grant_source, is_seen FROM job_hosts WHERE job_id = '3' ORDER BY host",
 		rows("node1,{3},scheduler,true", "node2,,,false"))
@@ -199,7 +210,7 @@ func (s *slurmSite) checkEnds() {
 		rows("node1,node1,4,drained,fan [2] is loud", "node2,,4,up,"))
 	s.eventuallyAnswers("SELECT state, count(*) FROM gpu_occupancy GROUP BY state", "drained,8")
 	s.expect("SELECT state FROM host_offer_history WHERE node = 'node1' ORDER BY during", rows("up", "drained"))
-	s.expect("SELECT count(*) FROM job_disagreements", "0")
+	s.expect("SELECT job_id, topic, host, scheduler_says, nodes_say FROM job_disagreements", "")
 
 	s.wait()
 	s.says("gpuledger report 4", "JOB_FAILED", "exit status 3", "asked for 2 GPUs")
