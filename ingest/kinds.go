@@ -84,7 +84,7 @@ var kinds = byName(
 		table{
 			name:  "ledger.accounting",
 			key:   []string{"job_id", "cluster", "scheduler", "attempt", "submitted_at"},
-			order: []string{"progress", "is_watched", "read_at"},
+			merge: "rules.merge_accounting",
 		},
 		marks),
 	kindOf(fromWatcher[schema.Offer],

@@ -31,6 +31,8 @@ type table struct {
 	// With no order the first stays, and with no key every row is added.
 	key   []string
 	order []string
+	// merge stands in for order. It names an SQL function that makes one row of the two.
+	merge string
 	// statement names a file of sql/ that stores a row in some other way. It gets the table's columns in order.
 	statement string
 }
@@ -68,6 +70,10 @@ func (t table) insert(columns []string) string {
 
 	if t.key == nil {
 		return insert
+	}
+	if t.merge != "" {
+		return fmt.Sprintf("%s ON CONFLICT (%s) DO UPDATE SET (%[3]s) = (SELECT %[3]s FROM %s(old, excluded))",
+			insert, columnList("", t.key), columnList("", columns), t.merge)
 	}
 	if t.order == nil {
 		return insert + " ON CONFLICT DO NOTHING"

@@ -6,6 +6,30 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT polled_at < now() - interval '10 minutes'
 $$;
 
+-- Makes one record of two of the same run. The one that has come further wins, and then a watcher's, and the later.
+-- Slurm names a job's GPUs only while it runs, so a watcher that has started again since may not know them.
+CREATE OR REPLACE FUNCTION rules.merge_accounting(stored ledger.accounting, new ledger.accounting)
+RETURNS ledger.accounting
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    kept ledger.accounting := stored;
+    other ledger.accounting := new;
+BEGIN
+    IF (new.progress, new.is_watched, new.read_at) > (stored.progress, stored.is_watched, stored.read_at) THEN
+        kept := new;
+        other := stored;
+    END IF;
+
+    IF (kept.placement).gpu_indexes IS NULL AND (other.placement).gpu_indexes IS NOT NULL
+        AND (kept.placement).hosts = (other.placement).hosts
+    THEN
+        kept.placement := other.placement;
+        kept.gpu_count := other.gpu_count;
+        kept.gpu_type := other.gpu_type;
+    END IF;
+    RETURN kept;
+END $$;
+
 -- A scheduler may know a host by its short name and its collector by the full one, or the reverse.
 -- The first condition is that of two indexes.
 CREATE OR REPLACE FUNCTION rules.is_same_host(this text, that text) RETURNS boolean

@@ -140,6 +140,19 @@ func TestARecordThatCountsNoGPUsChangesNothing(t *testing.T) {
 	p.Expect("SELECT topic FROM job_disagreements")
 }
 
+func TestAWatcherThatStartsAgainForgetsNoGrant(t *testing.T) {
+	inBothOrders(t, func(p paper, take func(...func())) {
+		ended, resized := booked("1", p.at(2), p.at(4), 2, "a"), booked("2", p.at(2), p.at(4), 1, "b")
+		ended.GPUCount = nil
+		take(func() {
+			p.book(booked("1", p.at(2), time.Time{}, 2, "a=0-1"), booked("2", p.at(2), time.Time{}, 2, "a=2", "b=2"))
+		}, func() { p.book(ended, resized) })
+
+		p.Expect("SELECT job_id, state, gpu_count, gpu_indexes FROM jobs JOIN job_requests USING (job_id) ORDER BY 1",
+			"1|ended|2|{0-1}", "2|ended|1|NULL")
+	})
+}
+
 func TestWhatCouldStart(t *testing.T) {
 	p := newPaper(t)
 	var hosts []*simulate.Host
