@@ -177,6 +177,6 @@ func prepareConnection(ctx context.Context, conn *pgx.Conn) error {
 	}
 	types, err := conn.LoadTypes(ctx, names)
 	conn.TypeMap().RegisterTypes(types)
-	speedUpArrays(conn.TypeMap())
+	speedUpArrays(conn.TypeMap(), types)
 	return err
 }

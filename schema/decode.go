@@ -65,13 +65,22 @@ func Decode[T Record](message []byte) (batch Batch, records []T, err error) {
 		return batch, nil, err
 	}
 	require(rows.NumRows() <= maxRows, "too many records")
-	d := decoder{budget: maxExpansion*len(message) + 64<<10}
+	d := decoder{budget: maxExpansion*len(message) + 64<<10, sent: map[*array.Struct][]sentColumn{}}
 	d.slice(reflect.ValueOf(&records).Elem(), array.RecordToStructArray(rows), 0, int(rows.NumRows()))
 	return batch, records, nil
 }
 
 // A decoder copies Arrow arrays into records. Its budget is the bytes that it may still allocate.
-type decoder struct{ budget int }
+type decoder struct {
+	budget int
+	sent   map[*array.Struct][]sentColumn // so that names are matched once for all of an array's structs
+}
+
+// A sentColumn is a field of a struct, and the array that holds its values.
+type sentColumn struct {
+	index  []int
+	values arrow.Array
+}
 
 func (d *decoder) spend(bytes int) {
 	d.budget -= bytes
@@ -82,13 +91,15 @@ func (d *decoder) spend(bytes int) {
 func (d *decoder) slice(v reflect.Value, source arrow.Array, from, to int) {
 	require(0 <= from && from <= to && to <= source.Len(), "a list reaches outside its values")
 	d.spend((to - from) * int(v.Type().Elem().Size()))
-	v.Set(reflect.MakeSlice(v.Type(), to-from, to-from))
-	switch values := v.Interface().(type) {
-	case []int64:
-		copy(values, source.(*array.Int64).Int64Values()[from:to])
-	case []int16:
-		copy(values, source.(*array.Int16).Int16Values()[from:to])
+	switch values := v.Addr().Interface().(type) {
+	case *[]int64:
+		*values = append([]int64{}, source.(*array.Int64).Int64Values()[from:to]...)
+	case *[]int16:
+		*values = append([]int16{}, source.(*array.Int16).Int16Values()[from:to]...)
+	case *[]float32:
+		*values = append([]float32{}, source.(*array.Float32).Float32Values()[from:to]...)
 	default:
+		v.Set(reflect.MakeSlice(v.Type(), to-from, to-from))
 		for i := from; i < to; i++ {
 			d.value(v.Index(i-from), source, i)
 		}
@@ -146,13 +157,25 @@ func (d *decoder) fields(v reflect.Value, source arrow.Array, i int) {
 		v.Set(reflect.ValueOf(time.UnixMicro(int64(stamps.Value(i))).UTC()))
 		return
 	}
-	fields := source.(*array.Struct)
-	layout := fields.DataType().(*arrow.StructType)
-	for _, c := range columnsOf(v.Type()) {
-		if at, sent := layout.FieldIdx(c.name); sent {
-			d.value(v.FieldByIndex(c.index), fields.Field(at), i)
+	for _, c := range d.columns(v.Type(), source.(*array.Struct)) {
+		d.value(v.FieldByIndex(c.index), c.values, i)
+	}
+}
+
+func (d *decoder) columns(t reflect.Type, structs *array.Struct) []sentColumn {
+	columns, isMatched := d.sent[structs]
+	if isMatched {
+		return columns
+	}
+
+	layout := structs.DataType().(*arrow.StructType)
+	for _, c := range columnsOf(t) {
+		if at, isSent := layout.FieldIdx(c.name); isSent {
+			columns = append(columns, sentColumn{c.index, structs.Field(at)})
 		}
 	}
+	d.sent[structs] = columns
+	return columns
 }
 
 func (d *decoder) text(source arrow.Array, i int) string {
