@@ -1,9 +1,13 @@
 package queries_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/demo/local"
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
 	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 	"github.com/gpuledger/gpuledger/schema"
@@ -28,6 +32,32 @@ func TestABlindCollectorIsAFindingAndStrandsNoMemory(t *testing.T) {
 	seeing.SetLoad(0, 0, 0)
 	s.Collect(blind.Host, seeing.Host)
 	s.Expect("SELECT host, code FROM host_findings")
+}
+
+func TestSamplesOlderThanAnyReadingOfTheirTopologyAreSearched(t *testing.T) {
+	s := stacktest.New(t)
+	c := newCardStory(s, "host", simulate.MI210)
+	c.unowned(100, 400, 0, 40)
+	c.Replay(c.run)
+	c.Outbox = slices.DeleteFunc(c.Outbox, func(m simulate.Message) bool {
+		return !strings.HasSuffix(m.Subject, "samples")
+	})
+	s.Must(c.Publish(t.Context(), s.NATS))
+	s.Wait()
+
+	topology, agents, err := collector.Describe(collector.Config{Root: c.Root, Host: c.Name})
+	s.Must(err)
+	simulate.Report(c.Host, schema.Facts, c.run.To, agents...)
+	simulate.Report(c.Host, schema.Facts, c.run.To, topology)
+	s.Must(c.Publish(t.Context(), s.NATS))
+	s.Wait()
+
+	var gib int
+	const stranded = "SELECT first_bytes >> 30 FROM cache.stranded"
+	s.Must(s.Connect(local.Superuser).QueryRow(t.Context(), stranded).Scan(&gib))
+	if gib != 40 {
+		t.Errorf("%d GiB were stranded, want 40", gib)
+	}
 }
 
 func TestDeferredErrorsAreUnknownUnlessTheDriverCountsThem(t *testing.T) {

@@ -31,11 +31,11 @@ const (
 func Stages() []Stage {
 	return []Stage{
 		stage(factsStage, "mark", steps(factsStage, `
-			imports watchers gpus early_processes hosts early_jobs
+			imports watchers gpus early_records hosts early_jobs
 			processes visibility group_keys store_processes cu_masks
 			windows sightings generations traces claims members jobs grants
 			bookings booked_hosts booked_grants shares
-			stranded stall_cursors drift queue_jobs queue_hosts`)),
+			sampled_hosts stranded stall_cursors drift queue_jobs queue_hosts`)),
 		stage(jobsStage, "taken_job", slices.Concat(
 			steps(jobsStage, "layout booked_hours recount kernels pace programs workers"),
 			steps(jobsStage, "handover dirt last_memory stalls page_faults faults throttling"),

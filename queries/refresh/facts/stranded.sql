@@ -1,29 +1,6 @@
--- Keeps the stretches in which a card held memory that no process owned. Only the new windows of samples are
--- read, and after one that comes late, those that overtook it.
--- Reads:  mark, whole_topology, sampled_host, memory_reading, cache.stranded, cache.topology_span, ledger.samples
--- Writes: sampled_host, memory_reading, disturbed_host, cache.stranded, cache.stranded_cursor
-WITH news AS (
-    SELECT host_key, lower(during) AS since, upper(during) AS until FROM mark WHERE kind = 'samples'
-    UNION ALL
-    -- Samples that came before their topology could not be judged.
-    SELECT host_key, valid_from, valid_from
-    FROM cache.topology_span
-    WHERE host_key = ANY (ARRAY(SELECT host_key FROM mark WHERE kind IN ('topology', 'agent')))
-      AND topology_key IN (SELECT topology_key FROM whole_topology WHERE is_new) AND valid_from IS NOT NULL
-), wanted AS (
-    SELECT host_key, min(since) AS since, max(until) AS until FROM news GROUP BY host_key
-), moved AS (
-    INSERT INTO cache.stranded_cursor AS old (host_key, read_until) SELECT host_key, until FROM wanted
-    ON CONFLICT (host_key) DO UPDATE SET read_until = greatest(old.read_until, excluded.read_until)
-    RETURNING host_key, read_until
-)
-INSERT INTO sampled_host (host_key, since, until)
-SELECT host_key, since, read_until
-FROM wanted JOIN moved USING (host_key)
--- Most hosts have no such memory, and need no closer look.
-WHERE (SELECT true FROM cache.stranded WHERE host_key = wanted.host_key AND cleared_at >= since LIMIT 1)
-   OR (SELECT true FROM rules.card_memory(wanted.host_key, since, read_until)
-       WHERE rules.is_stranded(vram_bytes, owned_bytes) LIMIT 1);
+-- Keeps the stretches in which a card held memory that no process owned.
+-- Reads:  sampled_host, memory_reading, ledger.samples
+-- Writes: memory_reading, disturbed_host, cache.stranded
 
 -- A stretch begins on a card with no process, or when a process goes and its memory stays. Memory that appears
 -- beside a process may be its own, since KFD does not count what is allocated through a render node.
