@@ -78,11 +78,17 @@
 # collect: the socket for probes (default /run/gpuledger/probe.sock)
 #probe-socket:
 
+# ingest, up: after how many days a job's processes are dropped, leaving its verdict, hours and energy; 0 for never
+#process-days: 0
+
 # ingest, up: how long a reader may keep one transaction open; negative for no limit
 #reader-timeout: 2h0m0s
 
 # ingest, up: how long a dead ingester keeps its messages from the others
 #redeliver-after: 30s
+
+# ingest, up: how many batches of jobs and hosts are derived at once; each takes a core of Postgres
+#refresh-workers: 2
 
 # ingest: copies of each stream; 3 on a NATS cluster
 #replicas: 1

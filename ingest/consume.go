@@ -20,9 +20,6 @@ const (
 	readAheadBytes = bus.MaxStoredBytes + 1<<20
 )
 
-// behindAfter is the wait in the stream past which storing comes before findings and rollups.
-const behindAfter = 3 * time.Second
-
 // consume lands one lane's messages, and acknowledges each after its commit.
 func (in *ingester) consume(ctx context.Context, conn *nats.Conn, lane schema.Lane) {
 	queue := bus.Queue{Replicas: in.Replicas, MaxBytes: in.StreamBytes, RedeliverAfter: in.RedeliverAfter}
@@ -127,9 +124,7 @@ func (in *ingester) settle(messages []jetstream.Msg, landErr error) {
 
 	if landErr == nil && len(messages) > 0 {
 		oldest, _ := unwrap(messages[0])
-		lag := time.Since(oldest.receivedAt)
-		in.metrics.lag.Observe(lag.Seconds())
-		in.refresh.Landed(lag > behindAfter)
+		in.metrics.lag.Observe(time.Since(oldest.receivedAt).Seconds())
 	}
 }
 

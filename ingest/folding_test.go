@@ -46,10 +46,11 @@ func kernel(i int64) schema.Kernel { return schema.Kernel{Name: fmt.Sprint("kern
 func probedJob(s *stacktest.Stack, id string, ago time.Duration) (sendAgain func()) {
 	h := simulate.NewHost(s.TempDir(), "host"+id, simulate.MI210, time.Now().Add(-ago))
 	random := rand.New(rand.NewPCG(1, 2))
+	started := int64(h.Uptime(h.Epoch.Add(-10*time.Minute)) / (10 * time.Millisecond))
 	var records []schema.KernelTotals
 	for rank := range 4 {
 		p := schema.Process{
-			ProcessID: schema.ProcessID{PID: int32(100 + rank), StartTicks: 100},
+			ProcessID: schema.ProcessID{PID: int32(100 + rank), StartTicks: started},
 			Job:       schema.Job{Scheduler: "slurm", JobID: id},
 			Env:       map[string]string{"RANK": fmt.Sprint(rank)},
 			OpenedKFD: true, Used: h.GPUs[rank : rank+1], EndedNS: new(int64(h.Uptime(h.Epoch))),

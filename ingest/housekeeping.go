@@ -5,10 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
-	"github.com/gpuledger/gpuledger/migrations"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -30,6 +27,9 @@ func (in *ingester) keepHouse(ctx context.Context) {
 	tasks.Go(func() { in.repeat(ctx, "make and drop partitions", 10*time.Minute, in.keepDays) })
 	if in.FoldDays > 0 {
 		tasks.Go(func() { in.repeat(ctx, "fold old jobs' kernel totals", 5*time.Second, in.fold) })
+	}
+	if in.ProcessDays > 0 {
+		tasks.Go(func() { in.repeat(ctx, "drop old jobs' processes", 5*time.Second, in.dropProcesses) })
 	}
 	if in.ReaderTimeout > 0 {
 		readers := &readerWatch{in: in}
@@ -58,22 +58,4 @@ func (in *ingester) keepDays(ctx context.Context) error {
 
 	_, err := in.pool.Exec(ctx, sql("forget_runs"), max(ledgerDays, in.LaunchDays, in.SampleDays))
 	return err
-}
-
-// fold works through the jobs that are old enough, each in a transaction of its own.
-// It rests as long as it works, so that years of history do not crowd out what is new.
-func (in *ingester) fold(ctx context.Context) error {
-	for {
-		began := time.Now()
-		var found bool
-		err := pgx.BeginFunc(ctx, in.pool, func(tx pgx.Tx) error {
-			if err := migrations.Check(ctx, tx.Conn()); err != nil {
-				return err
-			}
-			return tx.QueryRow(ctx, "SELECT rules.fold_a_job($1)", in.FoldDays).Scan(&found)
-		})
-		if err != nil || !found || !outage.Sleep(ctx, time.Since(began)) {
-			return err
-		}
-	}
 }

@@ -36,7 +36,12 @@ type Config struct {
 	Metrics        prometheus.Registerer // nil for none
 	ReaderTimeout  time.Duration         // how long a reader may keep a transaction; 2 h. Negative is no limit
 	FoldDays       int                   // how long each process's kernel totals are kept whole; 0 is for good
+	ProcessDays    int                   // how long an ended job's processes are kept; 0 is for good
+	RefreshWorkers int                   // how many batches of jobs and hosts are derived at once; 2
 }
+
+// maxRefreshWorkers is far past the number that adds any speed.
+const maxRefreshWorkers = 64
 
 // Defaults returns c with every zero value replaced.
 func (c Config) Defaults() Config {
@@ -46,6 +51,7 @@ func (c Config) Defaults() Config {
 	c.LaunchDays = cmp.Or(c.LaunchDays, 7)
 	c.SampleDays = cmp.Or(c.SampleDays, 30)
 	c.ReaderTimeout = cmp.Or(c.ReaderTimeout, 2*time.Hour)
+	c.RefreshWorkers = cmp.Or(c.RefreshWorkers, 2)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c
 }
@@ -54,7 +60,7 @@ type ingester struct {
 	Config
 	pool       *pgxpool.Pool
 	statements map[string]statement // by table
-	refresh    *refresh.Worker
+	refresh    *refresh.Refresher
 	metrics    metrics
 	demangler  demangler.Demangler
 	gaps       gaps
@@ -89,6 +95,7 @@ func (in *ingester) run(ctx context.Context, conn *nats.Conn) (err error) {
 
 	in.refresh, err = refresh.Open(ctx, refresh.Config{
 		Database: in.pool.Config(),
+		Workers:  in.RefreshWorkers,
 		Logger:   in.Logger,
 		Seconds:  in.metrics.refresh,
 		Failures: in.metrics.failures.WithLabelValues("refresh"),
@@ -124,6 +131,12 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 	}
 	if config.FoldDays < 0 {
 		return nil, fmt.Errorf("--fold-days is %d: give a number of days, or 0 to fold nothing", config.FoldDays)
+	}
+	if config.ProcessDays < 0 {
+		return nil, fmt.Errorf("--process-days is %d: give a number of days, or 0 to drop nothing", config.ProcessDays)
+	}
+	if config.RefreshWorkers < 0 || config.RefreshWorkers > maxRefreshWorkers {
+		return nil, fmt.Errorf("--refresh-workers is %d: give 1 to %d", config.RefreshWorkers, maxRefreshWorkers)
 	}
 	settings, err := pgxpool.ParseConfig(config.DatabaseURL)
 	if err != nil {

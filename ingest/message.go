@@ -30,6 +30,12 @@ type message struct {
 	followsGap bool // it is a fact, and an earlier one of its run has not landed
 }
 
+// isLate reports whether the message has waited in the stream, or in its sender's spool.
+func (m *message) isLate() bool {
+	wasSpooled := !m.batch.Wall.IsZero() && m.receivedAt.Sub(m.batch.Wall) > clockSlack
+	return wasSpooled || time.Since(m.receivedAt) > 3*time.Second
+}
+
 // decode gives up on a message that takes too long. The work cannot be stopped, but it holds nothing up.
 func (in *ingester) decode(ctx context.Context, raw rawMessage) (*message, error) {
 	type result struct {

@@ -23,7 +23,9 @@ const groupRows = 1 << 14
 // land stores each message or quarantines it. After an error it is safe to call again.
 func (in *ingester) land(ctx context.Context, delivered []rawMessage) error {
 	var group []*message
-	rows := 0
+	rows, late := 0, 0
+	defer func() { in.refresh.Landed(2*late > len(delivered)) }()
+
 	for _, raw := range delivered {
 		m, fault := in.decode(ctx, raw)
 		if ctx.Err() != nil {
@@ -36,6 +38,9 @@ func (in *ingester) land(ctx context.Context, delivered []rawMessage) error {
 			continue
 		}
 
+		if m.isLate() {
+			late++
+		}
 		group = append(group, m)
 		rows += len(m.rows)
 		if rows >= groupRows {

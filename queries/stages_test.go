@@ -97,6 +97,11 @@ func TestEachStepSaysWhatItReadsAndWrites(t *testing.T) {
 			if got := listedName.FindAllString(said[1], -1); !slices.Equal(asSet(got), asSet(reads)) {
 				t.Errorf("%s says that it reads %v, and reads %v", script.Name, asSet(got), asSet(reads))
 			}
+			for _, needed := range script.Needs() {
+				if !slices.Contains(reads, needed) || !slices.Contains(tables, needed) {
+					t.Errorf("%s needs %q, which is no working table that it reads", script.Name, needed)
+				}
+			}
 			if got := listedName.FindAllString(said[2], -1); !slices.Equal(asSet(got), asSet(writes)) {
 				t.Errorf("%s says that it writes %v, and writes %v", script.Name, asSet(got), asSet(writes))
 			}

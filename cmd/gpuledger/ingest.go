@@ -53,8 +53,12 @@ func ingestFlags(flags *pflag.FlagSet, config *ingest.Config) {
 		"how long a dead ingester keeps its messages from the others")
 	flags.DurationVar(&config.ReaderTimeout, "reader-timeout", defaults.ReaderTimeout,
 		"how long a reader may keep one transaction open; negative for no limit")
+	flags.IntVar(&config.RefreshWorkers, "refresh-workers", defaults.RefreshWorkers,
+		"how many batches of jobs and hosts are derived at once; each takes a core of Postgres")
 	flags.IntVar(&config.LaunchDays, "launch-days", defaults.LaunchDays, "how long single kernel launches are kept")
 	flags.IntVar(&config.SampleDays, "sample-days", defaults.SampleDays, "how long the 10-second samples are kept")
 	flags.IntVar(&config.FoldDays, "fold-days", 0,
 		"after how many days each process's kernel totals are folded into its job's, for good; 0 for never")
+	flags.IntVar(&config.ProcessDays, "process-days", 0,
+		"after how many days a job's processes are dropped, leaving its verdict, hours and energy; 0 for never")
 }

@@ -1,12 +1,11 @@
 // Package refresh keeps the derived tables up to date, by running the stages that package queries declares.
-// Any number of workers may run against one database. One at a time has the turn.
+// Any number of ingesters may do so in one database, each with several workers.
 package refresh
 
 import (
 	"cmp"
 	"context"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -17,111 +16,117 @@ import (
 	"github.com/gpuledger/gpuledger/queries"
 )
 
-// Config holds a worker's settings.
+// Config holds a refresher's settings.
 type Config struct {
-	Database *pgxpool.Config // the worker opens a connection for each stage
+	Database *pgxpool.Config // each stage opens connections of its own
+	Workers  int             // the most turns of a shared stage that run at once
 	Logger   *slog.Logger
 	Seconds  *prometheus.CounterVec // spent in each script
 	Failures prometheus.Counter     // rounds that failed
 	Skipped  prometheus.Counter     // items that a rule failed on
 }
 
-// A Worker takes turns at each stage.
-type Worker struct {
+// A Refresher goes round the stages.
+type Refresher struct {
 	config  Config
 	stages  []*stage
 	wake    chan struct{}
-	lateAt  atomic.Int64   // when a message last landed late, in Unix nanoseconds
+	backlog backlog
 	skipLog rate.Sometimes // refresh_failures tells of each item, so the log does only now and then
 }
 
-// Open returns a worker, which connects when it first runs.
-func Open(ctx context.Context, config Config) (*Worker, error) {
-	w := &Worker{config: config, wake: make(chan struct{}, 1), skipLog: rate.Sometimes{Interval: time.Minute}}
+// Open returns a refresher, which connects when it first runs.
+func Open(ctx context.Context, config Config) (*Refresher, error) {
+	r := &Refresher{config: config, wake: make(chan struct{}, 1), skipLog: rate.Sometimes{Interval: time.Minute}}
 	for _, declared := range queries.Stages() {
-		s, err := openStage(ctx, declared, config.Database)
+		s, err := openStage(ctx, declared, config)
 		if err != nil {
-			w.Close()
+			r.Close()
 			return nil, err
 		}
-		w.stages = append(w.stages, s)
+		r.stages = append(r.stages, s)
 	}
-	return w, nil
+	return r, nil
 }
 
-// Close ends the worker's connections.
-func (w *Worker) Close() {
-	for _, s := range w.stages {
+// Close ends the refresher's connections.
+func (r *Refresher) Close() {
+	for _, s := range r.stages {
 		s.pool.Close()
 	}
 }
 
-// Landed tells the worker that there is new work, and whether its messages had to queue.
-func (w *Worker) Landed(isLate bool) {
+// Landed tells the refresher that there is new work, and whether most of its messages were late.
+func (r *Refresher) Landed(isLate bool) {
 	if isLate {
-		w.lateAt.Store(time.Now().UnixNano())
+		r.backlog.note(time.Now())
 	}
 
 	select {
-	case w.wake <- struct{}{}:
+	case r.wake <- struct{}{}:
 	default:
 	}
 }
 
 // Run works until ctx ends. It waits out any outage of Postgres.
-func (w *Worker) Run(ctx context.Context) {
-	log := outage.Log{Logger: w.config.Logger, Activity: "refresh the caches"}
+func (r *Refresher) Run(ctx context.Context) {
+	log := outage.Log{Logger: r.config.Logger, Activity: "refresh the caches"}
 
-	for number := 0; ; number++ {
+	for {
 		began := time.Now()
-		worked, err := w.round(ctx, number)
+		result, err := r.round(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 
 		log.Note(err)
 		if err != nil {
-			w.config.Failures.Inc()
+			r.config.Failures.Inc()
 		}
+		r.pause(ctx, result, time.Since(began))
+	}
+}
 
-		if worked {
-			// Pausing half as long as it worked leaves the database to the ingest, and lets marks of one job merge.
-			outage.Sleep(ctx, min(time.Since(began), turnTime)/2)
-			continue
-		}
+// pause leaves the database to the ingest, and lets the next batches fill. Planning a turn costs the same at any size.
+func (r *Refresher) pause(ctx context.Context, result outcome, worked time.Duration) {
+	switch {
+	case result == leftSome:
+	case r.backlog.isOn(time.Now()):
+		outage.Sleep(ctx, turnTime-worked)
+	case result == didAll:
+		outage.Sleep(ctx, min(worked, turnTime)/2)
+	default:
 		select {
-		case <-w.wake:
+		case <-r.wake:
 		case <-time.After(time.Second): // another ingester may have landed something
 		case <-ctx.Done():
 		}
 	}
 }
 
-// round gives each stage a turn. It reports whether any had work, and the first error.
-func (w *Worker) round(ctx context.Context, number int) (anyWorked bool, firstErr error) {
-	advance := func(s *stage) bool {
-		worked, err := w.advance(ctx, s)
-		anyWorked = anyWorked || worked
+// round advances each stage. It returns the outcome of the busiest, and the first error.
+func (r *Refresher) round(ctx context.Context) (busiest outcome, firstErr error) {
+	advance := func(s *stage, after time.Duration) outcome {
+		result, err := r.advance(ctx, s, after)
+		busiest = max(busiest, result)
 		firstErr = cmp.Or(firstErr, err)
-		return worked
+		return result
 	}
 
-	urgent := w.stages[0]
-	advance(urgent)
+	urgent := r.stages[0]
+	isBehind := advance(urgent, 0) == leftSome
 
-	for _, later := range w.stages[1:] {
-		// While messages queue, findings and rollups would soon be stale again, so they get every fourth round.
-		messagesQueue := time.Since(time.Unix(0, w.lateAt.Load())) < time.Second
-		if messagesQueue && number%4 != 0 {
-			break
+	for _, later := range r.stages[1:] {
+		began := time.Now()
+		var after time.Duration
+		if isBehind || r.backlog.isOn(began) {
+			after = patience
 		}
 
 		// New jobs wait for no more than one long turn of a later stage.
-		began := time.Now()
-		worked := advance(later)
-		if worked && time.Since(began) > turnTime/2 {
-			advance(urgent)
+		if advance(later, after) != didNothing && time.Since(began) > turnTime/2 {
+			isBehind = advance(urgent, 0) == leftSome
 		}
 	}
-	return anyWorked, firstErr
+	return busiest, firstErr
 }

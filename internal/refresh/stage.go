@@ -17,19 +17,27 @@ import (
 //go:embed analyze.sql
 var analyzeSQL string
 
-// A stage has a connection of its own, because a commit takes time for every working table that its connection has.
+// A stage has connections of its own, because a commit takes time for every working table that its connection has.
 type stage struct {
 	queries.Stage
-	pool  *pgxpool.Pool
-	batch int // in marks
+	pool    *pgxpool.Pool
+	workers int
+	batch   int                 // in marks
+	needs   map[string][]string // by the step's name
 }
 
-func openStage(ctx context.Context, declared queries.Stage, database *pgxpool.Config) (*stage, error) {
-	s := &stage{Stage: declared, batch: fullBatch}
+func openStage(ctx context.Context, declared queries.Stage, settings Config) (*stage, error) {
+	s := &stage{Stage: declared, workers: 1, batch: fullBatch, needs: map[string][]string{}}
+	if s.IsShared {
+		s.workers = settings.Workers
+	}
+	for _, step := range s.Steps {
+		s.needs[step.Name] = step.Needs()
+	}
 
 	// The working tables last as long as the connection. No vacuum reaches them, so it is renewed every few hours.
-	config := database.Copy()
-	config.MaxConns = 1
+	config := settings.Database.Copy()
+	config.MaxConns = int32(s.workers)
 	config.MinConns = 0
 	config.MaxConnLifetime = 6 * time.Hour
 	config.AfterConnect = s.makeTables
@@ -49,4 +57,14 @@ func (s *stage) makeTables(ctx context.Context, conn *pgx.Conn) error {
 
 	_, err := conn.Exec(ctx, analyzeSQL)
 	return err
+}
+
+func (s *stage) items() int { return max(s.batch/marksPerItem, 1) }
+
+// size is the most that a turn takes off the queue. The shared stages take jobs or hosts.
+func (s *stage) size() int {
+	if s.IsShared {
+		return s.items()
+	}
+	return s.batch
 }

@@ -1,10 +1,9 @@
 package refresh
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,62 +23,47 @@ var (
 	skipSQL string
 )
 
-// A stage takes as many marks as it can do in a turn's time, within these bounds, or a twentieth as many jobs or hosts.
-const (
-	turnTime     = time.Second
-	smallBatch   = 400
-	fullBatch    = 2000
-	marksPerItem = 20
-)
-
-var (
-	errNoTurn      = errors.New("another has the turn")
-	errNothingToDo = errors.New("nothing to do")
-)
-
-// advance runs one turn of a stage. If its SQL fails on some data or takes too long, the batch shrinks
-// until that data is alone. It is then skipped, so that it holds up nothing else.
-func (w *Worker) advance(ctx context.Context, s *stage) (worked bool, err error) {
-	began := time.Now()
-	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return w.turn(ctx, tx, s) })
-
-	switch {
-	case errors.Is(err, errNoTurn):
-		return false, nil
-	case errors.Is(err, errNothingToDo):
-		s.batch = fullBatch
-		return false, nil
-	case s.batch > 1 && pgerror.HasCode(err, pgerror.QueryCanceled):
-		s.batch = 1
-		return true, nil
-	case s.batch > 1 && pgerror.IsBadData(err):
-		s.batch /= 2
-		return true, nil
-	}
-
-	s.batch = nextBatch(s.batch, time.Since(began))
-	return err == nil, err
+// A turn is one transaction, in which a worker takes a batch off a stage's queue and derives it.
+type turn struct {
+	taken  int
+	lasted time.Duration // without the wait for it
+	err    error
 }
 
-// nextBatch sizes a batch by how long the last one took. It at most doubles, since bad data may be near.
-func nextBatch(last int, took time.Duration) int {
-	fitsTurn := int(float64(last) * turnTime.Seconds() / took.Seconds())
-	wanted := max(fitsTurn, smallBatch)
-	return min(wanted, 2*last, fullBatch)
+func (r *Refresher) takeTurn(ctx context.Context, s *stage) (t turn) {
+	t.err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if hasTurn, err := s.begin(ctx, tx); !hasTurn || err != nil {
+			return err
+		}
+		began := time.Now()
+		defer func() { t.lasted = time.Since(began) }()
+
+		taken, err := r.run(ctx, tx, s.Take)
+		if err != nil || taken == 0 {
+			return err
+		}
+		t.taken = int(taken)
+		return r.derive(ctx, tx, s, taken == 1)
+	})
+	return t
 }
 
-func (w *Worker) turn(ctx context.Context, tx pgx.Tx, s *stage) error {
-	if err := begin(ctx, tx, s.batch); err != nil {
-		return err
+// begin waits for the turn, and makes sure that no migration has changed the rules meanwhile.
+func (s *stage) begin(ctx context.Context, tx pgx.Tx) (hasTurn bool, err error) {
+	err = tx.QueryRow(ctx, "SELECT rules.wait_for_turn($1)", s.IsShared).Scan(&hasTurn)
+	if err != nil || !hasTurn {
+		return false, err
 	}
 
-	taken, err := w.run(ctx, tx, s.Take)
-	if err != nil || taken == 0 {
-		return cmp.Or(err, errNothingToDo)
+	if _, err := tx.Exec(ctx, fmt.Sprintf(settingsSQL, s.batch, s.items())); err != nil {
+		return false, err
 	}
+	return true, migrations.Check(ctx, tx.Conn())
+}
 
+// derive runs the steps. An item that fails alone is skipped, so that it holds up nothing else.
+func (r *Refresher) derive(ctx context.Context, tx pgx.Tx, s *stage, isAlone bool) error {
 	// An item is skipped in the transaction that failed on it. A second one might take another.
-	isAlone := taken == 1
 	if isAlone {
 		if _, err := tx.Exec(ctx, "SAVEPOINT taken"); err != nil {
 			return err
@@ -87,9 +71,12 @@ func (w *Worker) turn(ctx context.Context, tx pgx.Tx, s *stage) error {
 	}
 
 	for _, script := range s.Steps {
-		_, err := w.run(ctx, tx, script)
+		isNeeded, err := hasRows(ctx, tx, s.needs[script.Name])
+		if isNeeded {
+			_, err = r.run(ctx, tx, script)
+		}
 		if isAlone && (pgerror.IsBadData(err) || pgerror.HasCode(err, pgerror.QueryCanceled)) {
-			return w.skip(ctx, tx, s, script, err)
+			return r.skip(ctx, tx, s, script, err)
 		}
 		if err != nil {
 			return err
@@ -98,25 +85,20 @@ func (w *Worker) turn(ctx context.Context, tx pgx.Tx, s *stage) error {
 	return nil
 }
 
-// begin takes the turn, and makes sure that no migration has changed the rules meanwhile.
-func begin(ctx context.Context, tx pgx.Tx, marks int) error {
-	var hasTurn bool
-	err := tx.QueryRow(ctx, "SELECT rules.take_turn()").Scan(&hasTurn)
-	if err != nil || !hasTurn {
-		return cmp.Or(err, errNoTurn)
+// hasRows reports whether any of the tables has a row. It is true if none is named.
+func hasRows(ctx context.Context, tx pgx.Tx, tables []string) (found bool, err error) {
+	if len(tables) == 0 {
+		return true, nil
 	}
-
-	items := max(marks/marksPerItem, 1)
-	if _, err := tx.Exec(ctx, fmt.Sprintf(settingsSQL, marks, items)); err != nil {
-		return err
-	}
-	return migrations.Check(ctx, tx.Conn())
+	query := "SELECT EXISTS (TABLE " + strings.Join(tables, ") OR EXISTS (TABLE ") + ")"
+	err = tx.QueryRow(ctx, query).Scan(&found)
+	return found, err
 }
 
-func (w *Worker) run(ctx context.Context, tx pgx.Tx, script queries.Script) (rows int64, err error) {
+func (r *Refresher) run(ctx context.Context, tx pgx.Tx, script queries.Script) (rows int64, err error) {
 	began := time.Now()
 	tag, err := tx.Exec(ctx, script.SQL)
-	w.config.Seconds.WithLabelValues(script.Name).Add(time.Since(began).Seconds())
+	r.config.Seconds.WithLabelValues(script.Name).Add(time.Since(began).Seconds())
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", script.Name, err)
 	}
@@ -124,7 +106,7 @@ func (w *Worker) run(ctx context.Context, tx pgx.Tx, script queries.Script) (row
 }
 
 // skip undoes all but the taking of the item, and records the failure.
-func (w *Worker) skip(ctx context.Context, tx pgx.Tx, s *stage, script queries.Script, cause error) error {
+func (r *Refresher) skip(ctx context.Context, tx pgx.Tx, s *stage, script queries.Script, cause error) error {
 	if _, err := tx.Exec(ctx, "ROLLBACK TO taken"); err != nil {
 		return err
 	}
@@ -134,9 +116,9 @@ func (w *Worker) skip(ctx context.Context, tx pgx.Tx, s *stage, script queries.S
 		return err
 	}
 
-	w.config.Skipped.Inc()
-	w.skipLog.Do(func() {
-		w.config.Logger.Error("skipped data that a rule fails on; see the view refresh_failures", "error", cause)
+	r.config.Skipped.Inc()
+	r.skipLog.Do(func() {
+		r.config.Logger.Error("skipped data that a rule fails on; see the view refresh_failures", "error", cause)
 	})
 	return nil
 }

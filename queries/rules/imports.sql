@@ -40,6 +40,10 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 AS $$
                 FROM ledger.process p JOIN cache.process c USING (process_key) JOIN ledger.host h USING (host_key)
                 WHERE (p.job_id, p.scheduler, h.cluster) = (id, a.scheduler, a.cluster)
                   AND c.started_at BETWEEN a.started_at - interval '10 seconds' AND coalesce(a.ended_at, a.read_at)
+            ), (
+                SELECT max(j.attempt) FROM cache.job j -- whose processes may be gone
+                WHERE (j.job_id, j.scheduler, j.cluster) = (id, a.scheduler, a.cluster) AND j.is_sealed
+                  AND j.started_at BETWEEN a.started_at - interval '10 seconds' AND coalesce(a.ended_at, a.read_at)
             )) AS known,
             -- A record with no submit time may only describe again a run that has one.
             progress > 0 AND NOT (submit_unknown AND (started_at IS NULL OR EXISTS (

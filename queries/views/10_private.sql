@@ -94,7 +94,7 @@ SELECT j.job_key, j.cluster, j.scheduler, j.job_id, j.attempt, j.array_id, j.job
             FROM cache.booking JOIN rules.watch USING (run_id)
             WHERE job_key = j.job_key AND cluster = j.cluster AND is_live), 'unknown')
     END AS state,
-    j.scheduler_state, j.exit_code, j.booked_gpus, j.process_count, j.rank_count
+    j.scheduler_state, j.exit_code, j.booked_gpus, j.process_count, j.rank_count, j.processes_dropped
 FROM cache.job j;
 
 -- The chain for one process and GPU. Observation overrules inference: the probe's device list

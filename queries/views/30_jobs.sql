@@ -15,7 +15,8 @@ SELECT j.job_id, j.job_key, j.cluster, j.scheduler, j.attempt, j.array_id, j.job
             SELECT FROM cache.process c JOIN ledger.process p USING (process_key)
             WHERE c.job_key = j.job_key AND p.boot_id = p.run_id)
     ) AS gpus_used,
-    j.process_count, j.rank_count, rules.job_label(j.scheduler, j.job_id, j.job_name, j.account) AS label
+    j.process_count, j.rank_count, rules.job_label(j.scheduler, j.job_id, j.job_name, j.account) AS label,
+    j.processes_dropped
 FROM rules.job j;
 
 CALL rules.describe('jobs',
@@ -35,9 +36,10 @@ CALL rules.describe('jobs',
     gpu_count: GPUs or partitions granted, by the scheduler or else by job_hosts; NULL if a host's grant is unknown.
     gpus_used: GPUs or partitions on which it was seen with a queue or memory; NULL if it was seen on no host, or \
         only in traces that name no GPU.
-    process_count: Its rows in processes.
+    process_count: Its rows in processes, unless those were dropped.
     rank_count: Its distinct ranks.
     label: What people call it: a pod's NAMESPACE/NAME, or else its job_id.
+    processes_dropped: Whether --process-days has dropped its processes, and the views that are built on them.
 $$);
 
 CREATE OR REPLACE VIEW job_hosts AS

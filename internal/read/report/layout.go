@@ -45,6 +45,9 @@ func (r *Report) layOutJob(p *page) {
 	p.line(r.Job.timeline())
 	if r.Job.StartedAt != nil || r.Job.Processes > 0 || r.Job.GPUCount != nil {
 		p.line(r.Job.size())
+		if r.Job.ProcessesDropped {
+			p.line("its processes are past --process-days, so its chain, code and kernels are no longer known")
+		}
 	}
 	for _, u := range r.Usage {
 		if u.BusyPercent != nil || u.PeakGiB != nil {

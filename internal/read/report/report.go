@@ -49,6 +49,8 @@ type Job struct {
 	Processes      int        `json:"process_count"`
 	Ranks          int        `json:"rank_count"`
 	Label          string     `json:"label"`
+
+	ProcessesDropped bool `json:"processes_dropped"`
 }
 
 // A Finding is a row of the view job_findings.

@@ -58,7 +58,7 @@ func newPostgres(dir string, passwords map[string]string) (*local.Postgres, erro
 		return nil, err
 	}
 	server := &local.Postgres{
-		Dir: dir, Port: port, Passwords: passwords, Settings: []string{"fsync=off", "max_connections=200"},
+		Dir: dir, Port: port, Passwords: passwords, Settings: []string{"fsync=off", "max_connections=300"},
 	}
 	if err := server.Start(context.Background()); err != nil {
 		return nil, err

@@ -1,4 +1,5 @@
 -- Lets the scheduler's record decide each grant that it can, and spreads its count of GPUs over the job's hosts.
+-- Needs:  booked_job
 -- Reads:  booked_job, booked_host, rebuilt_job, grant_evidence, new_share, cache.gpu
 -- Writes: new_share, cache.disagreement
 WITH listed AS (

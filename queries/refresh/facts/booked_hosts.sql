@@ -1,5 +1,6 @@
 -- Finds the hosts behind the scheduler's names for each job's nodes, and gives the job a share of those on which no
 -- collector saw it. A record that counts no GPUs may be from a site that does not track them, and changes nothing.
+-- Needs:  booked_job
 -- Reads:  booked_job, rebuilt_job, booked_host, new_share, ledger.host, cache.host, cache.topology_span
 -- Writes: booked_host, new_share, ledger.host, cache.disagreement
 INSERT INTO booked_host (job_key, host_key, cluster, node, gpu_indexes, is_known)

@@ -1,4 +1,5 @@
 -- Takes each rebuilt job's request, wait and place from the scheduler's records of it.
+-- Needs:  sighting, reopened_job
 -- Reads:  reopened_job, sighting, rebuilt_job, job_member, ledger.accounting
 -- Writes: cache.booking, cache.disagreement, booked_job
 

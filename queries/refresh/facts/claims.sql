@@ -1,5 +1,6 @@
 -- Where only a variable names a process's job, it cannot move the process into another uid's job. Such processes get
 -- a job of their own, whose id is ID~UID.
+-- Needs:  sighting, reopened_job
 -- Reads:  sighting, claim, reopened_job, ledger.process
 -- Writes: claim, sighting, cache.split_job
 DELETE FROM cache.split_job

@@ -1,4 +1,5 @@
 -- Derives the CU masks of changed processes, once for all that share a visibility and the same settings.
+-- Needs:  changed_process
 -- Reads:  changed_process, rules.process_cu_settings, cache.cu_mask, cache.visibility, cache.gpu
 -- Writes: cache.cu_mask
 INSERT INTO cache.cu_mask (

@@ -1,5 +1,6 @@
 -- Queues again the jobs that a scheduler put on a host before its GPUs were known. A host's first topology also
 -- gives a model to the hours of all its earlier jobs, which may have been stored under another form of its name.
+-- Needs:  fresh_span
 -- Reads:  mark, fresh_span, ledger.host, cache.job_host, cache.job
 -- Writes: cache.mark
 INSERT INTO cache.mark (since, kind, host_key, job_id)

@@ -1,5 +1,6 @@
 -- Queues again the processes and samples that came before their topology. They get marks of their own,
 -- so that one that a rule fails on cannot hold the topology back.
+-- Needs:  whole_topology
 -- Reads:  mark, whole_topology, ledger.process, ledger.samples, ledger.topology, cache.process
 -- Writes: cache.mark
 INSERT INTO cache.mark (since, kind, host_key, process_key)

@@ -1,5 +1,6 @@
 -- Tells apart the jobs of one id. Sightings are sorted by time, and a long gap starts the next generation,
 -- so the order of arrival makes no difference.
+-- Needs:  sighting, id_window
 -- Reads:  sighting, id_window, cache.job, rules.process_group
 -- Writes: sighting, reopened_job
 WITH timed AS (

@@ -1,4 +1,5 @@
 -- Works out which GPUs each rebuilt job was given on each of its hosts. The best evidence that exists decides.
+-- Needs:  job_member
 -- Reads:  job_member, grant_evidence, rebuilt_job, cache.gpu, ledger.topology, ledger.host
 -- Writes: grant_evidence, new_share
 INSERT INTO grant_evidence (

@@ -1,5 +1,6 @@
 -- Puts each ended process in a group with those that differ from it only in pid, times and step number. One member
 -- stands for the group in jobs and findings, so these cost no more after thousands of like processes than after one.
+-- Needs:  changed_process
 -- Reads:  changed_process, ledger.process, ledger.mapped, ledger.kernel_totals, ledger.engine_use
 -- Writes: changed_process, changed_group
 UPDATE changed_process c

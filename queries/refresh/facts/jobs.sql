@@ -1,4 +1,5 @@
 -- Replaces the reopened jobs by those that the sightings now make.
+-- Needs:  sighting, reopened_job
 -- Reads:  reopened_job, sighting, job_member, cache.job
 -- Writes: cache.job, rebuilt_job
 WITH old AS (

@@ -1,4 +1,5 @@
 -- Gives each process its job's key, and lays out what the members of each job know of it.
+-- Needs:  sighting
 -- Reads:  sighting, changed_process, moved_process, cache.process, rules.process_group
 -- Writes: moved_process, cache.process, job_member
 

@@ -1,4 +1,5 @@
 -- Stores each job's share of each host, where it differs from what was stored.
+-- Needs:  rebuilt_job
 -- Reads:  new_share, changed_share, rebuilt_job, cache.job_host
 -- Writes: changed_share, dropped_share, cache.job_host
 INSERT INTO changed_share (job_key, host_key, grant_changed)

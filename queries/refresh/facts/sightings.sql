@@ -1,4 +1,5 @@
 -- Takes apart the stored jobs that may change, into the processes and accounting records that they were built from.
+-- Needs:  id_window, whole_id
 -- Reads:  id_window, whole_id, reopened_job, rules.process_group, cache.job, cache.split_job, cache.watch,
 --         ledger.watch
 -- Writes: reopened_job, sighting

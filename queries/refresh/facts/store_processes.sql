@@ -1,4 +1,5 @@
 -- Stores the changed processes, and has one member stand for each group.
+-- Needs:  changed_process
 -- Reads:  changed_process, changed_group, cache.visibility, cache.process, ledger.process
 -- Writes: cache.process
 

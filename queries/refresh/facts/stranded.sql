@@ -1,4 +1,5 @@
 -- Keeps the stretches in which a card held memory that no process owned.
+-- Needs:  sampled_host
 -- Reads:  sampled_host, memory_reading, ledger.samples
 -- Writes: memory_reading, disturbed_host, cache.stranded
 

@@ -129,7 +129,17 @@ CREATE TEMP TABLE IF NOT EXISTS id_window (
 ) ON COMMIT DELETE ROWS;
 CREATE INDEX IF NOT EXISTS id_window_job_id ON id_window USING hash (job_id);
 
--- The ids whose jobs are all built again. They have no row in id_window.
+-- The last sealed job of each id that has one.
+CREATE TEMP TABLE IF NOT EXISTS sealed_id (
+    cluster      text NOT NULL,
+    scheduler    text NOT NULL,
+    job_id       text NOT NULL,
+    attempt      integer NOT NULL,
+    generation   integer NOT NULL,
+    last_seen_at timestamptz NOT NULL
+) ON COMMIT DELETE ROWS;
+
+-- The ids whose jobs are all built again. They have no row in id_window, unless some are sealed.
 CREATE TEMP TABLE IF NOT EXISTS whole_id (job_id text NOT NULL) ON COMMIT DELETE ROWS;
 
 -- The stored jobs that are built again.

@@ -1,5 +1,6 @@
 -- A trace that was imported with only an id joins the one job of that id, or the one that ran at its time.
 -- It leaves that job's times alone.
+-- Needs:  sighting
 -- Reads:  sighting
 -- Writes: sighting
 WITH known AS (

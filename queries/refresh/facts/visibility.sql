@@ -1,6 +1,7 @@
 -- Derives what the changed processes could see, unless another process has the same answer already.
 -- Where access is unknown, so are the indexes, with one exception: what hides every GPU of the host hides every GPU
 -- of any part of it.
+-- Needs:  changed_process
 -- Reads:  changed_process, cache.visibility, cache.gpu, cache.stage
 -- Writes: cache.visibility
 INSERT INTO cache.visibility (

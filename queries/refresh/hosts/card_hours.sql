@@ -1,6 +1,6 @@
 -- Adds to each job's record of how its cards ran, and compares each card with its peers, window by window.
 -- Reads:  taken_host, slice, job_load_sum, hour_change, cache.card_hour, cache.job
--- Writes: cache.card_hour, cache.stale_job
+-- Writes: cache.card_hour, disturbed_job
 DELETE FROM cache.card_hour
 -- As an array, the rows are fetched directly. A join could scan all hours.
 WHERE ctid = ANY (ARRAY(
@@ -53,10 +53,9 @@ WITH own AS (
         by_heat > 0 OR 10 * lone_power > judged OR 20 * peer_clock > 21 * own_clock AS is_odd
 )
 -- A running job is judged with each window anyway, though perhaps before this step. That is soon enough if all is well.
-INSERT INTO cache.stale_job AS old (job_key, since)
+INSERT INTO disturbed_job (job_key, since)
 SELECT job_key, min(since)
 FROM (SELECT host_key, hour, holder, bool_or(is_odd) AS is_odd FROM stored GROUP BY host_key, hour, holder) news
 JOIN hour_change c USING (host_key, hour, holder) JOIN taken_host USING (host_key)
 WHERE sign > 0 AND job_key IS NOT NULL AND (is_odd OR (SELECT NOT is_open FROM cache.job WHERE job_key = c.job_key))
-GROUP BY job_key
-ON CONFLICT (job_key) DO UPDATE SET since = excluded.since WHERE excluded.since < old.since;
+GROUP BY job_key;

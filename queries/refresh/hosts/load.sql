@@ -1,4 +1,5 @@
 -- Sums how busy the cards were and what they drew, for each host and each job.
+-- Needs:  sample_window
 -- Reads:  sample_window, hold, reading, card_use, job_load_sum
 -- Writes: card_use, job_load_sum, amount
 INSERT INTO amount (host_key, hour, holder, model, measure, amount)

@@ -1,4 +1,5 @@
 -- Finds the most memory that each job's processes held together on one GPU.
+-- Needs:  sample_window
 -- Reads:  sample_window, slice, stretch, cache.gpu
 -- Writes: amount
 INSERT INTO amount (host_key, hour, holder, model, measure, amount)

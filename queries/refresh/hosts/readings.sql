@@ -1,4 +1,5 @@
 -- Takes the windows apart into one row for each card and sample.
+-- Needs:  sample_window
 -- Reads:  sample_window, slice, cache.card
 -- Writes: reading
 INSERT INTO reading (

@@ -262,3 +262,9 @@ CREATE TEMP TABLE IF NOT EXISTS total_change (
     peak_vram_bytes bigint,
     energy          bigint NOT NULL
 ) ON COMMIT DELETE ROWS;
+
+-- The jobs that are to be judged again.
+CREATE TEMP TABLE IF NOT EXISTS disturbed_job (
+    job_key uuid NOT NULL,
+    since   timestamptz NOT NULL
+) ON COMMIT DELETE ROWS;

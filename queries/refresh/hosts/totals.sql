@@ -1,4 +1,5 @@
 -- Adds the change to the totals, so that no total is ever summed again.
+-- Each worker locks their tables and rows in the same order.
 -- Reads:  hour_change, total_change, ledger.host, cache.hour
 -- Writes: total_change, cache.capacity_hour, cache.usage_day, cache.job_usage
 INSERT INTO total_change (
@@ -27,6 +28,7 @@ FROM (
     SELECT *, sum(energy) OVER (PARTITION BY hour, cluster, model) - energy AS job_energy FROM total_change
 ) with_jobs
 WHERE job_key IS NULL
+ORDER BY hour, cluster, model
 ON CONFLICT (hour, cluster, model) DO UPDATE
 SET present = old.present + excluded.present,
     granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
@@ -38,11 +40,13 @@ SET present = old.present + excluded.present,
 INSERT INTO cache.usage_day AS old (
     day, group_key, cluster, account, user_name, model, granted, touched, idle, unused, no_data, unknown_grant,
     sampled, busy, energy)
-SELECT hour::date, rules.usage_key(cluster, account, user_name, model), cluster, account, user_name, model,
+SELECT hour::date AS day, rules.usage_key(cluster, account, user_name, model) AS group_key,
+    cluster, account, user_name, model,
     sum(granted), sum(touched), sum(idle), sum(unused), sum(no_data), sum(unknown_grant), sum(sampled), sum(busy),
     sum(energy)
 FROM total_change WHERE job_key IS NOT NULL
 GROUP BY hour::date, cluster, account, user_name, model
+ORDER BY day, group_key
 ON CONFLICT (day, group_key) DO UPDATE
 SET granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
     idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,
@@ -56,6 +60,7 @@ SELECT job_key, model, sum(granted), sum(touched), sum(idle), sum(unused), sum(n
     sum(sampled), sum(busy), rules.sum_each(histogram, 1), max(peak_vram_bytes), max(hour), sum(energy)
 FROM total_change WHERE job_key IS NOT NULL
 GROUP BY job_key, model
+ORDER BY job_key, model
 ON CONFLICT (job_key, model) DO UPDATE
 SET granted = old.granted + excluded.granted, touched = old.touched + excluded.touched,
     idle = old.idle + excluded.idle, unused = old.unused + excluded.unused, no_data = old.no_data + excluded.no_data,

@@ -1,6 +1,6 @@
 -- Counts the hours that rest on the scheduler's word alone: those in which no collector knew which GPUs the job held.
 -- Reads:  taken_job, job, job_host, booked_change, cache.booking, cache.coverage, cache.gpu, cache.topology_span
--- Writes: booked_change, cache.booked_day, cache.usage_day, cache.job_usage
+-- Writes: booked_change, cache.booked_day
 WITH old AS (
     -- As an array, the keys are looked up one by one.
     DELETE FROM cache.booked_day WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job))
@@ -62,20 +62,3 @@ GROUP BY job_key, day, model, cluster, account, user_name;
 
 INSERT INTO cache.booked_day (job_key, day, model, cluster, account, user_name, booked)
 SELECT job_key, day, model, cluster, account, user_name, booked FROM booked_change WHERE booked > 0;
-
-INSERT INTO cache.usage_day AS old (
-    day, group_key, cluster, account, user_name, model, granted, touched, idle, unused, no_data, sampled, busy, booked)
-SELECT day, rules.usage_key(cluster, account, user_name, model), cluster, account, user_name, model,
-    0, 0, 0, 0, 0, 0, 0, sum(booked)
-FROM booked_change
-GROUP BY day, cluster, account, user_name, model HAVING sum(booked) <> 0
-ON CONFLICT (day, group_key) DO UPDATE SET booked = old.booked + excluded.booked;
-
-INSERT INTO cache.job_usage AS old (
-    job_key, model, granted, touched, idle, unused, no_data, sampled, busy, booked, last_hour)
-SELECT job_key, model, 0, 0, 0, 0, 0, 0, 0, sum(booked),
-    coalesce(date_trunc('hour', max(last_at) - interval '1 second'), '-infinity')
-FROM booked_change
-GROUP BY job_key, model HAVING sum(booked) <> 0
-ON CONFLICT (job_key, model) DO UPDATE
-SET booked = old.booked + excluded.booked, last_hour = greatest(old.last_hour, excluded.last_hour);

@@ -1,6 +1,7 @@
--- Sums the kernel totals of those jobs, and moves the days' totals by the difference.
--- Reads:  recounted_job, kernel_change, rules.kernel_total
--- Writes: cache.job_kernels, kernel_change, cache.kernel_day
+-- Sums the kernel totals of those jobs, and notes the difference that this makes to their days.
+-- Needs:  recounted_job
+-- Reads:  recounted_job, rules.kernel_total
+-- Writes: cache.job_kernels, kernel_change
 WITH old AS (
     -- As an array, the keys are looked up one by one.
     DELETE FROM cache.job_kernels WHERE job_key = ANY (ARRAY(SELECT job_key FROM recounted_job))
@@ -23,10 +24,3 @@ WITH new AS (
     RETURNING cluster, day, sums
 )
 INSERT INTO kernel_change (sign, cluster, day, sums) SELECT 1, cluster, day, sums FROM new;
-
-INSERT INTO cache.kernel_day AS old (day, kernel_key, engine_id, cluster, jobs, calls, total_ns)
-SELECT day, kernel_key, engine_id, cluster, sum(sign), sum(sign * calls), sum(sign * total_ns)
-FROM kernel_change, unnest(sums)
-GROUP BY day, kernel_key, engine_id, cluster
-ON CONFLICT (day, kernel_key, engine_id, cluster) DO UPDATE
-SET jobs = old.jobs + excluded.jobs, calls = old.calls + excluded.calls, total_ns = old.total_ns + excluded.total_ns;

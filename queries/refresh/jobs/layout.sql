@@ -1,8 +1,12 @@
 -- Lays out the taken jobs for the files in findings/, and drops their old findings.
 -- The keys are passed as arrays, so that they reach each table inside the views.
--- Reads:  taken_job, chain, rules.job, rules.chain, rules.process_group, cache.job_host, ledger.host,
+-- Reads:  taken_job, chain, rules.job, rules.chain, rules.process_group, cache.job, cache.job_host, ledger.host,
 --         ledger.process, job, process
--- Writes: cache.job_finding, job, job_host, chain, process
+-- Writes: taken_job, cache.job_finding, job, job_host, chain, process
+
+-- A sealed job keeps the findings that it has.
+DELETE FROM taken_job WHERE (SELECT is_sealed FROM cache.job WHERE job_key = taken_job.job_key);
+
 DELETE FROM cache.job_finding WHERE job_key = ANY (ARRAY(SELECT job_key FROM taken_job));
 
 INSERT INTO job (

@@ -1,4 +1,5 @@
 -- Compares each GPU with the job's others of its kind, over those of its 16 costliest kernels that they share.
+-- Needs:  recounted_job
 -- Reads:  recounted_job, process, kernel_timing, cache.process, cache.gpu, cache.job,
 --         ledger.process, ledger.kernel_totals
 -- Writes: kernel_timing, cache.pace
