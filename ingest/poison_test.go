@@ -64,3 +64,17 @@ func TestAMessageThatTakesTooLongIsQuarantined(t *testing.T) {
 	s.Wait()
 	s.Expect("SELECT (SELECT count(*) FROM jobs), count(*) FROM quarantine", "3|1")
 }
+
+func TestIngestersThatAllHaveOneMessageDoNotTakeEachOtherForDead(t *testing.T) {
+	const ingesters = 6
+	s := stacktest.Idle(t)
+	for range ingesters {
+		s.Ingest(ingest.Config{RedeliverAfter: 20 * time.Millisecond})
+	}
+
+	s.Exec("BEGIN; LOCK ledger.process IN SHARE MODE")
+	s.Publish(process(s.Host("gpu1", simulate.MI210), "1"))
+	s.Exec("SELECT pg_sleep(3); COMMIT")
+	s.Wait()
+	s.Expect("SELECT (SELECT count(*) FROM jobs), count(*) FROM quarantine", "1|0")
+}

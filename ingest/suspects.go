@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 )
@@ -29,9 +30,15 @@ func (in *ingester) landSuspect(ctx context.Context, raw rawMessage, log *outage
 
 	messageKey := key(raw.subject, string(raw.payload))
 	var tries int
-	if err := retry(func() error { return in.countTries(ctx, messageKey, &tries) }); err != nil {
+	var hold pgx.Tx
+	err := retry(func() (err error) {
+		hold, tries, err = in.holdSuspect(ctx, messageKey)
+		return err
+	})
+	if err != nil {
 		return err
 	}
+	defer release(ctx, hold)
 
 	return retry(func() error {
 		if tries >= deadlyTries {
@@ -50,11 +57,29 @@ func (in *ingester) landSuspect(ctx context.Context, raw rawMessage, log *outage
 	})
 }
 
-func (in *ingester) countTries(ctx context.Context, messageKey uuid.UUID, tries *int) error {
-	ctx, cancel := context.WithTimeout(ctx, noteLimit)
+// holdSuspect waits until no other ingester has the message, so that any note of it is a dead one's, and counts those.
+// The lock is a row that is never committed. It ends with its ingester, and is out of a reader's reach.
+func (in *ingester) holdSuspect(ctx context.Context, messageKey uuid.UUID) (hold pgx.Tx, tries int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	const query = "SELECT coalesce(max(tries), 0) FROM ledger.attempt WHERE message_key = $1"
-	return in.pool.QueryRow(ctx, query, messageKey).Scan(tries)
+	if hold, err = in.pool.Begin(ctx); err != nil {
+		return nil, 0, err
+	}
+
+	const count = "SELECT coalesce(max(tries), 0) FROM ledger.attempt WHERE message_key = $1"
+	if _, err = hold.Exec(ctx, sql("note_tries"), key(messageKey, "held"), 1); err == nil {
+		err = hold.QueryRow(ctx, count, messageKey).Scan(&tries)
+	}
+	if err != nil {
+		release(ctx, hold)
+	}
+	return hold, tries, err
+}
+
+func release(ctx context.Context, hold pgx.Tx) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), noteLimit)
+	defer cancel()
+	_ = hold.Rollback(ctx) // if that fails, the connection is closed
 }
 
 func (in *ingester) noteTries(ctx context.Context, messageKey uuid.UUID, tries int) error {
