@@ -59,7 +59,9 @@ func (w *world) compare() {
 	a.same("quarantine", nil, a.rows(`SELECT reason FROM quarantine WHERE subject NOT LIKE '%`+poisoner+`%'
 		UNION ALL SELECT error FROM refresh_failures
 		UNION ALL SELECT evidence FROM host_findings WHERE code = 'DUPLICATE_HOST'`))
-	for _, a.host = range w.hosts {
+	// The living come first. Their collectors have just been stopped, and three minutes on they are rightly silent.
+	dead := slices.DeleteFunc(slices.Clone(w.hosts), func(h *host) bool { return h.diedAt.IsZero() })
+	for _, a.host = range slices.Concat(w.living(), dead) {
 		a.witness.with(func() {
 			landed, lost := a.messages()
 			a.records(landed)

@@ -52,7 +52,7 @@ func TestFaults(t *testing.T) {
 			n+2, serverFault, victim.name, hostFault, time.Since(began).Seconds())
 
 		// An upgrade derives history again, which would hide what the refresh had got wrong before it.
-		if (n+2)%rederiveEvery == 0 && n+2 < *count {
+		if (n+2)%rederiveEvery == 0 || n+2 >= *count {
 			w.rest()
 			w.rederive()
 			w.resume()
@@ -63,7 +63,6 @@ func TestFaults(t *testing.T) {
 		return
 	}
 	w.rest()
-	w.rederive()
 	w.compare()
 }
 
