@@ -31,6 +31,7 @@ var commands = []func(*shared) *cobra.Command{
 	reportCommand,
 	explainCommand,
 	askCommand,
+	planCommand,
 	sqlCommand,
 	traceCommand,
 	serveCommand,

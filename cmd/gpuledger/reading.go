@@ -54,8 +54,8 @@ func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *p
 	}
 }
 
-// allowForExport gives a reading command an hour, unless the user has set a limit.
-func allowForExport(cmd *cobra.Command) error {
+// allowAnHour gives a reading command an hour, unless the user has set a limit.
+func allowAnHour(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("timeout") {
 		return nil
 	}

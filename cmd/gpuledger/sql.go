@@ -33,7 +33,7 @@ func sqlCommand(s *shared) *cobra.Command {
 	cmd.Flags().StringVar(&format, "format", "table", "one of "+tabular.Formats())
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if strings.EqualFold(format, "parquet") {
-			return allowForExport(cmd)
+			return allowAnHour(cmd)
 		}
 		return nil
 	}

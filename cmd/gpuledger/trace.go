@@ -26,7 +26,7 @@ func traceCommand(s *shared) *cobra.Command {
 			}
 			return nil
 		},
-		PreRunE: func(cmd *cobra.Command, _ []string) error { return allowForExport(cmd) },
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return allowAnHour(cmd) },
 	}
 	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
 		job, err := report.Find(ctx, db, args[0], s.chosenCluster(cmd))

@@ -5,6 +5,7 @@
 -- The trend is a straight line through each day's p95. It needs 14 days, and a slope of twice its standard error.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 90)::date AS since, -- the first day
+    current_date::date AS until,        -- the last day
     NULL::text AS model,                -- only this model
     NULL::text AS cluster               -- only this cluster
 ), hourly AS (
@@ -13,7 +14,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
         (touched_hours + idle_hours) * whole / watched AS cards, unknown_grant_hours * whole / watched AS unknown
     FROM capacity_hourly c, asked,
         LATERAL (SELECT present_hours + no_data_hours AS whole, present_hours + unknown_grant_hours AS watched) hours
-    WHERE hour >= since AND hour <= now() - interval '1 hour'
+    WHERE hour >= since AND hour < until + 1 AND hour <= now() - interval '1 hour'
       AND watched > 0 AND 5 * watched >= 4 * whole
       AND (asked.model IS NULL OR c.model = asked.model) AND (asked.cluster IS NULL OR c.cluster = asked.cluster)
 ), daily AS (

@@ -4,12 +4,13 @@
 WITH asked AS NOT MATERIALIZED (SELECT
     'host'::text AS per,                -- any of: host, cause
     (current_date - 28)::date AS since, -- the first day
+    current_date::date AS until,        -- the last day
     20::integer AS top,                 -- how many rows
     NULL::text AS cluster               -- only this cluster
 ), ended AS (
     SELECT job_key, j.cluster, label, ended_at, f.cause, coalesce(f.follows, scheduler_state) AS why
     FROM jobs j LEFT JOIN (SELECT * FROM job_findings WHERE code = 'JOB_FAILED') f USING (job_key), asked
-    WHERE ended_at >= since AND started_at IS NOT NULL
+    WHERE ended_at >= since AND ended_at < until + 1 AND started_at IS NOT NULL
       AND scheduler_state NOT IN ('PENDING', 'CONFIGURING', 'RUNNING', 'SUSPENDED')
       AND (asked.cluster IS NULL OR j.cluster = asked.cluster)
 ), placed AS (

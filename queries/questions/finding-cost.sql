@@ -1,9 +1,11 @@
 -- How many GPU-hours did each kind of finding cost?
--- lost is the cost, and loss says which hours it counts. It is empty where no job's loss is known.
+-- lost counts them, and loss says which they are. It is empty where no job's loss is known.
 -- unknown_jobs lost more than is counted, or may have. A job with several findings counts under each.
+-- cost is that of the lost hours, for the jobs whose cards have a price in site_prices.
 -- For scale, granted is all that the jobs held, idle what they did not touch, and not_busy when the GPUs did no work.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- the first day
+    current_date::date AS until,        -- the last day
     NULL::text AS cluster               -- only this cluster
 ), kind (loss, codes) AS (VALUES
     -- Any other code slows a job by an amount that nothing measures.
@@ -15,33 +17,41 @@ WITH asked AS NOT MATERIALIZED (SELECT
     ('waiting', ARRAY['STRAGGLER']),
     ('failed_run', ARRAY['JOB_FAILED', 'HARDWARE_FAULT', 'GPU_PAGE_FAULT', 'VRAM_FULL']),
     ('none', ARRAY['NOT_CONFINED', 'MASKS_DISAGREE', 'UNHEALTHY_HOST'])
+), price AS MATERIALIZED (
+    SELECT * FROM prices
 ), job AS (
-    SELECT job_key, label AS job_id, codes, started_at >= since AS is_within
+    SELECT job_key, label AS job_id, j.cluster, codes, started_at::date AS first_day,
+        started_at >= since AND last_seen_at < until + 1
+            AND NOT EXISTS (SELECT FROM price WHERE lower(during) BETWEEN started_at AND last_seen_at) AS is_in_one_piece
     FROM (SELECT job_key, array_agg(code) AS codes FROM job_findings GROUP BY job_key) raised
     JOIN jobs j USING (job_key), asked
-    WHERE last_seen_at >= since AND (asked.cluster IS NULL OR j.cluster = asked.cluster)
+    WHERE last_seen_at >= since AND coalesce(started_at, last_seen_at) < until + 1
+      AND (asked.cluster IS NULL OR j.cluster = asked.cluster)
 ), hours AS (
     SELECT job_key, sum(granted_hours) AS granted, sum(idle_hours) AS idle, sum(unused_hours) AS unused,
         sum(busy_hours) AS busy, sum(no_data_hours) AS no_data, sum(scheduler_hours) AS unwatched,
         greatest(sum(idle_hours + touched_hours), sum(granted_hours)) AS held,
-        sum(idle_hours + sampled_hours - coalesce(busy_hours, 0)) AS not_busy
+        sum(idle_hours + sampled_hours - coalesce(busy_hours, 0)) AS not_busy,
+        sum(card_hour * greatest(granted_hours, touched_hours))
+            / nullif(sum(greatest(granted_hours, touched_hours)), 0) AS mean_price
     FROM (
-        SELECT job_key, granted_hours, touched_hours, idle_hours, unused_hours, sampled_hours, busy_hours,
-            no_data_hours, scheduler_hours
-        FROM job JOIN job_usage USING (job_key) WHERE is_within
+        SELECT job_key, job.cluster, first_day AS day, model, granted_hours, touched_hours, idle_hours, unused_hours,
+            sampled_hours, busy_hours, no_data_hours, scheduler_hours
+        FROM job JOIN job_usage USING (job_key) WHERE is_in_one_piece
         UNION ALL
-        SELECT job_key, granted_hours, touched_hours, idle_hours, unused_hours, sampled_hours, busy_hours,
-            no_data_hours, 0
-        FROM job_usage_hourly, asked
-        -- As an array, the few jobs that began earlier are looked up one by one.
-        WHERE job_key = ANY (ARRAY(SELECT job_key FROM job WHERE NOT is_within)) AND hour >= since
-    ) in_period
+        SELECT job_key, d.cluster, day, model, granted_hours, touched_hours, idle_hours, unused_hours,
+            sampled_hours, busy_hours, no_data_hours, scheduler_hours
+        FROM job_usage_daily d, asked
+        -- As an array, the few jobs that reach beyond the period or a price are looked up one by one.
+        WHERE job_key = ANY (ARRAY(SELECT job_key FROM job WHERE NOT is_in_one_piece)) AND day BETWEEN since AND until
+    ) u
+    LEFT JOIN price p ON (p.cluster, p.model) = (u.cluster, u.model) AND during @> day
     GROUP BY job_key
 ), stall AS (
-    SELECT job_key, sum(CASE WHEN day >= since THEN stalled_hours ELSE 0 END) AS stalled
+    SELECT job_key, sum(CASE WHEN day BETWEEN since AND until THEN stalled_hours ELSE 0 END) AS stalled
     FROM stalls_daily, asked GROUP BY job_key
-), cost AS (
-    SELECT code, coalesce(loss, 'unknown') AS loss, job_id, granted, idle, not_busy,
+), blamed AS (
+    SELECT code, coalesce(loss, 'unknown') AS loss, job_id, granted, idle, not_busy, mean_price,
         CASE WHEN loss = 'never_touched' AND granted > unwatched THEN unused
             WHEN loss = 'not_busy' AND busy IS NOT NULL THEN not_busy
             WHEN loss = 'stalled' THEN stalled
@@ -58,7 +68,8 @@ WITH asked AS NOT MATERIALIZED (SELECT
 SELECT code, count(*) AS jobs, round(sum(granted)::numeric, 1) AS granted, round(sum(idle)::numeric, 1) AS idle,
     round(sum(not_busy)::numeric, 1) AS not_busy,
     (array_agg(job_id ORDER BY lost DESC NULLS LAST, granted DESC NULLS LAST, job_id))[1] AS worst_job,
-    round(sum(lost)::numeric, 1) AS lost, loss, count(*) FILTER (WHERE lost IS NULL OR has_gaps) AS unknown_jobs
-FROM cost
+    round(sum(lost)::numeric, 1) AS lost, loss, count(*) FILTER (WHERE lost IS NULL OR has_gaps) AS unknown_jobs,
+    round(sum(lost * mean_price)::numeric, 2) AS cost
+FROM blamed
 GROUP BY code, loss
 ORDER BY sum(lost) > 0 IS NOT TRUE, loss = 'none', sum(lost) DESC NULLS LAST, jobs DESC, code;

@@ -4,6 +4,7 @@
 WITH asked AS NOT MATERIALIZED (SELECT
     NULL::text AS isa,                  -- such as gfx90a; without it, each in turn
     (current_date - 90)::date AS since, -- jobs that ran on this day or later
+    current_date::date AS until,        -- and started on this day or earlier
     50::integer AS top,                 -- how many rows
     NULL::text AS cluster               -- only this cluster's jobs and ISAs
 ), kept AS MATERIALIZED ( -- worked out once, and not for each job
@@ -15,7 +16,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     SELECT kept.isa, account, user_name, min(greatest(granted_hours, touched_hours)) AS hours,
         bool_and(loads_on && others) AS moves, min(path) FILTER (WHERE NOT loads_on && others) AS program
     FROM job_usage u JOIN kept USING (model) LEFT JOIN job_programs USING (job_key), asked
-    WHERE last_hour >= since AND granted_hours + touched_hours > 0
+    WHERE last_hour >= since AND started_at < until + 1 AND granted_hours + touched_hours > 0
       AND (asked.isa IS NULL OR kept.isa = asked.isa)
       AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
     GROUP BY job_key, model, kept.isa, account, user_name

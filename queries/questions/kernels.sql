@@ -3,13 +3,14 @@
 -- A kernel that was never timed has no hours.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- jobs that ran on this day or later
+    current_date::date AS until,        -- and on no day after this
     20::integer AS top,                 -- how many rows
     NULL::text AS cluster               -- only this cluster
 ), summed AS (
     SELECT kernel_key, engine_id, sum(jobs) AS jobs, sum(calls) AS calls, nullif(sum(total_ns), 0) AS total_ns,
         sum(sum(total_ns)) OVER () AS all_ns
     FROM kernel_daily k, asked
-    WHERE day >= since AND (asked.cluster IS NULL OR k.cluster = asked.cluster)
+    WHERE day BETWEEN since AND until AND (asked.cluster IS NULL OR k.cluster = asked.cluster)
     GROUP BY kernel_key, engine_id
     ORDER BY total_ns DESC NULLS LAST, kernel_key, engine_id
     LIMIT (SELECT top FROM asked)

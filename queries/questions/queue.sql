@@ -1,10 +1,11 @@
 -- How long do jobs wait for GPUs, and how much demand goes unmet, by model, size and account?
 -- The waits are in minutes, of the jobs that started in the period. They leave out holds and dependencies.
--- unmet_hours is the GPUs asked for, times the part of their wait in the period. waiting_gpus wait now.
+-- unmet_hours is the GPUs asked for, times the part of their wait in the period. waiting_gpus wait at its end.
 -- It needs a watcher, or sacct's Submit and Start. A column that is not grouped by shows *.
 WITH asked AS NOT MATERIALIZED (SELECT
     'model,size'::text AS per,          -- any of: model, size, account
     (current_date - 28)::date AS since, -- the first day
+    current_date::date AS until,        -- the last day
     NULL::text AS account,              -- only this account
     NULL::text AS model,                -- only this model
     NULL::text AS cluster               -- only this cluster
@@ -12,11 +13,12 @@ WITH asked AS NOT MATERIALIZED (SELECT
     SELECT CASE WHEN per ~ 'model' THEN w.model ELSE '*' END AS model,
         CASE WHEN per ~ 'size' THEN width_bucket(gpus, ARRAY[1, 2, 5, 9, 65]) END AS size,
         CASE WHEN per ~ 'account' THEN w.account ELSE '*' END AS account,
-        outcome, tasks, gpus::bigint * tasks AS gpus,
-        CASE WHEN outcome = 'started' THEN date_part('epoch', waited) / 60 END AS minutes,
-        date_part('epoch', waited_until - greatest(ready_at, since)) / 3600 AS hours
-    FROM job_waits w, asked
-    WHERE waited_until >= since
+        by_then AS outcome, tasks, gpus::bigint * tasks AS gpus,
+        CASE WHEN by_then = 'started' THEN date_part('epoch', waited) / 60 END AS minutes,
+        date_part('epoch', least(waited_until, until + 1) - greatest(ready_at, since)) / 3600 AS hours
+    FROM asked CROSS JOIN job_waits w
+    CROSS JOIN LATERAL (SELECT CASE WHEN waited_until < until + 1 THEN w.outcome ELSE 'waiting' END) at_end (by_then)
+    WHERE waited_until >= since AND ready_at < until + 1
       AND (asked.account IS NULL OR w.account = asked.account)
       AND (asked.model IS NULL OR w.model = asked.model)
       AND (asked.cluster IS NULL OR w.cluster = asked.cluster)

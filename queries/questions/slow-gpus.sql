@@ -4,6 +4,7 @@
 -- A swapped card starts afresh, and a slot that has left the fleet is not listed.
 WITH asked AS NOT MATERIALIZED (SELECT
     (current_date - 28)::date AS since, -- jobs that started on this day or later
+    current_date::date AS until,        -- and started on this day or earlier
     1.15::numeric AS slower,            -- how many times as long counts as slow
     3::integer AS jobs,                 -- the fewest jobs that make a case
     NULL::text AS cluster               -- only this cluster
@@ -11,7 +12,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     (
         SELECT host_key, pci_address FROM gpu_nodes JOIN (
             SELECT DISTINCT topology_key, node_id FROM gpu_pace, asked
-            WHERE started_at >= since AND ratio >= slower::float8
+            WHERE started_at >= since AND started_at < until + 1 AND ratio >= slower::float8
         ) slow USING (topology_key, node_id)
         UNION
         SELECT host_key, pci_address FROM job_cards_hourly, asked
@@ -43,7 +44,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
           AND n.pci_address = coalesce(timed.pci_address, clocked.pci_address)
         LIMIT 1
     ) g
-    WHERE started_at >= since AND (asked.cluster IS NULL OR g.cluster = asked.cluster)
+    WHERE started_at >= since AND started_at < until + 1 AND (asked.cluster IS NULL OR g.cluster = asked.cluster)
 )
 SELECT per_job.cluster, host, pci_address, model, uuid, count(*) AS jobs,
     count(*) FILTER (WHERE ratio >= slower::float8) AS slow_jobs, round(avg(ratio)::numeric, 2) AS times_as_long,

@@ -3,6 +3,10 @@ SELECT day, cluster, kernel_key, nullif(engine_id, 0) AS engine_id, jobs, calls,
 FROM cache.kernel_day
 WHERE jobs > 0;
 
+CREATE OR REPLACE VIEW job_kernel_sums AS
+SELECT job_key, day, cluster, kernel_key, nullif(engine_id, 0) AS engine_id, calls, total_ns
+FROM cache.job_kernels, unnest(sums);
+
 CREATE OR REPLACE VIEW kernels AS SELECT kernel_key, demangled AS kernel, name AS symbol FROM ledger.kernel;
 
 CREATE OR REPLACE VIEW gpu_pace AS
@@ -86,6 +90,8 @@ DECLARE
 BEGIN
     CALL rules.describe('kernel_daily',
         'Kernel totals over all jobs. Those of a running job can lack the last third.', meanings);
+    CALL rules.describe('job_kernel_sums',
+        'Each job''s part of kernel_daily. It is quicker to read than job_kernels. Filter it by job.', meanings);
     CALL rules.describe('kernels', 'The name of each kernel that was ever reported.', meanings);
     CALL rules.describe('gpu_pace',
         'How each GPU of a job kept up with the others, where enough launches were timed. Joins gpu_nodes.', meanings);

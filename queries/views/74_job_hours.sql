@@ -10,6 +10,24 @@ SELECT job_id, job_key, h.cluster, host, host_key, hour, model,
 FROM cache.hour JOIN cache.job USING (job_key) JOIN ledger.host h USING (host_key)
 CROSS JOIN LATERAL (SELECT rules.sample_scale(sampled, touched) AS scale) scaled;
 
+CREATE OR REPLACE VIEW job_usage_daily AS
+SELECT job_id, job_key, cluster, day, model, granted_hours, touched_hours, busy_hours, no_data_hours, idle_hours,
+    unused_hours, sampled_hours, scheduler_hours, energy_kwh
+FROM cache.job j CROSS JOIN LATERAL (
+    SELECT day, model, sum(granted) AS granted_hours, sum(touched) AS touched_hours, sum(busy) AS busy_hours,
+        sum(no_data) AS no_data_hours, sum(idle) AS idle_hours, sum(unused) AS unused_hours,
+        sum(sampled) AS sampled_hours, sum(booked) AS scheduler_hours, sum(energy) AS energy_kwh
+    FROM (
+        SELECT (hour AT TIME ZONE 'UTC')::date, model, granted_hours, touched_hours, busy_hours, no_data_hours,
+            idle_hours, unused_hours, sampled_hours, 0, energy_kwh
+        FROM job_usage_hourly WHERE job_key = j.job_key
+        UNION ALL
+        SELECT day, model, rules.hours(booked), 0, NULL, 0, 0, 0, 0, rules.hours(booked), NULL
+        FROM cache.booked_day WHERE job_key = j.job_key
+    ) part (day, model, granted, touched, busy, no_data, idle, unused, sampled, booked, energy)
+    GROUP BY day, model
+) daily;
+
 CREATE OR REPLACE VIEW stalls_daily AS
 SELECT day::date, j.job_id, j.job_key, j.cluster, account, user_name, model,
     sum(share * date_part('epoch', upper(part) - lower(part)) / 3600) AS stalled_hours
@@ -30,11 +48,13 @@ DECLARE
         hour: The start of the hour.
         day: The day, in UTC.
         granted_hours, touched_hours, busy_hours, no_data_hours: As in job_usage.
-        idle_hours, unused_hours, sampled_hours, unknown_grant_hours, energy_kwh: As in job_usage.
+        idle_hours, unused_hours, sampled_hours, unknown_grant_hours, scheduler_hours, energy_kwh: As in job_usage.
         stalled_hours: The card-hours of its job_stalls. They are touched hours, so none of them is an idle hour.
     $$;
 BEGIN
     CALL rules.describe('job_usage_hourly', 'job_usage, for each host and hour. Filter it by job.', meanings);
+    CALL rules.describe('job_usage_daily',
+        'job_usage, for each day. Unlike job_usage_hourly, it has the scheduler''s hours. Filter it by job.', meanings);
     CALL rules.describe('stalls_daily',
         'For how long each job held memory on GPUs that did no work, for each day and model.', meanings);
 END $do$;

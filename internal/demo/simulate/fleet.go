@@ -133,7 +133,10 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 		})
 	}
 
-	slurm := f.slurm(f.Hosts[0].Epoch)
+	slurm, err := f.slurm(ctx, f.Hosts[0].Epoch)
+	if err != nil {
+		return err
+	}
 	watch := func(ctx context.Context, once bool) error {
 		config := scheduler.Config{
 			Cluster:    Cluster,
@@ -176,7 +179,7 @@ func (f *Fleet) Run(ctx context.Context, conn *nats.Conn, version string, ready 
 	}
 
 	parts, ctx := errgroup.WithContext(ctx)
-	err := f.step()
+	err = f.step()
 	for _, h := range live {
 		parts.Go(func() error { return collect(ctx, h, false) })
 	}

@@ -129,6 +129,9 @@ func (c chapter) schedule(host string, began time.Time) (jobs []PastJob) {
 	return jobs
 }
 
+// olderIsSlowerBy is made up, so that a plan has a factor to suggest.
+const olderIsSlowerBy = 2
+
 func (w workload) job(m Model, granted []int, seed uint64) PastJob {
 	job := PastJob{
 		Name:    w.name,
@@ -143,6 +146,12 @@ func (w workload) job(m Model, granted []int, seed uint64) PastJob {
 			percentOfUsual := 85 + int(hash(seed, at.Unix())%26)
 			return int16(w.busy * percentOfUsual / 100)
 		},
+	}
+	if m.GFX != MI300X.GFX && w.gfx == 0 {
+		job.Kernels = slices.Clone(w.kernels)
+		for i := range job.Kernels {
+			job.Kernels[i].Takes *= olderIsSlowerBy
+		}
 	}
 	if w.targets != nil {
 		job.Binaries = []schema.Binary{Program("/home/"+w.user+"/bin/"+w.name, w.targets...)}

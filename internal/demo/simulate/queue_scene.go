@@ -3,6 +3,7 @@ package simulate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gpuledger/gpuledger/internal/scheduler"
@@ -45,11 +46,11 @@ type Scheduler scheduler.Listing
 // Poll implements scheduler.Source.
 func (s Scheduler) Poll(context.Context) (scheduler.Listing, error) { return scheduler.Listing(s), nil }
 
-// slurm is what the demo's controller lists. It has forgotten the jobs of the other scenes.
-func (f *Fleet) slurm(epoch time.Time) Scheduler {
+// slurm is what the demo's scheduler lists: its queue and the past, but not the jobs of the other scenes.
+func (f *Fleet) slurm(ctx context.Context, epoch time.Time) (Scheduler, error) {
 	var s Scheduler
 	for _, h := range f.Hosts {
-		node := &schema.Offer{Node: h.Name, GPUs: new(int32(len(h.GPUs))), Partitions: []string{"all"}}
+		node := &schema.Offer{Node: h.Name, GPUs: new(int32(len(h.GPUs))), Partitions: []string{"gpu"}}
 		switch h.Name {
 		case batchHost, spareHost:
 			node.Partitions = []string{"large"}
@@ -62,8 +63,13 @@ func (f *Fleet) slurm(epoch time.Time) Scheduler {
 		s.Nodes = append(s.Nodes, node)
 	}
 
-	s.Jobs = append(queuedJobs(epoch), jobsBeforeCollectors(epoch)...)
-	return s
+	s.Jobs = queuedJobs(epoch)
+	if f.SkipHistory {
+		return s, nil
+	}
+	queued, err := pastQueue(ctx, epoch)
+	s.Jobs = slices.Concat(s.Jobs, queued, f.pastRecords())
+	return s, err
 }
 
 func submit(id int, name, user, account string, gpus int32, at time.Time) *schema.Accounting {
@@ -110,23 +116,4 @@ func queuedJobs(epoch time.Time) []*schema.Accounting {
 		running, submit(4711, "pretrain-30b", "user1", "language", 16, ago(70)), behind, array, dependent,
 		end(lost, 4*time.Hour, "NODE_FAIL", "0:0"),
 	}
-}
-
-// jobsBeforeCollectors is a job a day on two hosts that had no collector yet. Some of them fail.
-func jobsBeforeCollectors(epoch time.Time) (jobs []*schema.Accounting) {
-	for days := range 10 {
-		for i, host := range []string{batchHost, spareHost} {
-			id := 4730 + 2*days + i
-			submitted := epoch.Add(-time.Duration(days+2) * day)
-			job := submit(id, "train", fmt.Sprint("user", 1+2*i), []string{"language", "vision"}[i], 8>>i, submitted)
-			start(job, time.Duration(id*37%180)*time.Minute, host)
-
-			if id%7 == 0 {
-				jobs = append(jobs, end(job, 20*time.Minute, "FAILED", "1:0"))
-			} else {
-				jobs = append(jobs, end(job, 9*time.Hour, "COMPLETED", "0:0"))
-			}
-		}
-	}
-	return jobs
 }

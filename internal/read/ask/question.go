@@ -14,7 +14,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/gpuledger/gpuledger/internal/daemon/settings"
+	"github.com/gpuledger/gpuledger/internal/read/typed"
 	"github.com/gpuledger/gpuledger/queries"
 )
 
@@ -76,29 +76,11 @@ func Find(name string) (Question, error) {
 	for _, q := range all {
 		names = append(names, q.Name)
 	}
-	name, err := choose(strings.ReplaceAll(strings.TrimSuffix(name, ".sql"), "_", "-"), names)
+	name, err := typed.Choice(strings.ReplaceAll(strings.TrimSuffix(name, ".sql"), "_", "-"), names)
 	if err != nil {
 		return Question{}, fmt.Errorf("question %w `gpuledger ask` lists them all", err)
 	}
 	return all[slices.Index(names, name)], nil
-}
-
-// choose returns the known word that was typed, in any letter case. Its error names the nearest.
-func choose(typed string, known []string) (string, error) {
-	typed = strings.TrimSpace(typed)
-	if slices.Contains(known, typed) {
-		return typed, nil
-	}
-	lower := make([]string, len(known))
-	for i, word := range known {
-		if strings.EqualFold(word, typed) {
-			return word, nil
-		}
-		lower[i] = strings.ToLower(word)
-	}
-	nearest := settings.Nearest(strings.ToLower(fmt.Sprintf("%.60s", typed)), lower)
-	suggested := known[slices.Index(lower, nearest)]
-	return "", fmt.Errorf("%.60q is unknown: did you mean %q?", typed, suggested) //nolint:staticcheck // a question
 }
 
 // List writes each question's name and what it asks.

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
+	"github.com/gpuledger/gpuledger/internal/read/typed"
 
 	_ "embed" // for the query
 )
@@ -34,6 +35,9 @@ func (q Question) Run(ctx context.Context, out io.Writer, db *pgx.Conn, format s
 	since, until := values["since"], values["until"]
 	if until != "" && since > until {
 		return fmt.Errorf("since (%s) is after until (%s)", since, until)
+	}
+	if values["month"] != "" && since+until != "" {
+		return errors.New("give either month, or since and until")
 	}
 	if until != "" && since == "" {
 		values["since"] = q.periodBefore(until)
@@ -56,11 +60,14 @@ func (q Question) bind(values map[string]string) (sql string, bound []any) {
 	return sql, bound
 }
 
-// periodBefore keeps the length of the default period when only its end is chosen.
+// periodBefore keeps the length of the default period when only its end is chosen. It is empty if there is none.
 func (q Question) periodBefore(until string) string {
 	end, _ := time.Parse(time.DateOnly, until)
 	since := q.Parameters[slices.IndexFunc(q.Parameters, func(p Parameter) bool { return p.Name == "since" })]
-	days, _ := strconv.Atoi(daysAgo.ReplaceAllString(since.Default, "$1"))
+	days, err := strconv.Atoi(daysAgo.ReplaceAllString(since.Default, "$1"))
+	if err != nil {
+		return ""
+	}
 	return end.AddDate(0, 0, -days).Format(time.DateOnly)
 }
 
@@ -76,7 +83,7 @@ func (q Question) values(ctx context.Context, db *pgx.Conn, arguments []string) 
 			return nil, fmt.Errorf("%.60q is not PARAMETER=VALUE: %s takes %s, and a value with spaces needs quotes",
 				argument, q.Name, strings.Join(names, ", "))
 		}
-		name, err := choose(name, names)
+		name, err := typed.Choice(name, names)
 		if err != nil {
 			return nil, fmt.Errorf("parameter %w %s takes %s", err, q.Name, strings.Join(names, ", "))
 		}
@@ -104,14 +111,14 @@ var (
 func (p Parameter) read(ctx context.Context, db *pgx.Conn, value string, notes io.Writer) (string, error) {
 	switch p.Type {
 	case "date":
-		moment, err := readTime(ctx, db, value)
+		moment, err := typed.Time(ctx, db, value)
 		day := moment.Format(time.DateOnly)
-		if !moment.Equal(moment.Truncate(24 * time.Hour)) {
+		if p.Name != "month" && !moment.Equal(moment.Truncate(24*time.Hour)) {
 			fmt.Fprintf(notes, "This question counts whole days in UTC, so %s takes in all of %s.\n", p.Name, day)
 		}
 		return day, err
 	case "timestamptz":
-		moment, err := readTime(ctx, db, value)
+		moment, err := typed.Time(ctx, db, value)
 		return moment.Format(time.RFC3339Nano), err
 	case "integer":
 		if n, err := strconv.ParseInt(value, 10, 32); err != nil || n < 1 {
@@ -130,22 +137,22 @@ func (p Parameter) read(ctx context.Context, db *pgx.Conn, value string, notes i
 		return chooseSeveral(value, p.Choices)
 	}
 	if p.Choices != nil {
-		return choose(value, p.Choices)
+		return typed.OneOf(value, p.Choices)
 	}
 	rows, _ := db.Query(ctx, knownSQL, p.Name) // CollectRows reports the error
 	known, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil || len(known) == 0 {
 		return value, err
 	}
-	return choose(value, known)
+	return typed.OneOf(value, known)
 }
 
-// chooseSeveral is choose for each word of a list.
-func chooseSeveral(typed string, known []string) (string, error) {
+// chooseSeveral reads each word of a list.
+func chooseSeveral(list string, known []string) (string, error) {
 	var chosen []string
 	var errs []error
-	for _, word := range listSeparator.Split(strings.Trim(typed, ",;"), 100) {
-		word, err := choose(word, known)
+	for _, word := range listSeparator.Split(strings.Trim(list, ",;"), 100) {
+		word, err := typed.OneOf(word, known)
 		chosen = append(chosen, word)
 		errs = append(errs, err)
 	}

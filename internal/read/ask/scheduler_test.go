@@ -216,3 +216,14 @@ func TestWaitsAndFailures(t *testing.T) {
 	p.Expect("SELECT state, doubt FROM jobs JOIN job_verdicts USING (job_key, job_id) WHERE job_id = '4'",
 		"pending|not_started")
 }
+
+func TestAWaitCountsUpToThePeriodsEnd(t *testing.T) {
+	p := newPaper(t)
+	late := booked("1", p.at(26), p.at(27), 2, "a")
+	late.SubmittedAt, late.EligibleAt = p.at(21), new(p.at(21))
+	p.book(late, booked("2", p.at(30), p.at(31), 2, "a"))
+
+	const columns = "started waiting unmet_hours"
+	p.answers("queue until="+p.monday.Format(time.DateOnly), columns, "0|1|6.0")
+	p.answers("queue since="+p.at(24).Format(time.DateOnly), columns, "2|0|4.0")
+}

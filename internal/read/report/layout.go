@@ -58,6 +58,9 @@ func (r *Report) layOutJob(p *page) {
 			p.line(fmt.Sprintf("%s: its GPUs drew %s kWh", u.Model, Kilowatthours(*u.KWh)))
 		}
 	}
+	if r.Cost != nil {
+		p.line("it cost " + r.Cost.String())
+	}
 }
 
 func (r *Report) layOutSurroundings(p *page) {

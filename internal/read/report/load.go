@@ -44,6 +44,7 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 		Findings []Finding `json:"findings"`
 	}
 	var requests []*Request
+	var costs []*Cost
 	parts := []part{ // the slowest first
 		{"verdict", &verdicts},
 		{"gpus", &r.GPUs},
@@ -58,6 +59,7 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 		{"errors", &r.Errors},
 		{"neighbours", &r.Neighbours},
 		{"usage", &r.Usage},
+		{"cost", &costs},
 		{"request", &requests},
 		{"disagreements", &r.Disagreements},
 	}
@@ -88,6 +90,9 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 	r.Judgement, r.Findings = verdicts[0].Judgement, verdicts[0].Findings
 	if len(requests) > 0 {
 		r.Request = requests[0]
+	}
+	if len(costs) > 0 {
+		r.Cost = costs[0]
 	}
 	return r, nil
 }

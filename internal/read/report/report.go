@@ -12,6 +12,7 @@ type Report struct {
 	Request       *Request       `json:"request"` // nil if no scheduler has a record of the job
 	Disagreements []Disagreement `json:"disagreements"`
 	Usage         []Usage        `json:"usage"`
+	Cost          *Cost          `json:"cost"` // nil if nothing of it has a price
 	Chains        []Chain        `json:"chains"`
 	GPUs          []GPU          `json:"gpus"`
 	Errors        []Errors       `json:"errors"`

@@ -13,7 +13,7 @@ func writeCSV(out io.Writer, rows pgx.Rows) error {
 	fields := rows.FieldDescriptions()
 	record := make([]string, len(fields))
 	for i, field := range fields {
-		record[i] = quoted(inert(field.Name))
+		record[i] = CSVText(field.Name)
 	}
 	for {
 		if _, err := io.WriteString(out, strings.Join(record, ",")+"\n"); err != nil {
@@ -26,11 +26,14 @@ func writeCSV(out io.Writer, rows pgx.Rows) error {
 			oid := fields[i].DataTypeOID
 			record[i] = cell(oid, value)
 			if value != nil && !isNumber(oid) && oid != pgtype.IntervalOID {
-				record[i] = quoted(inert(record[i]))
+				record[i] = CSVText(record[i])
 			}
 		}
 	}
 }
+
+// CSVText is a cell that a spreadsheet shows as this text.
+func CSVText(text string) string { return quoted(inert(text)) }
 
 // inert puts an apostrophe before text that a spreadsheet would run as a formula.
 func inert(text string) string {

@@ -80,8 +80,17 @@ func browse(t *testing.T, server *Server) {
 		t.Errorf("the job's host is %q", heading)
 	}
 
+	b.follow(chromedp.Click(chromedp.CSS("nav a[href='/plan']")))
+	b.follow(chromedp.SendKeys(chromedp.CSS("input[name=since]"), "2025-01-01"),
+		chromedp.SendKeys(chromedp.CSS("input[name=add]"), "mi210=2\r"))
+	const drawn = `document.querySelector(".answers b").textContent + document.querySelectorAll("g.p95 circle").length`
+	if got := must(b, chromedp.Evaluate[string](drawn)); got != "Changes: add 2 hosts of MI210.7" {
+		t.Errorf("the plan, and its number of points, is %q", got)
+	}
+
 	for _, path := range []string{
 		"/", "/jobs", "/jobs/2", "/jobs/3", "/jobs/4", "/jobs/5", "/hosts/mi250x", "/hosts/cpx",
+		"/plan", "/plan?since=2025-01-01&growth=200%25&target-wait=10m",
 	} {
 		b.follow(chromedp.Navigate(server.Origin() + path))
 		if light, dark := b.look(path, "light", 1328), b.look(path, "dark", 390); light == dark {

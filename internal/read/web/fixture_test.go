@@ -100,10 +100,10 @@ func smallFleet(s *stacktest.Stack) {
 		[]byte("Kind,Agent_Id,Kernel_Name,Start_Timestamp,End_Timestamp\nKERNEL_DISPATCH,1,traced_kernel,1000,3000\n"),
 		0o600))
 	importFile(s, importer.Config{Job: "5", Host: "traced"}, trace)
-	accounting := sacctHeader
+	accounting := strings.Replace(sacctHeader, "\n", "|NodeList\n", 1)
 	for _, month := range []int{3, 9} { // the same id, months apart
 		accounting += fmt.Sprintf("6|physics|FAILED|1:0|2025-%02d-01T09:59:00|"+
-			"2025-%02[1]d-01T10:00:00|2025-%02[1]d-01T11:00:00|gres/gpu=8\n", month)
+			"2025-%02[1]d-01T10:00:00|2025-%02[1]d-01T11:00:00|gres/gpu=8|mi210-twin\n", month)
 	}
 	importFile(s, importer.Config{Stdin: strings.NewReader(accounting)}, "-")
 	s.Collect(mi210, twin, mi250x, cpx)

@@ -41,6 +41,7 @@ type frame struct {
 
 	template string // where a loader chooses another
 	status   int
+	finish   func() error // work that needs no database, and so should hold no connection
 }
 
 // A problem is a page that says why there is no other.
@@ -84,7 +85,10 @@ func (s *Server) page(name string, load loader) http.Handler {
 }
 
 func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
-	typed := r.URL.Path + r.FormValue("q") + r.FormValue("model") + r.FormValue("cluster")
+	typed := r.URL.Path
+	for _, values := range r.URL.Query() {
+		typed += strings.Join(values, "")
+	}
 	if len(typed) > 1000 || !utf8.ValidString(typed) || strings.ContainsRune(typed, 0) {
 		return f, problem{http.StatusBadRequest, "That is not a name",
 			"Names and searches are text of at most 1,000 bytes."}
@@ -103,6 +107,9 @@ func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
 		f.Page, err = load(db, r, &f)
 		return cmp.Or(db.err, err)
 	})
+	if err == nil && f.finish != nil {
+		err = f.finish()
+	}
 	return f, err
 }
 

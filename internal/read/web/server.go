@@ -1,4 +1,4 @@
-// Package web serves the read-only pages: the fleet, the job list, a job and a host.
+// Package web serves the read-only pages: the fleet, the job list, a job, a host and a plan.
 // They are rendered on the server from the public views, and hold no script.
 package web
 
@@ -92,6 +92,7 @@ func (s *Server) Run(ctx context.Context) error {
 	routes.Handle("GET /jobs", s.page("jobs", loadJobs))
 	routes.Handle("GET /jobs/{job}", s.page("job", loadJob))
 	routes.Handle("GET /hosts/{host}", s.page("host", loadHost))
+	routes.Handle("GET /plan", s.planPage())
 	routes.HandleFunc("GET /assets/{file}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "private, max-age=300")
 		http.ServeFileFS(w, r, files, "assets/"+path.Base(r.PathValue("file")))

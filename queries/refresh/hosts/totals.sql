@@ -78,9 +78,10 @@ WHERE job_key = ANY (ARRAY(
     SELECT job_key FROM hour_change GROUP BY job_key, model
     HAVING max(peak_vram_bytes) FILTER (WHERE sign < 0) > coalesce(max(peak_vram_bytes) FILTER (WHERE sign > 0), -1)));
 
--- Nor can the last hour, which falls when a job turns out to have ended sooner.
+-- Nor can the last hour, which falls when a job turns out to have ended sooner. The scheduler's hours are not in
+-- cache.hour, and may go on.
 UPDATE cache.job_usage u
 SET last_hour = coalesce((SELECT max(hour) FROM cache.hour WHERE job_key = u.job_key AND model = u.model), last_hour)
-WHERE job_key = ANY (ARRAY(
+WHERE booked = 0 AND job_key = ANY (ARRAY(
     SELECT job_key FROM hour_change GROUP BY job_key, model
     HAVING max(hour) FILTER (WHERE sign < 0) > coalesce(max(hour) FILTER (WHERE sign > 0), '-infinity')));

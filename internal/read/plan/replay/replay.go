@@ -52,10 +52,10 @@ type Job struct {
 }
 
 // mostOnAHost is the larger of its shares, where they differ.
-func (j *Job) mostOnAHost() int { return int((j.GPUs + j.Hosts - 1) / j.Hosts) }
+func (j *Job) mostOnAHost() int { return int((j.GPUs-1)/j.Hosts + 1) }
 
 // share is how many GPUs it has on the nth of its hosts.
-func (j *Job) share(n int) int { return (int(j.GPUs+j.Hosts) - 1 - n) / int(j.Hosts) }
+func (j *Job) share(n int) int { return (int(j.GPUs)-1-n)/int(j.Hosts) + 1 }
 
 // A Start is what became of a job.
 type Start struct {

@@ -1,4 +1,4 @@
-package ask
+package typed
 
 import (
 	"cmp"
@@ -21,11 +21,23 @@ var (
 	yearLast     = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d+)(.*)$`)
 	ordinal      = regexp.MustCompile(`(\d)(st|nd|rd|th)\b`)
 	yearAndMonth = regexp.MustCompile(`^\d{4}-\d\d$`)
+	monthAndYear = regexp.MustCompile(`^([a-z]{3,9})[-/, ]+(\d{4})$`)
 	units        = map[byte]string{'h': "hours", 'd': "days", 'w': "weeks", 'm': "months", 'y': "years"}
 )
 
-// readTime reads a date, a time or an age.
-func readTime(ctx context.Context, db *pgx.Conn, typed string) (time.Time, error) {
+// A mistake is in what was typed, and not in the database.
+type mistake struct{ error }
+
+func mistakef(format string, args ...any) error { return mistake{fmt.Errorf(format, args...)} }
+
+// IsMistake tells whether Time could not read what was typed.
+func IsMistake(err error) bool {
+	_, isMistake := errors.AsType[mistake](err)
+	return isMistake
+}
+
+// Time reads a date, a time or an age. The connection's time zone must be UTC.
+func Time(ctx context.Context, db *pgx.Conn, typed string) (time.Time, error) {
 	sql, text, err := timeQuery(typed)
 	if err != nil {
 		return time.Time{}, err
@@ -34,7 +46,7 @@ func readTime(ctx context.Context, db *pgx.Conn, typed string) (time.Time, error
 	var moment time.Time
 	err = db.QueryRow(ctx, sql, text).Scan(&moment)
 	if isBadTime(err) || err == nil && (moment.Year() < 1970 || moment.Year() > 2200) {
-		return time.Time{}, fmt.Errorf("%.60q is not a date such as 2025-01-31, 31 Jan 2025, yesterday or 7d", typed)
+		return time.Time{}, mistakef("%.60q is not a date such as 2025-01-31, 31 Jan 2025, yesterday or 7d", typed)
 	}
 	return moment.UTC(), err
 }
@@ -57,6 +69,8 @@ func timeQuery(typed string) (sql, text string, err error) {
 		text, err = putYearFirst(typed, part)
 	} else if yearAndMonth.MatchString(text) {
 		text += "-01"
+	} else {
+		text = monthAndYear.ReplaceAllString(text, "1 $1 $2")
 	}
 	return "SELECT $1::text::timestamptz", text, err
 }
@@ -71,11 +85,11 @@ func putYearFirst(typed string, part []string) (string, error) {
 
 	switch {
 	case len(year) != 4:
-		return "", fmt.Errorf("%.60q needs a year of four digits, as in 2025-01-31", typed)
+		return "", mistakef("%.60q needs a year of four digits, as in 2025-01-31", typed)
 	case !dotted && month > 12:
 		day, month = month, day
 	case !dotted && day <= 12 && day != month:
-		return "", fmt.Errorf("%.60q may have the day or the month first: write %s or %s",
+		return "", mistakef("%.60q may have the day or the month first: write %s or %s",
 			typed, date(month, day), date(day, month))
 	}
 	return date(month, day) + timeOfDay, nil
