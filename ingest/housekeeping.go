@@ -25,6 +25,7 @@ const ledgerDays = 90
 func (in *ingester) keepHouse(ctx context.Context) {
 	var tasks sync.WaitGroup
 	tasks.Go(func() { in.repeat(ctx, "make and drop partitions", 10*time.Minute, in.keepDays) })
+	tasks.Go(func() { in.repeat(ctx, "make the next quarter's partitions", time.Hour, in.addQuarters) })
 	if in.FoldDays > 0 {
 		tasks.Go(func() { in.repeat(ctx, "fold old jobs' kernel totals", 5*time.Second, in.fold) })
 	}
@@ -58,4 +59,14 @@ func (in *ingester) keepDays(ctx context.Context) error {
 
 	_, err := in.pool.Exec(ctx, sql("forget_runs"), max(ledgerDays, in.LaunchDays, in.SampleDays))
 	return err
+}
+
+// addQuarters makes the partitions of the hourly tables, which are kept for good.
+func (in *ingester) addQuarters(ctx context.Context) error {
+	for _, table := range []string{"cache.hour", "cache.card_hour"} {
+		if _, err := in.pool.Exec(ctx, "SELECT ledger.add_quarters($1::text::regclass)", table); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -18,7 +18,7 @@ import (
 // partitions gives, for each table, the first and last day that has a partition, counted from today, and their number.
 const partitions = `SELECT inhparent::regclass, min(day - current_date), max(day - current_date), count(day)
 	FROM pg_inherits JOIN pg_class ON oid = inhrelid, LATERAL (SELECT substring(relname FROM '_(\d{8})$')::date AS day) named
-	WHERE relkind = 'r' GROUP BY 1 ORDER BY inhparent::regclass::text`
+	WHERE relkind = 'r' AND relnamespace = 'ledger'::regnamespace GROUP BY 1 ORDER BY inhparent::regclass::text`
 
 // age makes it as if all detail had arrived so many days ago.
 func age(s *stacktest.Stack, days string) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 	"github.com/gpuledger/gpuledger/migrations"
 	"github.com/gpuledger/gpuledger/queries"
 	"github.com/gpuledger/gpuledger/schema"
@@ -75,7 +74,7 @@ func (r *Refresher) derive(ctx context.Context, tx pgx.Tx, s *stage, isAlone boo
 		if isNeeded {
 			_, err = r.run(ctx, tx, script)
 		}
-		if isAlone && (pgerror.IsBadData(err) || pgerror.HasCode(err, pgerror.QueryCanceled)) {
+		if failed := (turn{err: err}); isAlone && (failed.metBadData() || failed.tookTooLong()) {
 			return r.skip(ctx, tx, s, script, err)
 		}
 		if err != nil {

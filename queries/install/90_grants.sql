@@ -1,6 +1,6 @@
 -- Gives the roles of roles.sql their rights, where a site has made them.
 REVOKE EXECUTE ON PROCEDURE rules.describe FROM PUBLIC;
-REVOKE EXECUTE ON FUNCTION ledger.keep_days, ledger.end_reader FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION ledger.keep_days, ledger.add_quarters, ledger.end_reader FROM PUBLIC;
 
 -- Views call functions in this schema with the reader's own rights.
 GRANT USAGE ON SCHEMA rules TO PUBLIC;
@@ -16,7 +16,7 @@ BEGIN
     GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA ledger, cache TO gpuledger_ingest;
     GRANT SELECT ON ALL TABLES IN SCHEMA rules TO gpuledger_ingest;
     GRANT SELECT ON gpuledger_migrations TO gpuledger_ingest;
-    GRANT EXECUTE ON FUNCTION ledger.keep_days, ledger.end_reader TO gpuledger_ingest;
+    GRANT EXECUTE ON FUNCTION ledger.keep_days, ledger.add_quarters, ledger.end_reader TO gpuledger_ingest;
     FOR name IN
         SELECT oid FROM pg_class
         WHERE relnamespace = 'public'::regnamespace AND relkind = 'v'

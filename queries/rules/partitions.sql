@@ -57,3 +57,36 @@ BEGIN
 EXCEPTION WHEN lock_not_available THEN
     RETURN; -- Another ingester is at it, or a vacuum. A week of partitions is in hand.
 END $$;
+
+-- Makes the quarterly partitions of cache.hour or cache.card_hour, up to a month ahead. Each is named by its first
+-- month. Until one is made, its rows lie in the default partition. It runs as the owner, as keep_days does.
+CREATE OR REPLACE FUNCTION ledger.add_quarters(parent regclass) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET timezone = 'UTC' SET lock_timeout = '400ms'
+AS $$
+DECLARE
+    later constant regclass := parent::text || '_later';
+    since timestamptz;
+    until timestamptz;
+    child text;
+BEGIN
+    LOOP
+        SELECT max(to_date(named[2], 'YYYYMM') + CASE WHEN named[1] IS NULL THEN interval '3 months' ELSE '0' END)
+        INTO since
+        FROM pg_inherits, regexp_match(inhrelid::regclass::text, '_(before_)?(\d{6})$') named
+        WHERE inhparent = parent;
+        until := since + interval '3 months';
+        child := parent::text || to_char(since, '_YYYYMM');
+
+        -- Readers would queue behind the lock, so it is not tried during a backup or a long query.
+        EXIT WHEN since > now() + interval '1 month' OR rules.is_held_long(later) OR NOT rules.wait_for_turn(false);
+        EXECUTE format('LOCK TABLE %s', later);
+        CONTINUE WHEN to_regclass(child) IS NOT NULL; -- another ingester had the turn first
+
+        EXECUTE format('CREATE TABLE %s (LIKE %s) WITH (fillfactor = 90)', child, parent);
+        EXECUTE format('WITH moved AS (DELETE FROM %s WHERE hour < %L RETURNING *) INSERT INTO %s TABLE moved',
+            later, until, child);
+        EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%L) TO (%L)', parent, child, since, until);
+    END LOOP;
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    RETURN; -- A later round does it.
+END $$;

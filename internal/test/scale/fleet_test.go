@@ -136,7 +136,7 @@ func BenchmarkDisk(b *testing.B) {
 				s.must(err)
 			}
 			b.ReportMetric((s.number(size)-empty)/1e3/(nodes*gpus), "KB/card-day")
-			detail := s.number(size + " AND relispartition")
+			detail := s.number(size + " AND relispartition AND relnamespace = 'ledger'::regnamespace")
 			b.ReportMetric((s.number(size)-empty-detail)/1e3/(nodes*gpus), "KB/card-day-kept")
 			b.ReportMetric(0, "ns/op")
 		})

@@ -45,7 +45,9 @@ func TestWhatEarlierReleasesStoredOpens(t *testing.T) {
 			f.Must(err)
 			f.Unmigrate()
 			f.Exec(string(dump))
+			f.Exec(hourOfTheFuture)
 			f.Must(migrations.Apply(t.Context(), f.URL(local.Owner)))
+			f.takeBackHourOfTheFuture()
 			f.Upgrade("facts", "jobs", "hosts") // even if no rule has changed since that release
 			f.Ingest(keepAll)
 			f.publishMessages() // they are in it already, and must be known
@@ -74,6 +76,17 @@ func TestWhatEarlierReleasesStoredOpens(t *testing.T) {
 			}
 			f.expectAnswers(false)
 		})
+	}
+}
+
+// A clock that was ahead could leave hours beyond any partition.
+const hourOfTheFuture = `INSERT INTO cache.hour
+	SELECT new.* FROM cache.hour old, jsonb_populate_record(old, '{"hour": "2099-01-01Z"}') new LIMIT 1`
+
+func (f fixture) takeBackHourOfTheFuture() {
+	kept, err := f.Admin.Exec(f.Context(), "DELETE FROM cache.hour WHERE hour = '2099-01-01Z'")
+	if err != nil || kept.RowsAffected() != 1 {
+		f.Errorf("the migration kept %d of 1 hour of the future: %v", kept.RowsAffected(), err)
 	}
 }
 

@@ -1,14 +1,13 @@
 -- Adds to each job's record of how its cards ran, and compares each card with its peers, window by window.
 -- Reads:  taken_host, slice, job_load_sum, hour_change, cache.card_hour, cache.job
 -- Writes: cache.card_hour, disturbed_job
+WITH recounted AS (
+    SELECT host_key, hour FROM slice WHERE count_after = '-infinity' OR isempty(known)
+)
 DELETE FROM cache.card_hour
--- As an array, the rows are fetched directly. A join could scan all hours.
-WHERE ctid = ANY (ARRAY(
-    SELECT stored_at FROM slice, LATERAL (
-        SELECT ctid AS stored_at FROM cache.card_hour WHERE (host_key, hour) = (slice.host_key, slice.hour)
-        OFFSET 0 -- so that each hour is looked up
-    ) old
-    WHERE count_after = '-infinity' OR isempty(known)));
+-- As arrays, the keys are looked up in the index. A join alone could scan all hours.
+WHERE host_key = ANY (ARRAY(SELECT host_key FROM recounted)) AND hour = ANY (ARRAY(SELECT hour FROM recounted))
+  AND hour >= (SELECT min(hour) FROM recounted) AND (host_key, hour) IN (TABLE recounted);
 
 WITH own AS (
     SELECT window_id, host_key, hour, holder, model, card, bool_and(is_whole) AS is_whole, sum(working) AS working,

@@ -54,12 +54,13 @@ LEFT JOIN LATERAL (
     WHERE host_key = new.host_key AND holder = new.holder AND during && known LIMIT 1
 ) job ON true;
 
+WITH gone AS (
+    SELECT host_key, hour, holder, model FROM hour_change GROUP BY host_key, hour, holder, model HAVING max(sign) < 0
+)
 DELETE FROM cache.hour
--- As an array, the rows are fetched directly. A join could scan all hours.
-WHERE ctid = ANY (ARRAY(
-    SELECT (SELECT ctid FROM cache.hour WHERE (host_key, hour, holder, model) = (c.host_key, c.hour, c.holder, c.model))
-    FROM hour_change c
-    GROUP BY host_key, hour, holder, model HAVING max(sign) < 0));
+-- As arrays, the keys are looked up in the index. A join alone could scan all hours.
+WHERE host_key = ANY (ARRAY(SELECT host_key FROM gone)) AND hour = ANY (ARRAY(SELECT hour FROM gone))
+  AND hour >= (SELECT min(hour) FROM gone) AND (host_key, hour, holder, model) IN (TABLE gone);
 
 INSERT INTO cache.hour AS old (
     host_key, hour, holder, model, job_key, account, user_name, present, granted, touched, idle, unused, no_data,
