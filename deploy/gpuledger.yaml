@@ -72,6 +72,9 @@
 # all: NATS's URLs, with commas between (default: the stack in the data directory)
 #nats-url:
 
+# serve: the users of that proxy who see all; the others see only their own jobs
+#operators:
+
 # run: the probe's file (default: the installed one, or else one built on first use)
 #probe-library:
 
@@ -80,6 +83,9 @@
 
 # ingest, up: after how many days a job's processes are dropped, leaving its verdict, hours and energy; 0 for never
 #process-days: 0
+
+# serve: the addresses or ranges from which that proxy connects; all others are refused
+#proxies:
 
 # ingest, up: how long a reader may keep one transaction open; negative for no limit
 #reader-timeout: 2h0m0s
@@ -104,6 +110,9 @@
 
 # ingest, up: the most that each of the three streams holds
 #stream-size: 4.0 GiB
+
+# serve: the header in which a login proxy names the user, such as X-Forwarded-User
+#user-header:
 
 # serve: a Prometheus web configuration file with TLS and logins
 #web-config:

@@ -31,6 +31,10 @@ var gauges = map[string]*prometheus.Desc{
 		"1 while the broker's streams have a leader and a quorum, and take messages."),
 	"hosts": gauge("hosts",
 		"Hosts that are reporting, silent for up to a week, unknown, or failing to read a source.", "state"),
+	"open_findings": gauge("open_findings",
+		"Errors and warnings on a host, or on the jobs that run there.", "cluster", "host", "code", "severity", "subject"),
+	"gpus": gauge("gpus",
+		"The fleet's GPUs and partitions, by their state in gpu_occupancy.", "cluster", "model", "state"),
 	"dropped_messages": gauge("dropped_messages",
 		"Messages that any collector ever lost to a full or damaged spool.", "lane"),
 	"quarantined_messages": gauge("quarantined_messages",
@@ -102,10 +106,12 @@ func (f fleetGauges) askPostgres(set setGauge) {
 	var name string
 	var labels []string
 	var value float64
-	rows, _ := db.Query(ctx, sql("gauges")) // ForEachRow has the error
-	_, err = pgx.ForEachRow(rows, []any{&name, &labels, &value}, func() error {
-		set(name, value, labels...)
-		return nil
-	})
-	_ = f.in.metrics.count("metrics", err)
+	for _, file := range []string{"gauges", "finding_gauges", "gpu_gauges"} { // the slowest last
+		rows, _ := db.Query(ctx, sql(file)) // ForEachRow has the error
+		_, err = pgx.ForEachRow(rows, []any{&name, &labels, &value}, func() error {
+			set(name, value, labels...)
+			return nil
+		})
+		_ = f.in.metrics.count("metrics", err)
+	}
 }

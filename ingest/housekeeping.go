@@ -5,7 +5,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
+	"github.com/gpuledger/gpuledger/migrations"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -26,6 +29,7 @@ func (in *ingester) keepHouse(ctx context.Context) {
 	var tasks sync.WaitGroup
 	tasks.Go(func() { in.repeat(ctx, "make and drop partitions", 10*time.Minute, in.keepDays) })
 	tasks.Go(func() { in.repeat(ctx, "make the next quarter's partitions", time.Hour, in.addQuarters) })
+	tasks.Go(func() { in.repeat(ctx, "note the hosts' findings", 5*time.Second, in.noteHostFindings) })
 	if in.FoldDays > 0 {
 		tasks.Go(func() { in.repeat(ctx, "fold old jobs' kernel totals", 5*time.Second, in.fold) })
 	}
@@ -69,4 +73,21 @@ func (in *ingester) addQuarters(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// noteHostFindings keeps finding_history. It then rests, so that in a fleet of any size it takes little of a core.
+func (in *ingester) noteHostFindings(ctx context.Context) error {
+	const restsLongerBy = 100
+	began := time.Now()
+	err := pgx.BeginFunc(ctx, in.pool, func(tx pgx.Tx) error {
+		if err := migrations.Check(ctx, tx.Conn()); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, "SELECT rules.note_host_findings()")
+		return err
+	})
+	if err == nil {
+		outage.Sleep(ctx, min(restsLongerBy*time.Since(began), time.Minute))
+	}
+	return err
 }

@@ -142,7 +142,7 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the database URL: %w", err)
 	}
-	settings.MaxConns = int32(len(bus.Lanes) + 2) // and two that housekeeping, health and metrics share
+	settings.MaxConns = int32(len(bus.Lanes) + 3) // and three that housekeeping, health and metrics share
 	settings.ConnConfig.ConnectTimeout = cmp.Or(settings.ConnConfig.ConnectTimeout, 10*time.Second)
 	settings.AfterConnect = prepareConnection
 	// Compiling a query takes longer than any of these run. An acknowledged message must survive

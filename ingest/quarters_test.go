@@ -15,10 +15,12 @@ import (
 func TestHoursMoveIntoTheirQuarters(t *testing.T) {
 	s := stacktest.New(t)
 	s.BeginQuarters(9)
-	h := s.Host("gpu1", simulate.MI300X)
 	turn := time.Now().UTC()
 	turn = time.Date(turn.Year(), turn.Month()-(turn.Month()-1)%3-3, 1, 0, 0, 0, 0, time.UTC)
-	job := simulate.PastJob{ID: "1", From: turn.Add(-time.Hour), To: turn.Add(2 * time.Hour), Granted: []int{0}, Uses: []int{0}}
+	h := simulate.NewHost(t.TempDir(), "gpu1", simulate.MI300X, turn)
+	job := simulate.PastJob{
+		ID: "1", From: turn.Add(-time.Hour), To: turn.Add(2 * time.Hour), Granted: []int{0}, Uses: []int{0},
+	}
 	h.Replay(simulate.Run{From: job.From, To: job.To, Jobs: []simulate.PastJob{job}, Closely: true, WithSensors: true})
 	s.Must(h.Publish(t.Context(), s.NATS))
 	s.Wait()

@@ -1,5 +1,6 @@
--- Run by a superuser, connected to gpuledger's database. It makes the three roles; give each
--- a password, or make your own login roles members of them. It is safe to run again.
+-- Run by a superuser, connected to gpuledger's database. It makes three roles that log in; give each
+-- a password, or make your own login roles members of them. Members of a fourth, gpuledger_user, see only their
+-- own jobs. It is safe to run again.
 DO $$
 DECLARE
     name text;
@@ -15,10 +16,21 @@ BEGIN
             END IF;
         END IF;
     END LOOP;
+    IF to_regrole('gpuledger_user') IS NULL THEN
+        CREATE ROLE gpuledger_user;
+        IF to_regnamespace('own') IS NOT NULL THEN
+            DELETE FROM ledger.rules_version;
+        END IF;
+    END IF;
+    -- This shows a reader nothing new. It lets serve give up its rights for a user's.
+    IF NOT pg_has_role('gpuledger_reader', 'gpuledger_user', 'MEMBER') THEN
+        GRANT gpuledger_user TO gpuledger_reader;
+    END IF;
+
     EXECUTE format('ALTER DATABASE %I OWNER TO gpuledger_owner', current_database());
     EXECUTE format('REVOKE ALL ON DATABASE %I FROM PUBLIC', current_database());
     EXECUTE format('GRANT CONNECT, TEMPORARY ON DATABASE %I TO gpuledger_ingest', current_database());
-    EXECUTE format('GRANT CONNECT ON DATABASE %I TO gpuledger_reader', current_database());
+    EXECUTE format('GRANT CONNECT ON DATABASE %I TO gpuledger_reader, gpuledger_user', current_database());
 
     -- A reader that idles in a transaction, or leaves its rows unread, keeps locks and a snapshot.
     -- A value that the site has chosen stays.

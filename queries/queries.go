@@ -40,7 +40,8 @@ func finding(file Script) string {
 
 // hostFindings joins the findings of hosts into one view.
 func hostFindings() Script {
-	const view = "CREATE OR REPLACE VIEW rules.host_finding (code, host_key, severity, basis, evidence, fix) AS\n"
+	const view = "CREATE OR REPLACE VIEW rules.host_finding\n" +
+		"(code, host_key, severity, basis, evidence, fix, pci_addresses)\nAS "
 	var findings []string
 	for _, file := range read("findings/hosts/*.sql") {
 		findings = append(findings, finding(file))

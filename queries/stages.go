@@ -47,7 +47,7 @@ func Stages() []Stage {
 		steps(jobsStage, "layout booked_hours recount kernels pace programs workers"),
 		steps(jobsStage, "handover dirt last_memory stalls page_faults faults throttling"),
 		jobFindings(),
-		steps(jobsStage, "twins causes judgements totals")))
+		steps(jobsStage, "twins causes seen judgements totals")))
 	jobs.IsShared = true
 
 	hosts := stage(hostsStage, "cache.stale_host", "taken_host", steps(hostsStage, `

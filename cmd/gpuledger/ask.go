@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/internal/read/ask"
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
+	"github.com/gpuledger/gpuledger/internal/read/viewer"
 )
 
 func askCommand(s *shared) *cobra.Command {
@@ -29,6 +30,9 @@ func askCommand(s *shared) *cobra.Command {
 		}
 		if *format == "table" {
 			question.Notes = cmd.ErrOrStderr()
+		}
+		if user, _ := viewer.Name(ctx, db); user != "" { // the question reports a failure
+			fmt.Fprintln(cmd.ErrOrStderr(), "Of all jobs, this counts only those that you may see.")
 		}
 		return question.Run(ctx, cmd.OutOrStdout(), db, *format, args[1:])
 	})

@@ -28,6 +28,7 @@ var commands = []func(*shared) *cobra.Command{
 	hubCommand,
 
 	// Reading them.
+	jobsCommand,
 	reportCommand,
 	explainCommand,
 	askCommand,

@@ -45,9 +45,7 @@ func planCommand(s *shared) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if cluster := cmd.Flag("cluster"); cluster.Changed {
-			r.Cluster = cluster.Value.String()
-		}
+		r.Cluster = s.chosenCluster(cmd)
 
 		study, err := readForPlan(ctx, db, r)
 		if err != nil {
@@ -64,7 +62,7 @@ func planCommand(s *shared) *cobra.Command {
 
 // readForPlan reads all from one snapshot, and lets go of it before the replays begin.
 func readForPlan(ctx context.Context, db *pgx.Conn, request plan.Request) (study *plan.Study, err error) {
-	if _, err := db.Exec(ctx, "SET timezone = 'UTC'; SET plan_cache_mode = force_custom_plan"); err != nil {
+	if _, err := db.Exec(ctx, utcSQL); err != nil {
 		return nil, err
 	}
 	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}

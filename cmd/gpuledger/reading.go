@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 	"github.com/gpuledger/gpuledger/internal/demo/local"
+	"github.com/gpuledger/gpuledger/internal/read/viewer"
 )
 
 const (
@@ -19,6 +20,9 @@ const (
 	longestTimeout = 576 * time.Hour
 	// timeoutGrace lets Postgres stop a query itself before its connection is closed.
 	timeoutGrace = time.Second
+
+	// utcSQL is for the commands that read typed dates, and have filters that cost nothing when they are empty.
+	utcSQL = "SET timezone = 'UTC'; SET plan_cache_mode = force_custom_plan"
 )
 
 // reading makes cmd run with a reader's connection, under a --timeout.
@@ -73,6 +77,9 @@ func withHint(err error) error {
 		return fmt.Errorf("%w\na standby stops a query that holds up its replay: run it again, "+
 			"or set hot_standby_feedback and max_standby_streaming_delay there", err)
 	}
+	if pgerror.HasCode(err, pgerror.InsufficientPrivilege) {
+		return fmt.Errorf("%w\nif your login is one of gpuledger_user, that is for operators only", err)
+	}
 	if fromPostgres && failure.Hint != "" {
 		return fmt.Errorf("%w\n%s", err, failure.Hint)
 	}
@@ -87,14 +94,18 @@ func (s *shared) connectReader(ctx context.Context, cmd *cobra.Command) (*pgx.Co
 	}
 
 	timeout, _ := cmd.Flags().GetDuration("timeout") // reading declares it
-	limits := fmt.Sprintf("SET client_connection_check_interval = '1s'; SET statement_timeout = %d;",
+	limits := viewer.SettleSQL + fmt.Sprintf("; SET client_connection_check_interval = '1s'; SET statement_timeout = %d;",
 		timeout.Milliseconds())
 	if timeout > 0 {
 		limits += fmt.Sprintf("SET idle_in_transaction_session_timeout = %[1]d; SET tcp_user_timeout = %[1]d",
 			(timeout + timeoutGrace).Milliseconds())
 	}
 
-	if _, err := db.Exec(ctx, limits); err != nil {
+	_, err = db.Exec(ctx, limits)
+	if user, _ := cmd.Flags().GetString("as"); user != "" && err == nil {
+		err = viewer.Become(ctx, db, user, viewer.ForConnection)
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.Close(ctx))
 	}
 	return db, nil

@@ -8,12 +8,13 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
+	"github.com/gpuledger/gpuledger/internal/command"
 	"github.com/gpuledger/gpuledger/internal/read/report"
 )
 
 func reportCommand(s *shared) *cobra.Command {
 	var format, against string
-	var all bool
+	var all, brief, exitCode bool
 	cmd := &cobra.Command{
 		Use:   "report JOB",
 		Short: "Say what went wrong with a job, and how to fix it",
@@ -24,6 +25,7 @@ func reportCommand(s *shared) *cobra.Command {
 			"Every cluster is searched unless --cluster is set. In the tables, ? is unknown and - is none.",
 		Example: "  gpuledger report 4211\n" +
 			"  gpuledger report 4213 --against 4212\n" +
+			"  gpuledger report 4211 --brief --exit-code\n" +
 			"  gpuledger report 4211 --format markdown > ticket.md",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -35,7 +37,14 @@ func reportCommand(s *shared) *cobra.Command {
 	cmd.Flags().StringVar(&format, "format", "text", "text, markdown or json")
 	cmd.Flags().StringVar(&against, "against", "", "show what differs from this `job` instead")
 	cmd.Flags().BoolVar(&all, "all", false, "cut no table and no name short")
+	cmd.Flags().BoolVar(&brief, "brief", false, "write a few lines, for the end of a job's output or its mail")
+	cmd.Flags().BoolVar(&exitCode, "exit-code", false,
+		"exit with 0 for clean, 2 for a warning, 3 for an error and 4 for no verdict; 1 is still a failure")
+	cmd.Flags().String("as", "", "show only what this `user` may see")
 	s.reading(cmd, func(ctx context.Context, db *pgx.Conn, args []string) error {
+		if against != "" && (brief || exitCode) {
+			return errors.New("--brief and --exit-code are about one job, so leave out --against")
+		}
 		var document report.Document
 		var err error
 		if against == "" {
@@ -46,9 +55,21 @@ func reportCommand(s *shared) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return report.Write(cmd.OutOrStdout(), document, format, all)
+
+		status := exitStatuses[report.OutcomeOf(document)]
+		if brief {
+			document = report.Briefly(document)
+		}
+		if err := report.Write(cmd.OutOrStdout(), document, format, all); err != nil || !exitCode || status == 0 {
+			return err
+		}
+		return status
 	})
 	return cmd
+}
+
+var exitStatuses = map[report.Outcome]command.ExitStatus{
+	report.OutcomeWarning: 2, report.OutcomeError: 3, report.OutcomeUnknown: 4,
 }
 
 // loadReport opens a second connection during the search, which takes half of the work. It can do without one.

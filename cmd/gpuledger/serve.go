@@ -17,7 +17,7 @@ func serveCommand(s *shared) *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the read-only web page",
 		Long: "Serve the read-only web page. " +
-			"It listens beyond loopback only if --web-config has both TLS and a login.",
+			"It listens beyond loopback only if --web-config has TLS, and a login or --user-header.",
 		Example: "  gpuledger serve --database-url postgres://gpuledger_reader@db/gpuledger\n" +
 			"  gpuledger serve --listen :9870 --web-config /etc/gpuledger/web.yml",
 		Args: cobra.NoArgs,
@@ -49,6 +49,12 @@ func serveCommand(s *shared) *cobra.Command {
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:9870", "the `address` to serve on")
 	cmd.Flags().StringVar(&config.WebConfig, "web-config", "",
 		"a Prometheus web configuration `file` with TLS and logins")
+	cmd.Flags().StringVar(&config.Proxy.UserHeader, "user-header", "",
+		"the `header` in which a login proxy names the user, such as X-Forwarded-User")
+	cmd.Flags().StringSliceVar(&config.Proxy.Addresses, "proxies", nil,
+		"the `addresses` or ranges from which that proxy connects; all others are refused")
+	cmd.Flags().StringSliceVar(&config.Proxy.Operators, "operators", nil,
+		"the `users` of that proxy who see all; the others see only their own jobs")
 	return cmd
 }
 

@@ -26,6 +26,11 @@ var secret = regexp.MustCompile(`(://)\S*(@)|\bSU[A-Z2-7]{56}\b`)
 // stopLimit ends a process that a signal has not. Nothing is lost by it, as nothing is by SIGKILL.
 const stopLimit = 15 * time.Second
 
+// An ExitStatus ends a program that has said all that it has to say.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
 // Main runs a program, and exits with 1 if it fails.
 func Main(root *cobra.Command) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -35,7 +40,11 @@ func Main(root *cobra.Command) {
 		fmt.Fprintln(os.Stderr, "gpuledger: gave up on a clean stop after", stopLimit)
 		os.Exit(1)
 	})
-	if err := root.ExecuteContext(ctx); err != nil {
+	err := root.ExecuteContext(ctx)
+	if status, isStatus := errors.AsType[ExitStatus](err); isStatus {
+		os.Exit(int(status))
+	}
+	if err != nil {
 		redacted := secret.ReplaceAllString(err.Error(), "${1}xxxxx$2")
 		for line := range strings.Lines(redacted) {
 			fmt.Fprintln(os.Stderr, "gpuledger:", terminal.Printable(strings.TrimSpace(line)))

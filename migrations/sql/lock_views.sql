@@ -18,7 +18,7 @@ BEGIN
             SELECT c.oid
             FROM pg_class c
             JOIN pg_namespace ledger ON ledger.nspname = 'ledger' AND ledger.nspowner = c.relowner
-            WHERE c.relkind = 'v' AND c.relnamespace IN (to_regnamespace('public'), to_regnamespace('rules'))
+            WHERE c.relkind = 'v' AND c.relnamespace::regnamespace::text IN ('own', 'public', 'rules')
         ), built_on AS MATERIALIZED ( -- read once, and not at each step of the recursion
             SELECT DISTINCT r.ev_class AS outer_view, d.refobjid AS inner_view
             FROM pg_rewrite r

@@ -15,8 +15,9 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
           WHERE pg_has_role(a.usesysid, r.oid, 'MEMBER')
             AND (r.rolreplication OR has_schema_privilege(r.oid, 'ledger', 'USAGE')))
     GROUP BY a.pid, l.virtualtransaction, a.usesysid, a.usename, a.application_name
-    -- A role outside gpuledger_reader counts once it reads the tables, as through a view of the site's own.
+    -- A role outside these two counts once it reads the tables, as through a view of the site's own.
     HAVING pg_has_role(a.usesysid, to_regrole('gpuledger_reader'), 'MEMBER')
+        OR pg_has_role(a.usesysid, to_regrole('gpuledger_user'), 'MEMBER')
         OR bool_or(locked.relnamespace IN ('ledger'::regnamespace, 'cache'::regnamespace))
 $$;
 

@@ -1,6 +1,8 @@
 -- Gives the roles of roles.sql their rights, where a site has made them.
 REVOKE EXECUTE ON PROCEDURE rules.describe FROM PUBLIC;
 REVOKE EXECUTE ON FUNCTION ledger.keep_days, ledger.add_quarters, ledger.end_reader FROM PUBLIC;
+-- These read with the owner's rights, and tell of all users.
+REVOKE EXECUTE ON FUNCTION public.usage_between, public.usage_by_partition FROM PUBLIC;
 
 -- Views call functions in this schema with the reader's own rights.
 GRANT USAGE ON SCHEMA rules TO PUBLIC;
@@ -17,6 +19,7 @@ BEGIN
     GRANT SELECT ON ALL TABLES IN SCHEMA rules TO gpuledger_ingest;
     GRANT SELECT ON gpuledger_migrations TO gpuledger_ingest;
     GRANT EXECUTE ON FUNCTION ledger.keep_days, ledger.add_quarters, ledger.end_reader TO gpuledger_ingest;
+    GRANT EXECUTE ON FUNCTION public.usage_between, public.usage_by_partition TO gpuledger_reader, gpuledger_ingest;
     FOR name IN
         SELECT oid FROM pg_class
         WHERE relnamespace = 'public'::regnamespace AND relkind = 'v'

@@ -8,6 +8,7 @@ DECLARE
         'graph_kernels', 'SELECT DISTINCT %s FROM %s',
         'site_engines', 'SELECT DISTINCT %s FROM %s',
         'site_prices', 'SELECT DISTINCT %s FROM %s',
+        'site_coordinators', 'SELECT DISTINCT %s FROM %s',
         'engine_catalogue', 'SELECT DISTINCT ON (engine_id) %s FROM %s ORDER BY engine_id, from_site DESC, member',
         'gpu_models', 'SELECT DISTINCT ON (model) %s FROM %s ORDER BY model, vram_bytes DESC NULLS LAST, member',
         'refresh_backlog', $merge$

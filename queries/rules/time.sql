@@ -37,3 +37,9 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         ELSE interval '168 hours'
     END
 $$;
+
+-- The time that is noted for a change in a job's findings.
+CREATE OR REPLACE FUNCTION rules.noticed_at(job_state text, last_seen_at timestamptz) RETURNS timestamptz
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN job_state IN ('running', 'pending') THEN now() ELSE least(last_seen_at, now()) END
+$$;

@@ -33,7 +33,7 @@ FROM cache.job_finding f JOIN cache.job j USING (job_key);
 
 CREATE OR REPLACE VIEW host_findings AS
 SELECT h.cluster, h.host, f.host_key, f.code, f.severity, f.basis, f.evidence, f.fix,
-    rules.priority(f.severity, f.code) AS priority
+    rules.priority(f.severity, f.code) AS priority, f.pci_addresses
 FROM rules.host_finding f JOIN ledger.host h USING (host_key);
 
 DO $do$
@@ -48,6 +48,7 @@ DECLARE
             the numbers.
         follows: The code of the job's finding that most likely led to this one, and that itself follows none; else \
             NULL. Mend that one first.
+        pci_addresses: The cards that it is about; none if it is about the whole host.
         cause: With whom the cause lies: job, site or hardware. A finding that follows another has that one's.
     $$;
 BEGIN

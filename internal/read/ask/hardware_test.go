@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
+	"github.com/gpuledger/gpuledger/schema"
 )
 
 func setUniqueID(p paper, h *simulate.Host, gpu, id int) {
@@ -97,4 +98,29 @@ func TestFragmentationOnPaper(t *testing.T) {
 	p.answers("can-start gpus=9 nodes=1", columns, "no||5|8|0|5|0|5")
 	p.expect("SELECT state, count(*) FROM gpu_occupancy GROUP BY 1 ORDER BY 1", "free|5", "granted|2", "unknown|8",
 		"used|1")
+}
+
+func TestWhichHostsToDrain(t *testing.T) {
+	p := newPaper(t)
+	counts := map[string]string{
+		"slurm.example.org": "ue: 1\nce: 0\n", "pods": "ue: 1\nce: 0\n", "drained": "ue: 1\nce: 0\n",
+		"unwatched.example.org": "ue: 1\nce: 0\n", "bare": "ue: 1\nce: 0\n", "corrected": "ue: 0\nce: 9\n",
+	}
+	for name, text := range counts {
+		h := p.Host(name, simulate.MI210)
+		if name == "unwatched.example.org" {
+			h.Start(simulate.Process{Job: "1", Granted: gpus(0), Uses: gpus(0)})
+		}
+		p.Collect(h)
+		h.Write(simulate.CardDir(2)+"/ras/umc_err_count", "%s", text)
+		p.Collect(h)
+	}
+	p.List("slurm", simulate.Scheduler{
+		Nodes: []*schema.Offer{offer("slurm", 8), offer("drained", 8, "DRAIN"), offer("corrected", 8)},
+	})
+	p.List("kubernetes", simulate.Scheduler{Nodes: []*schema.Offer{offer("pods", 8)}})
+
+	p.answers("drain", "host command", "bare|", "pods|kubectl cordon pods",
+		"slurm.example.org|scontrol update NodeName=slurm State=DRAIN Reason='gpuledger: HARDWARE_ERRORS'",
+		"unwatched.example.org|scontrol update NodeName=unwatched State=DRAIN Reason='gpuledger: HARDWARE_ERRORS'")
 }

@@ -24,7 +24,8 @@ func (e *NoMatch) Error() string {
 		return strings.Join(lines, "\n")
 	}
 	if len(e.Candidates) == 0 {
-		return fmt.Sprintf("job %q is unknown, and no job has been recorded yet: see gpuledger status", e.Name)
+		return fmt.Sprintf("job %q is unknown, and no job has been recorded yet that you may see: run gpuledger status",
+			e.Name)
 	}
 	lines := []string{fmt.Sprintf("job %q is unknown. The nearest are:", e.Name)}
 	if e.Ambiguous {
@@ -40,12 +41,15 @@ func (e *NoMatch) Error() string {
 // keyLength is how much of a job's key is shown; Find takes any longer part too.
 const keyLength = 8
 
-// step is the id of a step as sacct prints it.
-var step = regexp.MustCompile(`^([0-9_]+)\.([0-9]{1,4}|batch|extern|interactive)$`)
+// spokenID is an id as people write it: perhaps after the word job, or with a step as sacct prints it.
+var spokenID = regexp.MustCompile(`^(?i:job +#?|#)?([0-9][0-9_]*)(?:\.(?:[0-9]{1,4}|batch|extern|interactive))?$`)
+
+// JobID returns the id in "job 4211" or "4211.0", and any other name as it is.
+func JobID(name string) string { return spokenID.ReplaceAllString(strings.TrimSpace(name), "$1") }
 
 // Find returns the one job that has name as its id, array id, name or key. An empty cluster stands for any.
 func Find(ctx context.Context, db Database, name, cluster string) (Job, error) {
-	name = step.ReplaceAllString(strings.TrimSpace(name), "$1")
+	name = JobID(name)
 
 	var found []Job
 	for _, file := range []string{"named", "called"} {

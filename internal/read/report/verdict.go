@@ -43,3 +43,14 @@ func Problems(findings []Finding) []Problem {
 	}
 	return problems
 }
+
+// OutcomeOf is that of a job's report or a workload's. Any other document has none.
+func OutcomeOf(document Document) Outcome {
+	switch judged := document.(type) {
+	case *Report:
+		return judged.Outcome
+	case *Workload:
+		return judged.Outcome
+	}
+	return OutcomeUnknown
+}

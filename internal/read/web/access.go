@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// The pages have no script and no inline style, so text that slipped past the templates could do nothing.
-const policy = "default-src 'none'; style-src 'self'; img-src 'self'; " +
+// The pages have no inline script or style, so text that slipped past the templates could do nothing.
+const policy = "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // guard lets a request through only if it may read the fleet.
@@ -25,12 +25,13 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		header.Set("Cache-Control", "no-store")
 		// The toolkit reads its file again for every request, so the login can vanish while the page is served.
 		login := s.logins.enforced(readProtection(s.config.WebConfig), r)
-		protected := r.TLS != nil && login
+		isProxied := s.proxies != nil // which identify then insists on
+		protected := r.TLS != nil && (login || isProxied)
 		switch {
 		case s.exposed && !protected:
 			http.Error(w, "The web configuration file asked this connection for no login, so the page is closed.",
 				http.StatusServiceUnavailable)
-		case !protected && !namesLoopback(r.Host):
+		case !protected && !isProxied && !namesLoopback(r.Host):
 			// Another site can point its own name at 127.0.0.1, and read the page through a visitor's browser.
 			http.Error(w, "This page answers only as localhost or 127.0.0.1, unless TLS and a login are configured.",
 				http.StatusMisdirectedRequest)

@@ -90,7 +90,7 @@ func browse(t *testing.T, server *Server) {
 
 	for _, path := range []string{
 		"/", "/jobs", "/jobs/2", "/jobs/3", "/jobs/4", "/jobs/5", "/hosts/mi250x", "/hosts/cpx",
-		"/plan", "/plan?since=2025-01-01&growth=200%25&target-wait=10m",
+		"/hosts", "/findings", "/jobs/3?against=2", "/plan", "/plan?since=2025-01-01&growth=200%25&target-wait=10m",
 	} {
 		b.follow(chromedp.Navigate(server.Origin() + path))
 		if light, dark := b.look(path, "light", 1328), b.look(path, "dark", 390); light == dark {

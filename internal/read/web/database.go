@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/gpuledger/gpuledger/internal/read/viewer"
 )
 
 const (
@@ -28,6 +30,10 @@ func openPool(config Config) (*pgxpool.Pool, error) {
 		"jit":                           "off",               // compiling the views takes longer than running them
 		"plan_cache_mode":               "force_custom_plan", // a filter that is left empty then costs nothing
 	})
+	pool.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, viewer.SettleSQL)
+		return err
+	}
 	return pgxpool.NewWithConfig(context.Background(), pool)
 }
 

@@ -42,6 +42,8 @@ type card struct {
 	Busy                               *int // in a sample of the last minutes
 	Partitions                         []partition
 	Wire                               string // the path to its socket
+	IsMissing                          bool
+	Faults                             []finding // the gravest first
 }
 
 type partition struct {

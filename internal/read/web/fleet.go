@@ -2,9 +2,12 @@ package web
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/gpuledger/gpuledger/internal/read/typed"
 )
 
 var fleetChoices = []choice{
@@ -14,10 +17,7 @@ var fleetChoices = []choice{
 	{"90d", "90 days", 90 * day},
 }
 
-const (
-	hostsInView = 48
-	maxHosts    = 2000
-)
+const hostsInView, findingsInView = 48, 8
 
 type fleetPage struct {
 	Choices []choice
@@ -25,14 +25,13 @@ type fleetPage struct {
 	Since   time.Time
 	Model   string // the one that the chart and the waste are limited to
 
-	Total            modelRow
-	Models           []modelRow
-	HostCount        struct{ Counted, Silent int }
-	Capacity         *chart
-	Waste            []waster
-	Findings         []openFinding
-	Hosts, MoreHosts []hostTile
-	Unlisted         int // hosts past the most that a page holds
+	Total     modelRow
+	Models    []modelRow
+	HostCount struct{ Counted, Silent int }
+	Capacity  *chart
+	Waste     []waster
+	Findings  []openFinding
+	Hosts     []hostTile
 }
 
 // hours are card-hours.
@@ -48,42 +47,45 @@ type modelRow struct {
 type waster struct {
 	hours
 	UserName, Account string
-}
-
-type openFinding struct {
-	finding
-	Total, Errors int // of all, where only the first are listed
-}
-
-type hostTile struct {
-	HostKey, Cluster, Host, State, Models string
-	Nodes, Held, Unknown                  float64
-	Closed                                string // the scheduler's state for it, unless that is up
-	Severity                              string // of its worst finding
-	Total                                 int    // of all, where only the first are listed
+	Total             int // of all, where only the first are listed
 }
 
 func loadFleet(db *reading, r *http.Request, f *frame) (any, error) {
 	f.Title, f.Section, f.Reloads = "Fleet", "fleet", true
-	p := fleetPage{Choices: fleetChoices, Last: choose(r, fleetChoices, 1), Model: r.FormValue("model")}
+	p := fleetPage{Choices: fleetChoices, Last: choose(r, fleetChoices, 1)}
 	// The hour in progress would read as a fall in capacity.
 	end := f.Now.Truncate(time.Hour)
 	p.Since = end.Add(-p.Last.length)
-	args := pgx.NamedArgs{"model": p.Model, "from": p.Since}
+	args := pgx.NamedArgs{"from": p.Since}
 
 	if models := all[modelRow](db, "fleet_models", args); len(models) > 0 {
 		p.Total, p.Models = models[0], models[1:]
 	}
+	if err := p.chooseModel(strings.TrimSpace(r.FormValue("model"))); err != nil {
+		return nil, err
+	}
+	args["model"] = p.Model
+
 	p.HostCount = one[struct{ Counted, Silent int }](db, "fleet_hosts", nil)
 	p.Waste = all[waster](db, "fleet_waste", args)
 	p.Capacity = p.capacityChart(db, args, end)
-	p.Findings = all[openFinding](db, "fleet_findings", nil)
-	p.Hosts = all[hostTile](db, "host_tiles", pgx.NamedArgs{"search": "", "limit": maxHosts})
-	if len(p.Hosts) > hostsInView {
-		p.Unlisted = p.Hosts[0].Total - len(p.Hosts)
-		p.Hosts, p.MoreHosts = p.Hosts[:hostsInView], p.Hosts[hostsInView:]
-	}
+	p.Findings = openFindings(db, nil, findingsInView, 0)
+	p.Hosts = hostTiles(db, "", "", hostsInView, 0)
 	return p, nil
+}
+
+func (p *fleetPage) chooseModel(name string) (err error) {
+	if name == "" || len(p.Models) == 0 {
+		return nil
+	}
+	var known []string
+	for _, m := range p.Models {
+		known = append(known, m.Model)
+	}
+	if p.Model, err = typed.OneOf(name, known); err != nil {
+		return problem{http.StatusNotFound, "No such model in that period", "The model " + err.Error()}
+	}
+	return nil
 }
 
 func (p *fleetPage) capacityChart(db *reading, args pgx.NamedArgs, end time.Time) *chart {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,18 +25,22 @@ var formats = template.FuncMap{
 	"clip":    clip,
 	"count":   func(n int) string { return humanize.Comma(int64(n)) },
 	"count64": humanize.Comma,
+	"factor":  func(n float64) string { return fmt.Sprintf("%.2f", n) },
 	"first": func(n int, list any) any {
 		return reflect.ValueOf(list).Slice(0, min(n, reflect.ValueOf(list).Len())).Interface()
 	},
-	"known":     known,
-	"links":     chainLinks,
-	"rest":      func(n int, list any) int { return max(reflect.ValueOf(list).Len()-n, 0) },
-	"join":      strings.Join,
-	"length":    length,
-	"percent":   percent,
-	"plural":    plural,
-	"simulated": func(cluster string) bool { return cluster == bus.SimulatedCluster },
-	"when":      when,
+	"isNil":      func(list []string) bool { return list == nil },
+	"options":    options,
+	"severities": func() []string { return []string{"error", "warning"} },
+	"known":      known,
+	"links":      chainLinks,
+	"rest":       func(n int, list any) int { return max(reflect.ValueOf(list).Len()-n, 0) },
+	"join":       strings.Join,
+	"length":     length,
+	"percent":    percent,
+	"plural":     plural,
+	"simulated":  func(cluster string) bool { return cluster == bus.SimulatedCluster },
+	"when":       when,
 	"width": func(part, whole float64) string {
 		return fmt.Sprintf("%.2f%%", 100*min(part/max(whole, 1e-9), 1))
 	},
@@ -97,10 +102,29 @@ func length(from, to time.Time) string {
 	}
 }
 
-// clip shortens text for a drawing, where nothing wraps.
+// clip shortens text in its middle, since names that begin alike mostly differ at their end.
 func clip(limit int, text string) string {
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
+	runes := []rune(text)
+	if len(runes) <= limit {
+		return text
 	}
-	return text
+	head := (limit - 1) * 2 / 5
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(limit-1-head):])
+}
+
+// An option is one of a list from which a form lets the user choose.
+type option struct {
+	Value    string
+	IsChosen bool
+}
+
+// options also offers a chosen value that a link has brought along.
+func options(values []string, chosen string) (offered []option) {
+	if chosen != "" && !slices.Contains(values, chosen) {
+		values = append(slices.Clip(values), chosen)
+	}
+	for _, value := range values {
+		offered = append(offered, option{value, value == chosen})
+	}
+	return offered
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -38,26 +39,30 @@ type event struct {
 
 type finding struct {
 	Code, Severity, Basis, Evidence, Fix string
-	Subject, Path, Cluster               string // on the fleet's page: the job or host, and its own page
+	PCIAddresses                         []string
+
+	// These are for lists of several jobs and hosts.
+	Subject, Path, Cluster string
+	FirstSeenAt            *time.Time
 }
 
 func loadHost(db *reading, r *http.Request, f *frame) (any, error) {
-	named := all[hostPage](db, "host", pgx.NamedArgs{"host": r.PathValue("host")})
+	named := all[hostPage](db, "host", pgx.NamedArgs{"host": r.PathValue("host"), "cluster": r.FormValue("cluster")})
 	switch {
 	case len(named) == 0:
 		return nil, problem{http.StatusNotFound, "No such host",
 			"No host of that name has reported. The search finds a part of a name."}
 	case len(named) > 1:
-		return nil, problem{http.StatusConflict, "Several clusters have that host",
-			"Search for its name, and choose one."}
+		f.template, f.Title, f.status = "host_choice", "Several hosts have that name", http.StatusConflict
+		return named, nil
 	}
 	p := named[0]
-	f.Title, f.Section, f.Reloads = p.Host, "fleet", true
+	f.Title, f.Section, f.Reloads = p.Host, "hosts", true
 	p.Choices, p.Last = hostChoices, choose(r, hostChoices, 0)
 	args := pgx.NamedArgs{"host": p.HostKey}
 
 	p.Findings = all[finding](db, "host_findings", args)
-	p.Cards = all[card](db, "host_cards", args)
+	p.Cards = withFaults(all[card](db, "host_cards", args), all[card](db, "host_missing", args), p.Findings)
 	sockets := all[socket](db, "host_sockets", args)
 	partitions := all[partition](db, "host_partitions", args)
 	links := all[link](db, "host_links", args)
@@ -67,7 +72,31 @@ func loadHost(db *reading, r *http.Request, f *frame) (any, error) {
 	incidents := all[incident](db, "host_marks", shown.args(args))
 	p.Charts = loadCharts(db, "host_load", args, shown, incidents,
 		"Busy, % of each card", "VRAM in use, GiB on each card")
-	p.Jobs = describeJobs(db, "host_jobs", args)
+	p.Jobs = describeJobs(db, one[struct{ Keys []string }](db, "host_jobs", args).Keys)
 	p.Events = all[event](db, "host_events", args)
 	return p, nil
+}
+
+// withFaults puts the missing cards among the others, and gives each card the findings that are about it.
+func withFaults(cards, missing []card, findings []finding) []card {
+	for _, gone := range missing {
+		gone.IsMissing = true
+		place := slices.IndexFunc(cards, func(c card) bool {
+			return known(c.NUMANode) > known(gone.NUMANode) && gone.NUMANode != nil ||
+				known(c.NUMANode) == known(gone.NUMANode) && c.PCIAddress > gone.PCIAddress
+		})
+		if place < 0 {
+			place = len(cards)
+		}
+		cards = slices.Insert(cards, place, gone)
+	}
+
+	for i := range cards {
+		for _, f := range findings {
+			if slices.Contains(f.PCIAddresses, cards[i].PCIAddress) {
+				cards[i].Faults = append(cards[i].Faults, f)
+			}
+		}
+	}
+	return cards
 }

@@ -20,7 +20,8 @@ const (
 
 type jobPage struct {
 	*report.Report
-	Usage hours
+	Usage   hours
+	GoodRun goodRun
 
 	Hosts   []jobHost
 	Host    jobHost // the one that is drawn
@@ -35,12 +36,21 @@ type jobHost struct {
 	Granted       *int
 	Used          int
 	HasPage       bool
+	Marks         []gpuMark
+}
+
+// A gpuMark is what was wrong with one of the job's GPUs.
+type gpuMark struct {
+	HostKey         string
+	NodeID          int
+	Severity, Words string
 }
 
 // A choiceOfJobs is the page for a name that fits no job, or several.
 type choiceOfJobs struct {
 	*report.NoMatch
-	Jobs []jobRow
+	Jobs    []jobRow
+	Against string // the key of the job that the choice is to be compared with, if any
 }
 
 func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
@@ -60,6 +70,10 @@ func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
 		return nil, err
 	}
 
+	if other := against(r); other != "" {
+		return compareJobs(db, job, other, f)
+	}
+
 	var p jobPage
 	p.Report, err = report.Load(db.ctx, db.conn, job)
 	if err != nil {
@@ -70,11 +84,20 @@ func loadJob(db *reading, r *http.Request, f *frame) (any, error) {
 
 	args := pgx.NamedArgs{"job": job.Key, "limit": maxProcesses}
 	p.Usage = one[hours](db, "job_usage", args)
+	p.GoodRun = one[goodRun](db, "job_good_run",
+		pgx.NamedArgs{"cluster": job.Cluster, "name": job.Name, "user": job.User, "started": job.StartedAt})
+
+	marks := all[gpuMark](db, "job_marks", args)
 	p.Hosts = all[jobHost](db, "job_hosts", args)
+	for i := range p.Hosts {
+		h := &p.Hosts[i]
+		h.HasPage = h.HasPage && f.Viewer == ""
+		h.Marks = slices.DeleteFunc(slices.Clone(marks), func(m gpuMark) bool { return m.HostKey != h.HostKey })
+	}
 	if len(p.Hosts) > 0 {
-		p.Host = p.Hosts[p.chooseHost(r.FormValue("host"))]
+		p.Host = p.Hosts[p.chooseHost(r.FormValue("host"), marks)]
 		args["host"] = p.Host.HostKey
-		p.Matrix = newMatrix(all[cell](db, "job_cells", args), p.Host.Host, p.GPUs)
+		p.Matrix = newMatrix(all[cell](db, "job_cells", args), p.Host, p.GPUs)
 		p.loadCharts(db, args)
 	}
 	return p, nil
@@ -92,7 +115,7 @@ func offerJobs(db *reading, missed *report.NoMatch, f *frame) choiceOfJobs {
 	for _, candidate := range missed.Candidates {
 		keys = append(keys, candidate.Key)
 	}
-	return choiceOfJobs{missed, all[jobRow](db, "job_rows", pgx.NamedArgs{"keys": keys})}
+	return choiceOfJobs{NoMatch: missed, Jobs: describeJobs(db, keys)}
 }
 
 // Problems is the findings, each with those that follow from it.
@@ -133,13 +156,16 @@ func (p jobPage) Tone() string {
 	return string(p.Outcome)
 }
 
-// chooseHost returns the host that was asked for, or else one with the rarest chain, as that is where a fault shows.
-func (p *jobPage) chooseHost(asked string) int {
+// chooseHost returns the host that was asked for, or else where a fault shows: at a mark, or in the rarest chain.
+func (p *jobPage) chooseHost(asked string, marks []gpuMark) int {
 	index := func(name string) int {
-		return slices.IndexFunc(p.Hosts, func(h jobHost) bool { return h.Host == name })
+		return slices.IndexFunc(p.Hosts, func(h jobHost) bool { return h.Host == name || h.HostKey == name })
 	}
 	if i := index(asked); i >= 0 {
 		return i
+	}
+	if len(marks) > 0 {
+		return max(index(marks[0].HostKey), 0)
 	}
 	if len(p.Chains) == 0 {
 		return 0

@@ -18,12 +18,14 @@ type matrix struct {
 	Processes int // of which Rows may be only the first
 	Omitted   int // GPUs that the job was not granted and did not see
 	Dense     bool
+	HasMarks  bool
 }
 
 type column struct {
 	NodeID  int
 	Granted *bool
 	GPU     *report.GPU // if it is one of the job's
+	Marks   []gpuMark
 }
 
 type cell struct {
@@ -32,10 +34,11 @@ type cell struct {
 	NodeID, Processes                 int
 	Granted                           *bool
 	Wasted                            bool // the process could open the GPU but not see it, and no other used it
+	IsMarked                          bool // the process used the GPU, and that has a mark
 }
 
 // newMatrix takes cells in order of process, and returns nil if there are none.
-func newMatrix(cells []cell, host string, gpus []report.GPU) *matrix {
+func newMatrix(cells []cell, host jobHost, gpus []report.GPU) *matrix {
 	if len(cells) == 0 {
 		return nil
 	}
@@ -49,7 +52,7 @@ func newMatrix(cells []cell, host string, gpus []report.GPU) *matrix {
 }
 
 // chooseColumns takes every GPU where there is room, and otherwise those that are the job's or that it saw.
-func (m *matrix) chooseColumns(cells []cell, host string, gpus []report.GPU) {
+func (m *matrix) chooseColumns(cells []cell, host jobHost, gpus []report.GPU) {
 	columns := map[int]*column{}
 	seen := map[int]bool{}
 	for _, c := range cells {
@@ -59,8 +62,13 @@ func (m *matrix) chooseColumns(cells []cell, host string, gpus []report.GPU) {
 		}
 	}
 	for i, gpu := range gpus {
-		if c := columns[gpu.NodeID]; c != nil && gpu.Host == host {
+		if c := columns[gpu.NodeID]; c != nil && gpu.Host == host.Host {
 			c.GPU = &gpus[i]
+		}
+	}
+	for _, mark := range host.Marks {
+		if c := columns[mark.NodeID]; c != nil {
+			c.Marks, m.HasMarks = append(c.Marks, mark), true
 		}
 	}
 
@@ -83,6 +91,7 @@ func (m *matrix) fillRows(cells []cell) {
 		}
 		if n := slices.IndexFunc(m.Columns, func(col column) bool { return col.NodeID == c.NodeID }); n >= 0 {
 			c.Wasted = (c.State == "hip" || c.State == "rocr") && m.Columns[n].State() == "idle"
+			c.IsMarked = c.State == "used" && m.Columns[n].Marks != nil
 			m.Rows[len(m.Rows)-1][n] = c
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
+	"github.com/gpuledger/gpuledger/internal/read/viewer"
 	"github.com/gpuledger/gpuledger/internal/text/terminal"
 )
 
@@ -30,6 +31,7 @@ var templates = template.Must(template.New("").Funcs(formats).ParseFS(files, "te
 type frame struct {
 	Now       time.Time
 	Simulated bool
+	Viewer    string     // the user to whose jobs the page is limited; empty for an operator
 	Behind    *time.Time // since when the views wait to be refreshed, if for long
 
 	Outage     string // which part of the pipeline fails, and how
@@ -55,15 +57,17 @@ func (p problem) Error() string { return p.Title }
 // A loader reads one page's content, and names the page in its frame.
 type loader func(db *reading, r *http.Request, f *frame) (any, error)
 
-func (s *Server) page(name string, load loader) http.Handler {
+func (s *Server) page(name string, admitted audience, load loader) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), s.config.Timeout)
 		defer cancel()
-		f, err := s.read(r.WithContext(ctx), load)
+		f, err := s.read(r.WithContext(ctx), admitted, load)
 		var known problem
 		switch {
 		case err == nil:
 			s.render(w, cmp.Or(f.status, http.StatusOK), cmp.Or(f.template, name), f)
+		case errors.Is(err, errForOperators) && r.URL.Path == "/":
+			http.Redirect(w, r, "/jobs", http.StatusSeeOther)
 		case errors.As(err, &known):
 			s.refuse(w, known)
 		case r.Context().Err() != nil: // nobody is waiting
@@ -84,7 +88,9 @@ func (s *Server) page(name string, load loader) http.Handler {
 	})
 }
 
-func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
+var errForOperators = problem{http.StatusForbidden, "That page is for operators", "Your own jobs are under Jobs."}
+
+func (s *Server) read(r *http.Request, admitted audience, load loader) (f frame, err error) {
 	typed := r.URL.Path
 	for _, values := range r.URL.Query() {
 		typed += strings.Join(values, "")
@@ -99,18 +105,36 @@ func (s *Server) read(r *http.Request, load loader) (f frame, err error) {
 	default:
 		return f, problem{http.StatusTooManyRequests, "Too many pages at once", "Try again in a moment."}
 	}
-	// One snapshot serves the whole page, so that its parts agree.
-	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead}
-	err = pgx.BeginTxFunc(r.Context(), s.pool, snapshot, func(tx pgx.Tx) (err error) {
-		db := &reading{ctx: r.Context(), conn: tx.Conn()}
-		f = one[frame](db, "frame", pgx.NamedArgs{"simulated": bus.SimulatedCluster})
-		f.Page, err = load(db, r, &f)
-		return cmp.Or(db.err, err)
-	})
+
+	f, err = s.readSnapshot(r, admitted, load)
 	if err == nil && f.finish != nil {
 		err = f.finish()
 	}
 	return f, err
+}
+
+// readSnapshot reads a whole page from one, so that its parts agree.
+func (s *Server) readSnapshot(r *http.Request, admitted audience, load loader) (f frame, err error) {
+	tx, err := s.pool.BeginTx(r.Context(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead})
+	if err != nil {
+		return f, err
+	}
+	defer func() { _ = tx.Rollback(r.Context()) }() // it changed nothing, and the pool drops a connection that fails
+
+	db := &reading{ctx: r.Context(), conn: tx.Conn()}
+	if user, isUser := r.Context().Value(userKey{}).(string); isUser {
+		db.err = viewer.Become(db.ctx, db.conn, user, viewer.ForTransaction)
+	}
+	f = one[frame](db, "frame", pgx.NamedArgs{"simulated": bus.SimulatedCluster})
+	switch {
+	case db.err != nil:
+		return f, db.err
+	case f.Viewer != "" && admitted == operators:
+		return f, errForOperators
+	}
+
+	f.Page, err = load(db, r, &f)
+	return f, cmp.Or(db.err, err)
 }
 
 func (s *Server) refuse(w http.ResponseWriter, p problem) {

@@ -59,10 +59,11 @@ func TestPages(t *testing.T) {
 	smallFleet(s)
 	t.Run("fleet", checkAll(
 		expectation{"/", 200, []string{
-			"Simulated data", "Cards 32 on 4 hosts", "Job 2 NO_GPU_VISIBLE", "user2 physics 0.7 0.3 50%",
+			"Simulated data", "Cards 32 on 4 hosts", "Job 2 simulated NO_GPU_VISIBLE", "user2 physics 0.7 0.3 50%",
 			"MI300X CPX 64/64 held",
 		}},
-		expectation{"/?model=MI300X&last=90d", 200, []string{"Waste on MI300X", "!user2 physics"}},
+		expectation{"/?model=mi300x&last=90d", 200, []string{"Waste on MI300X", "!user2 physics"}},
+		expectation{"/?model=mi400", 404, []string{"Choose from MI210"}},
 	))
 	t.Run("search", checkAll(
 		expectation{"/jobs", 200, []string{"healthy user1 physics running", "2 hosts 4 of 4", "1 Mar 2025"}},
@@ -71,6 +72,14 @@ func TestPages(t *testing.T) {
 		expectation{"/jobs?q=no_gpu_visible", 200, []string{"hidden", "!healthy"}},
 		expectation{"/jobs?show=findings", 200, []string{"hidden", "!healthy"}},
 		expectation{"/jobs?show=running", 200, []string{"healthy", "!2025"}},
+		expectation{"/jobs/?user=user2&host=MI210&finding=no-gpu-visible", 200, []string{"1 job", "hidden"}},
+		expectation{"/jobs?account=phys", 200, []string{"0 jobs", "No job matches"}},
+		expectation{"/jobs?verdict=clean", 200, []string{"2 jobs", "healthy", "!hidden", "!2025 "}},
+		expectation{"/jobs?verdict=Unknown&state=running", 200, []string{"0 jobs"}},
+		expectation{"/jobs?state=failed&since=2025-03-01&until=2025-03-01", 200, []string{"1 job", "1 Mar 2025"}},
+		expectation{"/jobs?verdict=fine", 400, []string{"Choose from problem, error"}},
+		expectation{"/jobs?since=01/02/2025", 400, []string{"the day or the month first"}},
+		expectation{"/jobs?after=1_x", 400, []string{"damaged"}},
 		expectation{"/jobs?q=%25", 200, []string{"No job matches"}},
 		expectation{"/jobs?page=2", 200, []string{"No job matches", "Newer"}},
 		expectation{"/jobs?page=-99999999999999999999", 200, []string{"healthy"}},
@@ -116,6 +125,8 @@ func TestPages(t *testing.T) {
 	s.Wait()
 	t.Run("paging", checkAll(
 		expectation{"/jobs?q=paged", 200, []string{"750 simulated", "701 simulated", "!700", "Older", "!Newer"}},
+		expectation{"/jobs?q=700&verdict=unknown", 200, []string{"700 simulated", "!Older"}},
+		expectation{"/jobs?account=paged&verdict=unknown", 200, []string{"51 jobs", "Older", "!700 simulated"}},
 		expectation{"/jobs?q=paged&page=2", 200, []string{"700 simulated", "!701", "Newer", "!Older"}},
 		expectation{"/jobs/700", 200, []string{"No verdict", "COMPLETED", "The chain is unknown"}},
 	))

@@ -63,7 +63,7 @@ func planRequest(typed url.Values) plan.Request {
 
 // planPage admits only so many plans. The empty form needs none.
 func (s *Server) planPage() http.Handler {
-	page := s.page("plan", loadPlan)
+	page := s.page("plan", operators, loadPlan)
 	planning := make(chan struct{}, maxPlans)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.RawQuery == "" {

@@ -1,5 +1,5 @@
-// Package web serves the read-only pages: the fleet, the job list, a job, a host and a plan.
-// They are rendered on the server from the public views, and hold no script.
+// Package web serves the read-only pages, which routes.go lists.
+// They are rendered on the server from the public views, and work without their two scripts.
 package web
 
 import (
@@ -9,7 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"path"
+	"net/netip"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -23,6 +23,8 @@ type Config struct {
 	Token string
 	// WebConfig is a Prometheus web configuration file. Beyond loopback it must have TLS and a login.
 	WebConfig string
+	// Proxy, if set, is the login.
+	Proxy Proxy
 	// Timeout limits the time that one page may wait for the database. The default is 10 s.
 	Timeout time.Duration
 	Logger  *slog.Logger
@@ -35,6 +37,7 @@ type Server struct {
 	pool     *pgxpool.Pool
 	admitted chan struct{}
 	logins   logins
+	proxies  []netip.Prefix
 	secure   bool // it speaks TLS
 	exposed  bool // other machines can reach it
 }
@@ -55,9 +58,12 @@ func Listen(address string, config Config) (*Server, error) {
 		return nil, fmt.Errorf("read --web-config: %w", err)
 	}
 	s := &Server{config: config, exposed: !resolved.IP.IsLoopback(), admitted: make(chan struct{}, maxRequests)}
+	if s.proxies, err = config.Proxy.ranges(); err != nil {
+		return nil, err
+	}
 	asked := readProtection(config.WebConfig)
 	s.secure = asked.TLSConfig.IsEnabled()
-	if s.exposed && (!s.secure || !asked.hasLogin()) {
+	if s.exposed && (!s.secure || !asked.hasLogin() && s.proxies == nil) {
 		return nil, fmt.Errorf("refusing to serve on %s, which other machines can reach: "+
 			"give --web-config a file with both TLS and a login, or listen on 127.0.0.1", address)
 	}
@@ -87,22 +93,8 @@ func Link(origin, token string) string {
 // Run serves until ctx ends.
 func (s *Server) Run(ctx context.Context) error {
 	defer s.pool.Close()
-	routes := http.NewServeMux()
-	routes.Handle("GET /{$}", s.page("fleet", loadFleet))
-	routes.Handle("GET /jobs", s.page("jobs", loadJobs))
-	routes.Handle("GET /jobs/{job}", s.page("job", loadJob))
-	routes.Handle("GET /hosts/{host}", s.page("host", loadHost))
-	routes.Handle("GET /plan", s.planPage())
-	routes.HandleFunc("GET /assets/{file}", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "private, max-age=300")
-		http.ServeFileFS(w, r, files, "assets/"+path.Base(r.PathValue("file")))
-	})
-	routes.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) {
-		s.refuse(w, problem{http.StatusNotFound, "No such page",
-			"Start from the fleet, or search for a job or a host."})
-	})
 	server := &http.Server{
-		Handler:        s.guard(routes),
+		Handler:        s.guard(s.identify(s.routes())),
 		MaxHeaderBytes: 64 << 10,
 		BaseContext:    func(net.Listener) context.Context { return ctx },
 		ReadTimeout:    10 * time.Second,

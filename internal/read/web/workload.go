@@ -3,8 +3,6 @@ package web
 import (
 	"net/url"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/gpuledger/gpuledger/internal/read/report"
 )
 
@@ -24,7 +22,7 @@ func showWorkload(db *reading, workload *report.Workload, f *frame) workloadPage
 	for _, pod := range workload.Pods[:min(len(workload.Pods), maxPods)] {
 		keys = append(keys, pod.Job.Key)
 	}
-	return workloadPage{workload, all[jobRow](db, "job_rows", pgx.NamedArgs{"keys": keys})}
+	return workloadPage{workload, describeJobs(db, keys)}
 }
 
 func workloadPath(w *report.Workload) string {

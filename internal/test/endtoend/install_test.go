@@ -67,6 +67,8 @@ func TestPackages(t *testing.T) {
 			"docs/deployment.md",
 			"LICENSE",
 			"alerts.yml",
+			"findings.yml",
+			"mail-prog",
 			"json/capacity.json",
 		} {
 			if !strings.Contains(listing, file+"\n") {

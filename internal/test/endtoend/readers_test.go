@@ -29,6 +29,8 @@ func readsTheDemo(s shell, demo, other *stacktest.Stack) {
 		"report 4222 --format json",
 		"report 4801 --format markdown",
 		"report 4213 --against 4212",
+		"report 4219 --brief --as user1",
+		"jobs --user user1 --state failed --until 3d",
 		"trace 4222",
 		"explain --host sim-mi250x-1 --grant 4-7 HIP_VISIBLE_DEVICES=4,5",
 	} {
@@ -39,6 +41,14 @@ func readsTheDemo(s shell, demo, other *stacktest.Stack) {
 	}
 	s = s.reading(other)
 	s.fails("Its GRES indexes are 0-7", "gpuledger", "explain", "--host", "sim-mi250x-1", "--grant", "99")
+	s.fails("is unknown", "gpuledger", "report", "4211", "--as", "user1")
+	s.says("gpuledger plan --cluster simulated --add MI300X=16", "MI300X 9 25")
+	for job, want := range map[string]int{"4212": 0, "4214": 2, "4211": 3, "4711": 4, "no-such-job": 1} {
+		cmd := s.command("gpuledger", "report", job, "--brief", "--exit-code", "--cluster", "simulated")
+		if output, _ := cmd.Output(); cmd.ProcessState.ExitCode() != want || strings.Count(string(output), "\n") > 7 {
+			s.Errorf("the brief report on %s ends with %s, want %d:\n%s", job, cmd.ProcessState, want, output)
+		}
+	}
 
 	for _, question := range ask.Questions() {
 		s.run("gpuledger", "ask", question.Name)
@@ -51,6 +61,7 @@ func readsTheDemo(s shell, demo, other *stacktest.Stack) {
 	origin := servePages(other)
 	for path, want := range map[string]string{
 		"/": "MI300X", "/jobs": "4211", "/jobs/4222": "STRAGGLER", "/hosts/sim-mi250x-1": "MI250X",
+		"/findings": "GPU_MISSING", "/hosts": "sim-mi250x-1",
 	} {
 		if status, page := fetchPage(s, origin+path); status != http.StatusOK || !strings.Contains(page, want) {
 			s.Errorf("%s gave %d:\n%s", path, status, page)

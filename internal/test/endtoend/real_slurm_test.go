@@ -134,6 +134,7 @@ func TestRealSlurmWithoutAccounting(t *testing.T) {
 	s.watch()
 	s.runsOf("10", "0,ended,COMPLETED,0:0,")
 	s.checkEnds()
+	s.checkMail()
 
 	s.controller.end(syscall.SIGTERM)
 	s.eventuallyAnswers("SELECT state FROM watchers", "failing")

@@ -63,6 +63,12 @@ func BenchmarkAnswers(b *testing.B) {
 	within(b, "report", 200*time.Millisecond, func() error {
 		return exec.Command(binary, "report", bigJob, "--database-url", s.URL(local.Reader)).Run()
 	})
+	user := s.UserURL(s.Rows("SELECT user_name FROM jobs WHERE job_id = $1", bigJob)[0])
+	for name, args := range map[string][]string{"report": {"report", bigJob}, "jobs": {"jobs"}} {
+		within(b, "user/"+name, time.Second, func() error {
+			return exec.Command(binary, append(args, "--database-url", user)...).Run()
+		})
+	}
 	for _, q := range ask.Questions() {
 		within(b, "ask/"+q.Name, time.Second, func() error { return exec.Command(binary, "ask", q.Name, "--database-url", s.URL(local.Reader)).Run() })
 	}
@@ -102,6 +108,12 @@ func benchmarkPages(b *testing.B, s *stacktest.Stack) {
 		{"jobs-page-1000", "/jobs?page=1000"},
 		{"jobs-running", "/jobs?show=running"},
 		{"jobs-with-findings", "/jobs?show=findings"},
+		{"jobs-of-a-user", "/jobs?user=user7&verdict=error&since=7d"},
+		{"jobs-clean", "/jobs?verdict=clean"},
+		{"jobs-unknown", "/jobs?verdict=unknown"},
+		{"findings", "/findings"},
+		{"hosts", "/hosts"},
+		{"comparison", "/jobs/100001?against=100002"},
 		{"search-user", "/jobs?q=user7"},
 		{"search-host", "/jobs?q=node0009"},
 		{"search-finding", "/jobs?q=granted_idle"},

@@ -121,7 +121,7 @@ func (s *Stack) open() *Stack {
 
 // Unmigrate leaves the database with its roles and nothing else.
 func (s *Stack) Unmigrate() {
-	s.Exec(`DROP SCHEMA ledger, cache, rules, public CASCADE;
+	s.Exec(`DROP SCHEMA IF EXISTS ledger, cache, rules, own, public CASCADE;
 		CREATE SCHEMA public;
 		GRANT USAGE ON SCHEMA public TO PUBLIC;` + migrations.Roles)
 }

@@ -7,7 +7,8 @@ SELECT DISTINCT ON (host_key) host_key, 'warning', 'observed',
             '  # then end what opens the driver so often', rules.shell_word(host))
         ELSE format('ssh %s "ls /sys/class/kfd/kfd/proc"'
             '  # the collector must be able to read this, and to see the host''s pids', rules.shell_word(host))
-    END
+    END,
+    '{}'::text[]
 FROM source_failures f JOIN rules.run r USING (host_key)
 WHERE f.is_blind AND f.is_open AND r.is_alive
 ORDER BY host_key, f.started_at DESC

@@ -11,6 +11,7 @@ SELECT host_key, 'warning', 'observed',
     format(CASE WHEN is_sending AND missing_seq > 0
             THEN 'ssh %s "systemctl restart gpuledger-collect"; gpuledger quarantine list'
             ELSE 'ssh %s "systemctl status ''gpuledger*''; timedatectl"' END,
-        rules.shell_word(host))
+        rules.shell_word(host)),
+    '{}'::text[]
 FROM rules.quiet_run JOIN ledger.host USING (host_key), LATERAL (SELECT NOT rules.is_silent(received_at)) _ (is_sending)
 WHERE is_silent

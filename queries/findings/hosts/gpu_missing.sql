@@ -9,6 +9,7 @@ SELECT host_key, 'error', 'observed',
     string_agg(format('The %s at %s is %s%s.', model, pci_address,
         CASE WHEN is_on_bus THEN 'on the bus but not in KFD' ELSE 'gone' END,
         ', since ' || rules.utc(last_at)), ' ' ORDER BY pci_address),
-    format('ssh %s "dmesg | grep amdgpu"  # and drain the host until the card is back', rules.shell_word(host))
+    format('ssh %s "dmesg | grep amdgpu"  # and drain the host until the card is back', rules.shell_word(host)),
+    array_agg(DISTINCT pci_address)
 FROM missing JOIN ledger.host USING (host_key)
 GROUP BY host_key, host

@@ -17,6 +17,7 @@ SELECT host_key,
         ORDER BY has_failed DESC, last_at DESC, pci_address))[1]
         || coalesce(' ' || rules.tally(count(*) - 1, 'more card') || ' had one too.', ''),
     format('ssh %s "sudo dmesg | grep -B 20 ''GPU reset''"  # drain the host if a reset failed, or if they recur',
-        rules.shell_word(host))
+        rules.shell_word(host)),
+    array_agg(DISTINCT pci_address)
 FROM card JOIN ledger.host USING (host_key)
 GROUP BY host_key, host

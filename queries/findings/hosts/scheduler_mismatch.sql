@@ -35,6 +35,7 @@ SELECT host_key, 'warning', 'observed', string_agg(evidence, ' ' ORDER BY place,
         WHEN bool_or(lacks_some)
             THEN 'ssh %s sudo slurmd -G  # drain it if a card has dropped out, or else mend gres.conf and its Gres='
         ELSE 'ssh %s sudo slurmd -G  # then give gres.conf and the node''s Gres= the GPUs that it has'
-    END, rules.shell_word(host))
+    END, rules.shell_word(host)),
+    '{}'::text[]
 FROM mismatch
 GROUP BY host_key, host

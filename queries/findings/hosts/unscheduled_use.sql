@@ -6,7 +6,8 @@ SELECT host_key, 'warning', 'observed',
         ELSE format('ssh %s ls /sys/class/kfd/kfd/proc  # the pids that have a GPU open now; %s',
             (SELECT rules.shell_word(host) FROM ledger.host WHERE host_key = unscheduled.host_key),
             rules.keep_out_advice(scheduler, only_containers AND scheduler IS NOT NULL))
-    END
+    END,
+    '{}'::text[]
 FROM (
     SELECT host_key, rules.union_of(used) AS nodes, max(last_seen_at) AS last_seen_at,
         bool_and(scheduler = 'container') AS only_containers,

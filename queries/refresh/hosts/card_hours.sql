@@ -1,5 +1,5 @@
 -- Adds to each job's record of how its cards ran, and compares each card with its peers, window by window.
--- Reads:  taken_host, slice, job_load_sum, hour_change, cache.card_hour, cache.job
+-- Reads:  taken_host, slice, job_load_sum, hour_change, cache.job
 -- Writes: cache.card_hour, disturbed_job
 WITH recounted AS (
     SELECT host_key, hour FROM slice WHERE count_after = '-infinity' OR isempty(known)

@@ -9,4 +9,4 @@ SELECT host_key, cluster, host, last_heartbeat_at, coalesce(version, '') AS vers
         SELECT string_agg(concat_ws(': ', state, left(reason, 100)), '; ') FROM host_offers o
         WHERE o.cluster = hosts.cluster AND rules.is_same_host(node, hosts.host) AND state <> 'up'), '') AS closed
 FROM hosts
-WHERE @host IN (host, host_key::text)
+WHERE lower(@host) IN (lower(host), host_key::text) AND @cluster IN ('', cluster)

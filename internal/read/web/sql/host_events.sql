@@ -30,11 +30,12 @@ SELECT seen_at, 'Hardware errors',
 FROM gpu_errors WHERE host_key = @host AND greatest(new_correctable, new_uncorrectable, new_deferred) > 0
 UNION ALL
 (
-    SELECT happened_at, 'The driver logged', concat_ws(': ', pci_address, detail || coalesce(', by job ' || job_id, ''))
-    FROM gpu_events WHERE host_key = @host AND event NOT LIKE '%\_errors'
+    SELECT happened_at, 'The driver logged', concat_ws(': ', pci_address, detail ||
+        coalesce(', by job ' || (SELECT label FROM jobs WHERE job_key = e.job_key), ''))
+    FROM gpu_events e WHERE host_key = @host AND event NOT LIKE '%\_errors'
     ORDER BY happened_at DESC LIMIT 12 -- which leaves room for the rest
 )
 UNION ALL
 SELECT started_at, 'Cannot read ' || source, coalesce(error, '') FROM source_failures WHERE host_key = @host
 ORDER BY at DESC, what
-LIMIT 25
+LIMIT 26 -- one more than is shown

@@ -8,5 +8,5 @@ SELECT ARRAY(
         UNION ALL
         SELECT job_key, job_id, ended_at, started_at FROM job_hosts WHERE host_key = @host AND ended_at IS NOT NULL
     ) all_jobs
-    ORDER BY until DESC NULLS LAST, started_at DESC, job_id LIMIT 10
+    ORDER BY until DESC NULLS LAST, started_at DESC, job_id LIMIT 11 -- one more than is shown
 ) AS keys

@@ -20,12 +20,12 @@ SELECT host_key, cluster, host, CASE WHEN is_retired THEN 'retired' ELSE state E
     coalesce(models, 'no GPUs') AS models, coalesce(gpu_nodes, 0) AS nodes,
     coalesce(held, 0) AS held, coalesce(unknown, 0) AS unknown, coalesce(closed, '') AS closed,
     CASE WHEN is_retired THEN '' ELSE coalesce(severity, '') END AS severity,
-    count(*) OVER () AS total
+    (SELECT min(cluster) <> max(cluster) FROM hosts) AS shows_cluster, count(*) OVER () AS total
 FROM hosts
 CROSS JOIN LATERAL (SELECT rules.is_retired(last_heartbeat_at) IS TRUE AS is_retired) membership
 LEFT JOIN occupied USING (host_key)
 LEFT JOIN models USING (host_key)
 LEFT JOIN gravest USING (host_key)
-WHERE strpos(lower(host), lower(@search)) > 0
+WHERE strpos(lower(host), lower(@search)) > 0 AND @cluster IN ('', cluster)
 ORDER BY host = @search DESC, is_retired, priority, cluster, host
-LIMIT @limit
+LIMIT @limit OFFSET @skip

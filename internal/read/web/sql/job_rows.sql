@@ -1,4 +1,5 @@
 SELECT job_key, label AS job_id, cluster, state, coalesce(job_name, '') AS job_name,
+    coalesce(scheduler_state, '') AS scheduler_state, coalesce(array_id, '') AS array_id, attempt,
     coalesce(user_name, '') AS user_name,
     coalesce(account, '') AS account, started_at, last_seen_at, hosts, gpu_count, gpus_used, verdict, summary,
     (
