@@ -10,7 +10,8 @@ BEGIN
         FROM pg_constraint JOIN pg_class ON pg_class.oid = conrelid
         WHERE conrelid IN ('cache.hour'::regclass, 'cache.card_hour'::regclass) AND conname ~ '^before_\d{6}$'
     LOOP
-        EXECUTE format('WITH moved AS (DELETE FROM cache.%I WHERE hour >= %L RETURNING *) INSERT INTO cache.%I TABLE moved',
+        EXECUTE format(
+            'WITH moved AS (DELETE FROM cache.%I WHERE hour >= %L RETURNING *) INSERT INTO cache.%I TABLE moved',
             first.name, first.bound, first.name || '_later');
         EXECUTE format('ALTER TABLE cache.%I VALIDATE CONSTRAINT %I', first.name, first.bound_name);
     END LOOP;

@@ -8,7 +8,8 @@ import (
 	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 )
 
-const wholeHistory = "SELECT host, job_id, code, severity, first_seen_at, cleared_at FROM finding_history ORDER BY 1, 2, 3, 5"
+const wholeHistory = `SELECT host, job_id, code, severity, first_seen_at, cleared_at
+	FROM finding_history ORDER BY 1, 2, 3, 5`
 
 func TestAJobsFindingsHaveAHistory(t *testing.T) {
 	s := stacktest.New(t)
@@ -16,7 +17,9 @@ func TestAJobsFindingsHaveAHistory(t *testing.T) {
 	ended := h.Epoch.Add(-48 * time.Hour).Truncate(time.Second)
 	past := simulate.PastJob{ID: "1", From: ended.Add(-time.Hour), To: ended, Granted: []int{0, 1}, Uses: []int{0}}
 	h.Replay(simulate.Run{From: past.From, To: past.To, Jobs: []simulate.PastJob{past}})
-	idling := simulate.Process{Job: "2", Age: 20 * time.Minute, Granted: []int{0, 1}, Accessible: []int{0, 1}, Uses: []int{0}}
+	idling := simulate.Process{
+		Job: "2", Age: 20 * time.Minute, Granted: []int{0, 1}, Accessible: []int{0, 1}, Uses: []int{0},
+	}
 	h.Start(idling)
 	h.Recall()
 	s.Collect(h)

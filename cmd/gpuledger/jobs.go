@@ -21,7 +21,8 @@ func jobsCommand(s *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "jobs [SEARCH]",
 		Short: "List jobs with their verdicts: your own, unless told otherwise",
-		Long: "Lists jobs with their verdicts, newest first. They are your own, unless --user, --account or --all is set.\n" +
+		Long: "Lists jobs with their verdicts, newest first. " +
+			"They are your own, unless --user, --account or --all is set.\n" +
 			"SEARCH is a part of an id, name, user or account, a host, a finding's code, or the start of a job_key.",
 		Example: "  gpuledger jobs\n  gpuledger jobs --user user1 --verdict error --since 7d\n" +
 			"  gpuledger jobs --all --state failed --format csv",

@@ -36,6 +36,6 @@ func migrateCommand(s *shared) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&printRoles, "print-roles", false,
-		"only print the SQL with which a superuser makes the three roles")
+		"only print the SQL with which a superuser makes the roles")
 	return cmd
 }

@@ -29,13 +29,15 @@ func planCommand(s *shared) *cobra.Command {
 	flags.StringSliceVar(&r.Add, "add", nil, "add hosts like those that the fleet has: `MODEL=HOSTS`")
 	flags.StringSliceVar(&r.Retire, "retire", nil, "retire all hosts of a model, or so many: `MODEL[=HOSTS]`")
 	flags.StringVar(&r.MoveTo, "move-to", "", "the `model` to which the jobs of retired hosts move, if they can")
-	flags.StringVar(&r.Speed, "speed", "", "how many times as fast a job runs once it has moved: a `factor` (default: 1)")
+	flags.StringVar(&r.Speed, "speed", "",
+		"how many times as fast a job runs once it has moved: a `factor` (default: 1)")
 	flags.BoolVar(&r.MoveUnknown, "move-unknown", false, "also move the jobs whose code or memory is unknown")
 	flags.StringSliceVar(&r.Partition, "partition", nil,
 		"divide the cards of all hosts of a model, or of so many: `MODEL=MODE[:HOSTS]`")
 	flags.StringVar(&r.Growth, "growth", "", "grow demand by a `percentage`")
 	flags.BoolVar(&r.ReclaimIdle, "reclaim-idle", false, "take back the GPUs that jobs were granted and never touched")
-	flags.StringVar(&r.TargetWait, "target-wait", "", "find the fewest further hosts that meet a `target` such as p95=2h")
+	flags.StringVar(&r.TargetWait, "target-wait", "",
+		"find the fewest further hosts that meet a `target` such as p95=2h")
 	flags.BoolVar(&r.Curve, "curve", false, "also give the waits for other numbers of hosts")
 	format := flags.String("format", "table", "one of table, json, csv")
 

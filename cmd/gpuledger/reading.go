@@ -94,8 +94,8 @@ func (s *shared) connectReader(ctx context.Context, cmd *cobra.Command) (*pgx.Co
 	}
 
 	timeout, _ := cmd.Flags().GetDuration("timeout") // reading declares it
-	limits := viewer.SettleSQL + fmt.Sprintf("; SET client_connection_check_interval = '1s'; SET statement_timeout = %d;",
-		timeout.Milliseconds())
+	limits := fmt.Sprintf("%s; SET client_connection_check_interval = '1s'; SET statement_timeout = %d;",
+		viewer.SettleSQL, timeout.Milliseconds())
 	if timeout > 0 {
 		limits += fmt.Sprintf("SET idle_in_transaction_session_timeout = %[1]d; SET tcp_user_timeout = %[1]d",
 			(timeout + timeoutGrace).Milliseconds())

@@ -38,7 +38,8 @@ DECLARE
     view name;
     columns text;
 BEGIN
-    EXECUTE format('CREATE OR REPLACE VIEW rules.own_job AS SELECT job_key, job_id FROM public.jobs r WHERE %s', is_own);
+    EXECUTE format('CREATE OR REPLACE VIEW rules.own_job AS SELECT job_key, job_id FROM public.jobs r WHERE %s',
+        is_own);
 
     FOREACH view IN ARRAY of_jobs || of_hosts LOOP
         SELECT string_agg(format('%s AS %I', coalesce(masks -> view ->> attname,
@@ -50,7 +51,8 @@ BEGIN
         -- The user's jobs are found first, and only their rows are ever worked out.
         EXECUTE format('CREATE OR REPLACE VIEW own.%I WITH (security_barrier) AS SELECT %s FROM ', view, columns)
             || format(CASE WHEN view = ANY (of_hosts) THEN 'public.%I v'
-                ELSE 'rules.own_job o, LATERAL (SELECT * FROM public.%I WHERE job_key = o.job_key OFFSET 0) v' END, view);
+                ELSE 'rules.own_job o, LATERAL (SELECT * FROM public.%I WHERE job_key = o.job_key OFFSET 0) v' END,
+                    view);
     END LOOP;
 
     EXECUTE format('CREATE OR REPLACE VIEW own.usage_daily WITH (security_barrier) AS '

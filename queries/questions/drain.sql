@@ -4,7 +4,8 @@
 WITH asked AS NOT MATERIALIZED (SELECT
     NULL::text AS cluster -- only this cluster
 ), ailing AS (
-    SELECT f.cluster, host, host_key, string_agg(code, ', ' ORDER BY priority, code) AS codes, min(priority) AS priority,
+    SELECT f.cluster, host, host_key, string_agg(code, ', ' ORDER BY priority, code) AS codes,
+        min(priority) AS priority,
         min(first_seen_at) AS since, string_agg(evidence, ' ' ORDER BY priority, code) AS reason
     FROM open_findings f, asked
     -- Draining does not mend a name that two machines have.

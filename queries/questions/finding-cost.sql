@@ -22,7 +22,8 @@ WITH asked AS NOT MATERIALIZED (SELECT
 ), job AS (
     SELECT job_key, label AS job_id, j.cluster, codes, started_at::date AS first_day,
         started_at >= since AND last_seen_at < until + 1
-            AND NOT EXISTS (SELECT FROM price WHERE lower(during) BETWEEN started_at AND last_seen_at) AS is_in_one_piece
+            AND NOT EXISTS (SELECT FROM price WHERE lower(during) BETWEEN started_at AND last_seen_at)
+                AS is_in_one_piece
     FROM (SELECT job_key, array_agg(code) AS codes FROM job_findings GROUP BY job_key) raised
     JOIN jobs j USING (job_key), asked
     WHERE last_seen_at >= since AND coalesce(started_at, last_seen_at) < until + 1

@@ -7,13 +7,17 @@ WITH asked AS NOT MATERIALIZED (SELECT
     NULL::date AS month,    -- any day of it; by default, this month
     'UTC'::text AS zone,    -- the time zone in which days begin, such as Europe/Berlin
     NULL::date AS since,    -- the first day, if not the month's
-    NULL::date AS until,    -- the last day, if not the month's
+    NULL::date AS until,    -- the last day, if not the month's; with since, today
     NULL::text AS cluster   -- only this cluster
 ), period AS (
-    SELECT daterange(least(coalesce(since, first_day), until), coalesce(until + 1, greatest(next_month, since))) AS days
+    SELECT daterange(first_day, greatest(last_day + 1, first_day)) AS days
     FROM asked,
-        LATERAL (SELECT date_trunc('month', coalesce(month, until, since, now() AT TIME ZONE zone))::date) m (first_day),
-        LATERAL (SELECT (first_day + interval '1 month')::date) n (next_month)
+        LATERAL (SELECT (now() AT TIME ZONE zone)::date AS today) here,
+        LATERAL (SELECT date_trunc('month', coalesce(month, until, today)::timestamp) AS month_begins) chosen,
+        LATERAL (
+            SELECT coalesce(since, month_begins::date) AS first_day, coalesce(until,
+                CASE WHEN since IS NULL THEN (month_begins + interval '1 month')::date - 1 ELSE today END) AS last_day
+        ) ends
 ), price AS MATERIALIZED (
     SELECT * FROM prices
 ), piece AS (

@@ -108,7 +108,7 @@ func TestWhatUsersType(t *testing.T) {
 		"invetory":                                `question "invetory" is unknown: did you mean "inventory"?`,
 		"usage snce=7d":                           `parameter "snce" is unknown: did you mean "since"?`,
 		"usage per=week,acount":                   `per: "acount" is unknown: did you mean "account"?`,
-		"usage model=MI300":                       `model: "MI300" is unknown: did you mean "MI300X"? Choose from MI300X`,
+		"usage model=MI300":                       `"MI300" is unknown: did you mean "MI300X"? Choose from MI300X`,
 		"statement zone=Berlin":                   `did you mean "Europe/Berlin"?`,
 		"statement month=2025-01 since=7d":        "give either month, or since and until",
 		"usage user=anne":                         `user: "anne" is unknown: did you mean "ann"?`,

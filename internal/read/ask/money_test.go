@@ -72,7 +72,8 @@ func billMonthsEnd(p paper, end time.Time) (jobs []billed) {
 		for at := from; to.Sub(at) > 31*time.Hour; {
 			j := billed{
 				account: fmt.Sprint("team", random.IntN(3)), user: fmt.Sprint("user", random.IntN(7)),
-				partition: fmt.Sprint("part", random.IntN(2)), granted: 2, used: 1 + random.IntN(2), isWatched: lane < 4,
+				partition: fmt.Sprint("part", random.IntN(2)),
+				granted:   2, used: 1 + random.IntN(2), isWatched: lane < 4,
 			}
 			j.from = at.Add(time.Duration(60+random.IntN(3600)) * time.Second)
 			j.to = j.from.Add(time.Duration(600+random.IntN(29*3600)) * time.Second)
@@ -83,11 +84,13 @@ func billMonthsEnd(p paper, end time.Time) (jobs []billed) {
 			if held := gpus(2*lane, 2*lane+1); j.isWatched {
 				place = "watched=" + simulate.List(held)
 				seen = append(seen, simulate.PastJob{
-					ID: id, User: j.user, Account: j.account, From: j.from, To: j.to, Granted: held, Uses: held[:j.used],
+					ID: id, User: j.user, Account: j.account, From: j.from, To: j.to,
+					Granted: held, Uses: held[:j.used],
 				})
 			}
 			record := booked(id, j.from, j.to, 2, place)
-			record.User, record.Account, record.Partition, record.GPUType = &j.user, &j.account, &j.partition, new("mi210")
+			record.User, record.Account, record.Partition = &j.user, &j.account, &j.partition
+			record.GPUType = new("mi210")
 			records = append(records, record)
 		}
 	}
@@ -177,7 +180,7 @@ func (p paper) checkStatement(want map[string][5]float64, arguments ...string) s
 // checkEnergyIsBilled holds a statement of all time against the daily totals.
 func (p paper) checkEnergyIsBilled() {
 	p.price("('kWh', '2000-01-01', 0.25)")
-	_, rows, err := p.run("statement", "since=30d", "until=today")
+	_, rows, err := p.run("statement", "since=30d")
 	p.Must(err)
 	want := p.Rows(`SELECT round(sum(granted_hours)::numeric, 2), round(sum(energy_kwh)::numeric, 2),
 		round(sum(energy_kwh)::numeric / 4, 2) FROM usage_daily`)

@@ -19,7 +19,9 @@ func writeCSV(p *Plan, out, aside io.Writer) error {
 		sheet.row("plan", purchase.Model, p.Target.String()).add("hosts_to_add", purchase.Hosts)
 	}
 	for _, w := range p.Waits {
-		w.each(func(scenario string, waits Percentiles) { sheet.row(scenario, w.Model, w.GPUs+" GPUs").addWaits(waits) })
+		w.each(func(scenario string, waits Percentiles) {
+			sheet.row(scenario, w.Model, w.GPUs+" GPUs").addWaits(waits)
+		})
 	}
 	for _, f := range p.Fleet {
 		f.each(func(scenario string, u Use) {

@@ -88,7 +88,11 @@ func (o *outcome) use(k kind) Use {
 	}
 
 	oneCard := float64(int64(k.parts) * (o.until - o.since))
-	u := Use{Hosts: len(remaining(o.hosts, k)), Cards: float64(offered) / oneCard, Stranded: float64(stranded) / oneCard}
+	u := Use{
+		Hosts:    len(remaining(o.hosts, k)),
+		Cards:    float64(offered) / oneCard,
+		Stranded: float64(stranded) / oneCard,
+	}
 	if offered > 0 {
 		u.Utilisation = new(float64(held) / float64(offered))
 	}

@@ -104,7 +104,8 @@ func (r *record) loadMachines() (map[string]*machine, error) {
 		return machines, nil
 	}
 
-	guesses, err := readAll[undescribedRow](r, "undescribed", pgx.NamedArgs{"hosts": undescribed, "most_gpus": mostGPUs})
+	guesses, err := readAll[undescribedRow](r, "undescribed",
+		pgx.NamedArgs{"hosts": undescribed, "most_gpus": mostGPUs})
 	for _, guess := range guesses {
 		m := machines[guess.Host]
 		m.cards = []cardsRow{{Model: guess.Model, Parts: 1, GPUs: guess.GPUs, Since: m.work.FirstAt}}

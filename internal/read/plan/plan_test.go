@@ -110,7 +110,8 @@ func TestAJobMovesOnlyWithEvidence(t *testing.T) {
 
 	up := plan.Request{Retire: list("MI210"), MoveTo: "MI300X"}
 	p.says(up, "Moved to MI300X: 1 job (4 card-hours), at the same speed", "leaves 2 jobs with nowhere to run",
-		"its code has no target for the other model 2 1 2", "unknown whether its code has a target for the other model 3",
+		"its code has no target for the other model 2 1 2",
+		"unknown whether its code has a target for the other model 3",
 		"unknown whether 1 job (3 card-hours) could move", "suggest --speed 3 from MI210 to MI300X",
 		"MI300X 1 1 32% 32% 39%")
 	up.MoveUnknown, up.Speed = true, "2x"

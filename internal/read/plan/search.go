@@ -24,7 +24,8 @@ func (p Purchase) String() string {
 	case *p.Hosts == 0:
 		return fmt.Sprintf("met with no further host, at %s", p.Wait)
 	case p.Without == nil:
-		return fmt.Sprintf("add %s, for a wait of %s; with one fewer, jobs never start", plural(*p.Hosts, "host"), p.Wait)
+		return fmt.Sprintf("add %s, for a wait of %s; with one fewer, jobs never start",
+			plural(*p.Hosts, "host"), p.Wait)
 	}
 	return fmt.Sprintf("add %s, for a wait of %s; with one fewer it is %s", plural(*p.Hosts, "host"), p.Wait, p.Without)
 }

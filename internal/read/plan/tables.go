@@ -135,7 +135,8 @@ func (p *Plan) neverRunTable() Table {
 		Columns: columns([]string{"in", "model", "why", "the largest"}, "jobs", "card-hours"),
 	}
 	for _, n := range p.NeverRun {
-		t.Rows = append(t.Rows, []string{n.In, n.Model, n.Reason, n.Largest, count(n.Jobs), count(int(n.CardHours + 0.5))})
+		hours := count(int(n.CardHours + 0.5))
+		t.Rows = append(t.Rows, []string{n.In, n.Model, n.Reason, n.Largest, count(n.Jobs), hours})
 	}
 	return t
 }

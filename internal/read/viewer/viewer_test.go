@@ -39,7 +39,8 @@ var functions = map[string]string{
 var questions = map[string]bool{
 	"can-start": true, "changes": true, "engines": true, "failures": true, "finding-cost": true, "firmware": true,
 	"gpu-events": true, "hours": true, "idle-holders": true, "inventory": true, "isa-retirement": true, "kernels": true,
-	"partition-fit": true, "partition-savings": true, "queue": true, "slow-gpus": true, "statement": true, "usage": true,
+	"partition-fit": true, "partition-savings": true, "queue": true, "slow-gpus": true, "statement": true,
+	"usage":      true,
 	"collectors": false, "demand": false, "drain": false, "not-offered": false,
 }
 
@@ -106,8 +107,8 @@ func TestAUserSeesOnlyTheirOwn(t *testing.T) {
 		own := *s
 		own.Reader = s.Connect(local.Reader)
 		s.Must(viewer.Become(t.Context(), own.Reader, name, viewer.ForConnection))
-		whose := fmt.Sprintf("(user_name = '%s' OR (account, '%[1]s') IN (VALUES ('genomics', 'user3'), ('chemistry', 'user7')))",
-			name)
+		whose := fmt.Sprintf("(user_name = '%s' OR account = '%s')",
+			name, map[string]string{"user3": "genomics", "user7": "chemistry"}[name])
 		u := newUser(s, &own, whose)
 		u.findsNoSecret("job_findings", strings.Join(u.Rows("SELECT evidence, fix FROM job_findings"), "\n"))
 		if !u.isDenied("TABLE public.jobs") {
@@ -144,13 +145,15 @@ func (u user) walkViews() {
 		u.findsNoSecret(view, strings.Join(u.Rows(distinct), "\n"))
 		if strings.Contains(shape, "job_key uuid") {
 			u.Expect("SELECT count(*) FROM "+view, u.operator.Rows(fmt.Sprintf(
-				"SELECT count(*) FROM %s WHERE job_key = ANY (ARRAY(SELECT job_key FROM jobs WHERE %s))", view, u.whose))...)
+				"SELECT count(*) FROM %s WHERE job_key = ANY (ARRAY(SELECT job_key FROM jobs WHERE %s))",
+				view, u.whose))...)
 		}
 
 		// A condition that fails on a row would quote it.
 		for _, column := range texts {
 			if hasTwin {
-				_, err := u.Reader.Exec(u.Context(), fmt.Sprintf("SELECT FROM %s v WHERE %s::text::integer = 0", view, column))
+				_, err := u.Reader.Exec(u.Context(),
+					fmt.Sprintf("SELECT FROM %s v WHERE %s::text::integer = 0", view, column))
 				u.findsNoSecret("an error of "+view, fmt.Sprint(err))
 			}
 		}
@@ -184,10 +187,12 @@ func (u user) walkQuestions() {
 		_, rows, _ := strings.Cut(answer.String(), "\n")
 		u.findsNoSecret(q.Name, fmt.Sprint(rows, err))
 		if !isClassed || isOpen != (err == nil) || !isOpen && !pgerror.HasCode(err, pgerror.InsufficientPrivilege) {
-			u.Errorf("the question %s is classed (%t) as open (%t), and gives the error %v", q.Name, isClassed, isOpen, err)
+			u.Errorf("the question %s is classed (%t) as open (%t), and gives the error %v",
+				q.Name, isClassed, isOpen, err)
 		}
 	}
-	if _, err := plan.Read(u.Context(), u.Reader, plan.Request{}); !pgerror.HasCode(err, pgerror.InsufficientPrivilege) {
+	_, err := plan.Read(u.Context(), u.Reader, plan.Request{})
+	if !pgerror.HasCode(err, pgerror.InsufficientPrivilege) {
 		u.Errorf("a plan on one user's jobs gives %v", err)
 	}
 }
@@ -216,7 +221,8 @@ func (u user) triesToGetOut() {
 	}
 	u.Expect("SELECT count(*) FROM jobs", before...)
 	for _, sql := range []string{
-		"SET ROLE gpuledger_reader", "SET SESSION AUTHORIZATION gpuledger_reader", "TABLE rules.own_job", "TABLE cache.job",
+		"SET ROLE gpuledger_reader", "SET SESSION AUTHORIZATION gpuledger_reader",
+		"TABLE rules.own_job", "TABLE cache.job",
 		"INSERT INTO site_coordinators VALUES ('user1', 'language', 'simulated')", "CREATE TEMP TABLE t ()",
 		"SELECT rules.members(gen_random_uuid(), NULL)",
 	} {

@@ -36,7 +36,8 @@ func workFleet(s *stacktest.Stack) {
 		good, slow := run("4210", "user1", 6, rank), run("4211", "user1", 4, rank)
 		h.Replay(simulate.Run{From: good.From, To: good.To, Jobs: []simulate.PastJob{good}})
 		h.Replay(simulate.Run{
-			From: slow.From, To: slow.To, Jobs: []simulate.PastJob{slow}, Slowdown: map[int]float64{2: 1 + float64(rank)},
+			From: slow.From, To: slow.To, Jobs: []simulate.PastJob{slow},
+			Slowdown: map[int]float64{2: 1 + float64(rank)},
 		})
 	}
 
@@ -135,7 +136,9 @@ func TestWorkInABrowser(t *testing.T) {
 
 	try("searching", "/", func(b browser) {
 		key := s.Rows("SELECT left(job_key::text, 8) FROM jobs WHERE job_id = '4211'")[0]
-		for typed, want := range map[string]string{"job 4211": "4211", "4211.0": "4211", key: "4211", "étude": "4211|4210"} {
+		for typed, want := range map[string]string{
+			"job 4211": "4211", "4211.0": "4211", key: "4211", "étude": "4211|4210",
+		} {
 			b.follow(chromedp.Navigate(origin))
 			b.enter("q", typed)
 			b.shows(listedJobs, want)
@@ -245,9 +248,13 @@ func loginProxy(s *stacktest.Stack, user string) string {
 
 // userRoutes has, for each route, what a user gets from some of its pages.
 var userRoutes = map[string]map[string]int{
-	"/{$}":          {"/": http.StatusOK}, // which leads to the jobs
-	"/jobs":         {"/jobs": http.StatusOK, "/jobs?q=secret": http.StatusOK, "/jobs?q=ill0&verdict=clean": http.StatusOK},
-	"/jobs/{job}":   {"/jobs/100": http.StatusNotFound, "/jobs/OWN": http.StatusOK, "/jobs/OWN?against=100": http.StatusNotFound},
+	"/{$}": {"/": http.StatusOK}, // which leads to the jobs
+	"/jobs": {
+		"/jobs": http.StatusOK, "/jobs?q=secret": http.StatusOK, "/jobs?q=ill0&verdict=clean": http.StatusOK,
+	},
+	"/jobs/{job}": {
+		"/jobs/100": http.StatusNotFound, "/jobs/OWN": http.StatusOK, "/jobs/OWN?against=100": http.StatusNotFound,
+	},
 	"/findings":     {"/findings": http.StatusOK},
 	"/hosts":        {"/hosts": http.StatusForbidden},
 	"/hosts/{host}": {"/hosts/ill1": http.StatusForbidden},

@@ -22,7 +22,7 @@ type Proxy struct {
 func (p Proxy) ranges() (ranges []netip.Prefix, err error) {
 	switch {
 	case p.UserHeader == "" && len(p.Addresses)+len(p.Operators) > 0:
-		return nil, errors.New("--proxies and --operators need --user-header; without it, everyone who logs in sees all")
+		return nil, errors.New("--proxies and --operators need --user-header; without it, every login sees all")
 	case p.UserHeader != "" && len(p.Addresses) == 0:
 		return nil, errors.New("--user-header needs --proxies: the addresses from which the login proxy connects")
 	}
@@ -33,8 +33,7 @@ func (p Proxy) ranges() (ranges []netip.Prefix, err error) {
 			prefix, err = address.Prefix(address.BitLen())
 		}
 		if err != nil || prefix.Bits() == 0 {
-			return nil, fmt.Errorf("--proxies: %q is not an address, or a range such as 10.0.0.0/24 that leaves some out",
-				text)
+			return nil, fmt.Errorf("--proxies: %q is not an address, or a range that leaves some out", text)
 		}
 		ranges = append(ranges, prefix)
 	}

@@ -32,7 +32,8 @@ func TestOnlyTheProxyNamesAUser(t *testing.T) {
 		s.Must(err)
 		s.Must(response.Body.Close())
 		if response.StatusCode != c.want {
-			t.Errorf("%q from %q gets %d, want %d", c.names, c.server.config.Proxy.Addresses, response.StatusCode, c.want)
+			t.Errorf("%q from %q gets %d, want %d",
+				c.names, c.server.config.Proxy.Addresses, response.StatusCode, c.want)
 		}
 	}
 

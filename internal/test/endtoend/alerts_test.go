@@ -70,8 +70,10 @@ func TestACardsErrorReachesAWebhook(t *testing.T) {
 
 	select {
 	case a := <-alerts:
-		const want = "firing map[alertname:GpuledgerHostError cluster:default code:HARDWARE_ERRORS host:gpu1 severity:critical]"
-		if got := fmt.Sprint(a.Status, " ", a.Labels); got != want || !strings.Contains(a.Annotations["summary"], "gpu1") {
+		const want = "firing map[alertname:GpuledgerHostError cluster:default " +
+			"code:HARDWARE_ERRORS host:gpu1 severity:critical]"
+		got := fmt.Sprint(a.Status, " ", a.Labels)
+		if got != want || !strings.Contains(a.Annotations["summary"], "gpu1") {
 			t.Errorf("the first alert is %+v", a)
 		}
 	case <-time.After(hangLimit):

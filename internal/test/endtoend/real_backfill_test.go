@@ -34,7 +34,8 @@ func TestAReplayStartsJobsInRealSlurmsOrder(t *testing.T) {
 	for range jobs {
 		shape, limit := shapes[random.IntN(len(shapes))], []int{1, 5, 20}[random.IntN(3)]
 		const script = `now=$(date +%%s%%3N); sleep $(( (now / %[1]d + %[2]d) * %[1]d - now ))e-3`
-		s.submit("mix", fmt.Sprintf(script, 1000*tick, 1+random.IntN(3)/2), fmt.Sprint("--nodes=", shape, " --time=", limit))
+		s.submit("mix", fmt.Sprintf(script, 1000*tick, 1+random.IntN(3)/2),
+			fmt.Sprint("--nodes=", shape, " --time=", limit))
 	}
 	s.watch()
 	s.run("scontrol", "update", "PartitionName=main", "State=UP")
@@ -93,7 +94,9 @@ func (s *slurmSite) recordedJobs() (jobs []replay.Job, starts []int64) {
 			s.must(err)
 		}
 		start, end := n[0]/tick, n[1]/tick
-		jobs = append(jobs, replay.Job{Length: tick * max(end-start, 1), Limit: n[2], Hosts: int32(n[3]), GPUs: int32(n[4])})
+		jobs = append(jobs, replay.Job{
+			Length: tick * max(end-start, 1), Limit: n[2], Hosts: int32(n[3]), GPUs: int32(n[4]),
+		})
 		starts = append(starts, start)
 	}
 	return jobs, starts

@@ -18,7 +18,8 @@ func (s *Stack) BeginQuarters(monthsAgo int) {
 					EXECUTE 'DROP TABLE ' || child;
 				END LOOP;
 				child := parent || to_char(bound AT TIME ZONE 'UTC', '"_before_"YYYYMM');
-				EXECUTE format('CREATE TABLE %%s PARTITION OF %%s FOR VALUES FROM (MINVALUE) TO (%%L)', child, parent, bound);
+				EXECUTE format('CREATE TABLE %%s PARTITION OF %%s FOR VALUES FROM (MINVALUE) TO (%%L)',
+					child, parent, bound);
 				EXECUTE format('ALTER TABLE %%s OWNER TO gpuledger_owner', child);
 			END LOOP;
 		END $$`, monthsAgo))

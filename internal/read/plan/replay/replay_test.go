@@ -46,7 +46,9 @@ func TestBackfill(t *testing.T) {
 			[]int64{0, 100, 2, 100},
 		},
 		"an early end brings the start forward": {[]replay.Job{job(0, 10, 100, 1, 4), wide}, []int64{0, 10}},
-		"small jobs share a host":               {[]replay.Job{job(0, 9, 0, 1, 1), job(0, 9, 0, 1, 1), half}, []int64{0, 0, 0}},
+		"small jobs share a host": {
+			[]replay.Job{job(0, 9, 0, 1, 1), job(0, 9, 0, 1, 1), half}, []int64{0, 0, 0},
+		},
 	} {
 		var got []int64
 		for _, start := range run(t, plainSite(2, 4), c.jobs) {

@@ -1,7 +1,8 @@
 -- How many times as fast the kernels that one model spent its time on ran on another, in the latest jobs on each.
 -- Jobs that used several models or any partition are left out.
 WITH job AS (
-    SELECT job_key, min(model) AS model, row_number() OVER (PARTITION BY min(model) ORDER BY max(last_hour) DESC, job_key)
+    SELECT job_key, min(model) AS model,
+        row_number() OVER (PARTITION BY min(model) ORDER BY max(last_hour) DESC, job_key)
     FROM job_usage
     WHERE cluster = @cluster AND touched_hours > 0 AND last_hour >= @since AND started_at < @until
     GROUP BY job_key

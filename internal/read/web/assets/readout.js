@@ -39,8 +39,9 @@ function step(event) {
 
   const items = Array.from(group.querySelectorAll(titled));
   const place = items.findIndex((item) => item.classList.contains("told"));
+  const last = items.length - 1;
   /** @type {Record<string, number>} */
-  const places = { ArrowRight: place + 1, ArrowLeft: (place < 0 ? items.length : place) - 1, Home: 0, End: items.length - 1 };
+  const places = { ArrowRight: place + 1, ArrowLeft: place < 0 ? last : place - 1, Home: 0, End: last };
   const item = items[places[event.key]];
   if (item) {
     event.preventDefault();
