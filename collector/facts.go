@@ -72,7 +72,7 @@ func (c *collector) read(f facts, topology *kfd.Snapshot, isClient bool, depth d
 		c.readEnvironment(&f, stat)
 	}
 	if isClient && f.topology != nil {
-		c.readGPUs(&f, depth)
+		c.readGPUs(&f, stat, depth)
 	}
 	if depth == mappings {
 		f.mappings, _ = c.proc.Mappings(f.PID) // readEnvironment reports a refusal
@@ -114,13 +114,18 @@ func (c *collector) readEnvironment(f *facts, before process.Stat) {
 	}
 
 	// An exiting process shows an empty environment, which must not be taken for one with nothing set.
-	after, err := c.proc.Stat(f.PID)
-	if err == nil && !after.Exiting && after.ProcessID == f.ProcessID {
+	if c.hasLivedOn(before) {
 		f.Env, f.EnvCut = env.Allowed, env.Cut
 		f.AskedForProbe = f.AskedForProbe || env.AsksForProbe // an exec may drop what was asked for
 		f.image = &before.Image
 		f.claimedUser = c.claimedUser(f)
 	}
+}
+
+// hasLivedOn tells whether a process still runs the same program, so that what was read of it meanwhile is whole.
+func (c *collector) hasLivedOn(before process.Stat) bool {
+	after, err := c.proc.Stat(before.PID)
+	return err == nil && !after.Exiting && after.ProcessID == before.ProcessID && after.Image == before.Image
 }
 
 // claimedUser is nil where the host knows the uid by a name, or the name as another uid's.
@@ -133,7 +138,7 @@ func (c *collector) claimedUser(f *facts) *string {
 }
 
 // readGPUs only ever adds: the driver removes a client's files one by one as it exits.
-func (c *collector) readGPUs(f *facts, depth depth) {
+func (c *collector) readGPUs(f *facts, before process.Stat, depth depth) {
 	if depth >= memory {
 		f.queues = nil // the driver hands a destroyed queue's number out again
 	}
@@ -148,7 +153,8 @@ func (c *collector) readGPUs(f *facts, depth depth) {
 			}
 		}
 		nodes := nodesOf(f.topology, accessible)
-		if accessible != nil && nodes != nil && len(nodes) >= len(f.Accessible) {
+		isMore := f.Accessible == nil || len(nodes) > len(f.Accessible)
+		if accessible != nil && nodes != nil && isMore && c.hasLivedOn(before) {
 			f.Accessible = nodes
 		}
 	}

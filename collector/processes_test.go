@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -179,4 +180,22 @@ func TestEndThatNoCollectorSawIsUnknown(t *testing.T) {
 	s.Collect(h)
 	s.Expect("SELECT job_id, state, ended_at, process_count FROM jobs ORDER BY 1",
 		"1|unknown|NULL|1", "2|running|NULL|1")
+}
+
+// A collector's first reading of a process may be in its last moment, when the driver has removed some of its files.
+func TestAListOfGPUsThatAnExitCutShortIsUnknown(t *testing.T) {
+	s := newStack(t)
+	h := s.Host("node", simulate.MI210)
+	id := h.Start(simulate.Process{Job: "1", Uses: []int{7}, Env: simulate.Env{"HIP_VISIBLE_DEVICES": "7"}})
+	queue := pipe(s, h, fmt.Sprint(clients, id.PID, "/queues/7/gpuid"))
+	watch(s, h)
+
+	writer, err := os.OpenFile(queue, os.O_WRONLY, 0) // once the collector has the environment, and is at the queues
+	s.Must(err)
+	h.Move(fmt.Sprint("proc/", id.PID), "ended")
+	h.Remove(fmt.Sprint(clients, id.PID, "/vram_1002"))
+	_, err = writer.WriteString("1007")
+	s.Must(errors.Join(err, writer.Close()))
+
+	s.Eventually("SELECT state, accessible, used FROM processes", "ended|NULL|{9}")
 }

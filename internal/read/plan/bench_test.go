@@ -63,7 +63,7 @@ func BenchmarkPlan(b *testing.B) {
 			b.ReportMetric(float64(usage.Maxrss)/1000, "MB-peak")
 			b.ReportMetric(float64(*p.Waits[0].Replay.P95)/3600, "h-p95")
 			if b.Elapsed() > 10*time.Second || usage.Maxrss > 1_000_000 {
-				b.Error("the target is 10 s and 1 GB")
+				b.Errorf("it took %s and %d MB; the target is 10 s and 1 GB", b.Elapsed(), usage.Maxrss/1000)
 			}
 		})
 	}

@@ -36,7 +36,8 @@ type level struct {
 }
 
 // levels lists how the counts of one kind change, in the order of time.
-func (o *outcome) levels(k kind) (changes []level) {
+func (o *outcome) levels(k kind) []level {
+	changes := make([]level, 0, 3*len(o.tasks)+len(o.hosts)+1)
 	for _, h := range o.hosts {
 		if h.kind != k {
 			continue
@@ -62,6 +63,7 @@ func (o *outcome) levels(k kind) (changes []level) {
 		changes = append(changes, begins, level{at: start.End, held: -t.gpus})
 	}
 
+	changes = slices.DeleteFunc(changes, func(change level) bool { return change.at >= o.until })
 	changes = append(changes, level{at: o.until})
 	slices.SortFunc(changes, func(a, b level) int { return cmp.Compare(a.at, b.at) })
 	return changes
@@ -71,7 +73,7 @@ func (o *outcome) use(k kind) Use {
 	var present, offered, held, stranded int64 // in GPU-seconds
 	now := level{at: o.since}
 	for _, change := range o.levels(k) {
-		lasted := min(change.at, o.until) - now.at
+		lasted := change.at - now.at
 		present += lasted * int64(now.present)
 		held += lasted * int64(now.held)
 		// A job goes on when its host is drained, and its GPUs count as in service until it ends.

@@ -3,12 +3,14 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 )
 
 // A Request is what the user typed. Every part may be empty.
@@ -93,24 +95,27 @@ func (s *Study) Replay(ctx context.Context) (*Plan, error) {
 		Cluster: r.cluster, Simulated: r.isSimulated(), Since: moment(r.since), Until: moment(r.until),
 		Changes: c.words(), Target: c.target,
 	}
-	asItWas := r.apply(&changes{})
-	replayed, err := asItWas.replay(ctx)
+	asItWas, changed := r.apply(&changes{}), r.apply(c)
+	var replayed, planned *outcome
+	var replays errgroup.Group
+	replays.Go(func() (err error) {
+		replayed, err = asItWas.replay(ctx)
+		return err
+	})
+	replays.Go(func() (err error) {
+		if c.target != nil {
+			p.Purchases, err = changed.buyUntil(ctx, *c.target)
+		}
+		if err == nil && (len(p.Changes) > 0 || c.target != nil) {
+			planned, err = changed.replay(ctx)
+		}
+		return err
+	})
+	err := replays.Wait()
 	if err != nil {
 		return nil, err
 	}
-
-	changed := r.apply(c)
-	if c.target != nil {
-		if p.Purchases, err = changed.buyUntil(ctx, *c.target); err != nil {
-			return nil, err
-		}
-	}
-	planned := replayed
-	if len(p.Changes) > 0 || c.target != nil {
-		if planned, err = changed.replay(ctx); err != nil {
-			return nil, err
-		}
-	}
+	planned = cmp.Or(planned, replayed)
 
 	all := Compared[*outcome]{asItWas.asItHappened(), replayed, planned}
 	p.Waits, p.Fleet, p.NeverRun = compareWaits(all), r.compareFleets(all), neverRun(all)

@@ -70,6 +70,7 @@ func (w *world) compare() {
 		})
 	}
 	w.Logf("compared %v", a.totals)
+	w.keepDatabaseIfFailed()
 }
 
 // awaitViews waits for as long as the refresh gets on, since the history to derive grows with the soak.

@@ -67,7 +67,12 @@ func (w *world) rederive() {
 		grown.same(what+", against those from scratch", fresh.rows(query), grown.rows(query))
 	}
 	w.Logf("compared %v", grown.totals)
-	if w.Failed() { // for a look at what differs
+	w.keepDatabaseIfFailed()
+}
+
+// keepDatabaseIfFailed is for a look at what differs.
+func (w *world) keepDatabaseIfFailed() {
+	if w.Failed() {
 		w.check(stacktest.BaseBackup(w.postgres, filepath.Join(w.logs, "postgres")))
 	}
 }

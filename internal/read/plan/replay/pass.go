@@ -22,7 +22,7 @@ func (s *scheduler) pass() {
 	}
 
 	for q := s.next(); q != nil; q = s.next() {
-		number := q.waiting[q.tried]
+		number := q.waiting[q.tried].number
 		if refused, hasStarted := s.try(number, q); !hasStarted {
 			s.reserve(number, q)
 			q.refused = append(q.refused, refused)
@@ -44,10 +44,10 @@ func (s *scheduler) pass() {
 // next returns the queue whose job is to be tried next, or nil.
 func (s *scheduler) next() (first *queue) {
 	for _, q := range s.active {
-		if !q.hasFreeGPU() || !q.skipHopeless(s.jobs) {
+		if !q.hasFreeGPU() || !q.skipHopeless() {
 			continue
 		}
-		if first == nil || q.waiting[q.tried] < first.waiting[first.tried] {
+		if first == nil || q.waiting[q.tried].number < first.waiting[first.tried].number {
 			first = q
 		}
 	}
@@ -56,7 +56,7 @@ func (s *scheduler) next() (first *queue) {
 
 // try starts a job if it can. Otherwise it returns a need that it now knows cannot be met.
 func (s *scheduler) try(number int, q *queue) (refused need, hasStarted bool) {
-	refused = needOf(&s.jobs[number])
+	refused = q.waiting[q.tried].need
 	isAboutTime := false
 	for n, o := range q.options {
 		isEnough, metReserved := s.choose(number, o)

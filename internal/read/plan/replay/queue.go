@@ -11,7 +11,7 @@ const Depth = 500
 // A queue is the waiting jobs that have the same options.
 type queue struct {
 	options []*option
-	waiting []int
+	waiting []waiter
 	hasNews bool // one of them may have become able to start
 
 	// These are of the pass in progress.
@@ -78,28 +78,41 @@ func (q *queue) reservationOf(job int) *reservation {
 	return nil
 }
 
+// A waiter is a job in a queue.
+type waiter struct {
+	number int
+	need
+}
+
 // A need is all that decides whether a job of some queue can start.
 type need struct {
-	hosts, gpus int
+	hosts, gpus int32
 	limit       int64
 }
 
+func (q *queue) join(number int, job *Job) {
+	q.waiting = append(q.waiting, waiter{number, need{job.Hosts, int32(job.mostOnAHost()), max(job.Limit, job.Length)}})
+	q.hasNews = q.hasNews || len(q.waiting) <= Depth
+}
+
 // skipHopeless passes over the jobs that need no less than one that was refused. It tells whether one is left to try.
-func (q *queue) skipHopeless(jobs []Job) bool {
-	for ; q.tried < min(len(q.waiting), Depth); q.tried++ {
-		asked := needOf(&jobs[q.waiting[q.tried]])
-		isHopeless := slices.ContainsFunc(q.refused, func(refused need) bool {
-			return asked.gpus >= refused.gpus && asked.hosts >= refused.hosts && asked.limit >= refused.limit
-		})
-		if !isHopeless {
+func (q *queue) skipHopeless() bool {
+	for end := min(len(q.waiting), Depth); q.tried < end; q.tried++ {
+		if !q.waiting[q.tried].isAtLeastOneOf(q.refused) {
 			return true
 		}
 	}
 	return false
 }
 
-func needOf(job *Job) need {
-	return need{int(job.Hosts), job.mostOnAHost(), max(job.Limit, job.Length)}
+// isAtLeastOneOf begins with the last, since each refusal is of a need that is less than those before it in some way.
+func (n need) isAtLeastOneOf(refused []need) bool {
+	for i := len(refused) - 1; i >= 0; i-- {
+		if least := refused[i]; n.limit >= least.limit && n.gpus >= least.gpus && n.hosts >= least.hosts {
+			return true
+		}
+	}
+	return false
 }
 
 // dropTried removes the job that is being tried. It moves those before it, since they are few.

@@ -173,8 +173,7 @@ func (s *scheduler) submit(number int) {
 	obstacle := q.obstacle(job)
 	s.starts[number] = Start{At: Never, End: Never, Obstacle: cmp.Or(obstacle, OutOfService)}
 	if obstacle == None {
-		q.waiting = append(q.waiting, number)
-		q.hasNews = true
+		q.join(number, job)
 	}
 }
 
