@@ -18,7 +18,7 @@ DECLARE
     is_own constant text := current_setting('gpuledger.is_own');
     of_jobs constant name[] := $${
         device_properties, finding_history, gpu_events, gpu_pace, job_cards, job_cards_hourly, job_code_targets,
-        job_disagreements, job_engines, job_errors, job_findings, job_gaps, job_hosts, job_kernel_sums, job_kernels,
+        job_disagreements, job_engines, job_errors, job_findings, job_gaps, job_kernel_sums, job_kernels,
         job_load, job_memory, job_partition_fit, job_programs, job_requests, job_stalls, job_timeline, job_usage,
         job_usage_daily, job_usage_hourly, job_verdicts, job_visibility, job_waits, jobs, kernel_launches,
         open_findings, probe_sessions, process_cu_masks, process_kernels, process_samples, process_visibility,
@@ -64,6 +64,10 @@ BEGIN
             format('SELECT * FROM public.%I(since, until) r WHERE %s', view, is_own));
     END LOOP;
 END $do$;
+
+-- This one is also looked up by host. It holds no text of a user's, so its conditions may come first.
+CREATE OR REPLACE VIEW own.job_hosts WITH (security_barrier) AS
+SELECT * FROM public.job_hosts h WHERE EXISTS (SELECT FROM rules.own_job WHERE job_key = h.job_key);
 
 CREATE OR REPLACE VIEW own.kernel_daily WITH (security_barrier) AS
 SELECT day, cluster, kernel_key, engine_id, count(*)::integer AS jobs, sum(calls) AS calls, sum(total_ns) AS total_ns

@@ -22,12 +22,12 @@ SELECT j.job_id, j.job_key, h.cluster, h.host, h.host_key, gap.kind, gap.started
     gap.matters
 FROM cache.job j
 CROSS JOIN LATERAL (
-    SELECT started_at, last_seen_at, ended_at, last_seen_at - started_at AS lasted
+    SELECT job_key, started_at, last_seen_at, ended_at, last_seen_at - started_at AS lasted
     FROM rules.job
     WHERE job_key = j.job_key
     OFFSET 0 -- a running job's last_seen_at reads all its processes, so it is worked out once
 ) job
-JOIN cache.job_host share ON share.job_key = j.job_key
+JOIN cache.job_host share ON share.job_key = job.job_key -- not j, or the job could be worked out for each host
 JOIN ledger.host h USING (host_key)
 CROSS JOIN LATERAL (
     -- A collector's restart leaves a short gap, which casts no doubt on a long job.

@@ -2,11 +2,11 @@ CREATE OR REPLACE VIEW job_errors AS
 SELECT j.job_id, j.job_key, h.cluster, h.host, h.host_key, pci_address, correctable, uncorrectable, deferred
 FROM cache.job j
 CROSS JOIN LATERAL (
-    SELECT started_at, rules.fault_deadline(last_seen_at, state) AS until
+    SELECT job_key, started_at, rules.fault_deadline(last_seen_at, state) AS until
     FROM rules.job WHERE job_key = j.job_key
     OFFSET 0 -- a running job's last_seen_at reads all its processes, so it is worked out once
 ) job
-JOIN cache.job_host share ON share.job_key = j.job_key
+JOIN cache.job_host share ON share.job_key = job.job_key -- not j, or the job could be worked out for each host
 JOIN ledger.host h USING (host_key)
 CROSS JOIN LATERAL (
     SELECT pci_address, sum(new_correctable)::bigint AS correctable, sum(new_uncorrectable)::bigint AS uncorrectable,

@@ -140,6 +140,7 @@ func TestPartitionsAndIdleGPUs(t *testing.T) {
 	p.says(plan.Request{Partition: list("MI300X=CPX")}, "no host of its model is left to it 3 3 48")
 	p.says(plan.Request{ReclaimIdle: true}, "taken from 2 jobs (32 card-hours)", "MI300X 2 2 50% 50% 25%",
 		"The use of 1 job (16 card-hours) is unknown")
+	p.says(plan.Request{ReclaimIdle: true, Growth: "50%"}, "to 7 jobs (88 card-hours)") // 1, 2 and 5 are repeated
 }
 
 const sacct = `JobIDRaw|Partition|State|Submit|Start|End|AllocTRES|NodeList|Timelimit

@@ -39,24 +39,27 @@ func (r *record) apply(c *changes) *scenario {
 	routes := map[route]*route{}
 	for i := range r.jobs {
 		j := &r.jobs[i]
-		t := task{job: j, ready: j.ready, gpus: j.gpus}
-		if c.reclaimIdle {
-			t.gpus -= j.untouched()
-		}
-		if t.gpus == 0 {
-			continue
-		}
-		t.hosts = min(j.hosts, t.gpus)
-
 		way := r.route(j, c)
 		if routes[way] == nil {
 			routes[way] = new(way)
 		}
-		t.route = routes[way]
-		s.tasks = append(s.tasks, t)
+		s.tasks = append(s.tasks, task{j, routes[way], j.ready, j.hosts, j.gpus})
 	}
-	s.grow(c.growth)
+
+	s.grow(c.growth) // first, so that the same jobs are repeated whatever else changes
+	if c.reclaimIdle {
+		s.reclaim()
+	}
 	return s
+}
+
+func (s *scenario) reclaim() {
+	for i := range s.tasks {
+		t := &s.tasks[i]
+		t.gpus -= t.untouched()
+		t.hosts = min(t.hosts, t.gpus)
+	}
+	s.tasks = slices.DeleteFunc(s.tasks, func(t task) bool { return t.gpus == 0 })
 }
 
 // add gives the fleet hosts like most of their kind, from the period's start and open to all jobs.
@@ -102,25 +105,24 @@ func (s *scenario) grow(growth float64) {
 	if growth == 0 {
 		return
 	}
-	owed := map[group]float64{}
-	nextAt := map[kind]int64{}
-	var repeats []task
-	for _, t := range slices.Backward(s.tasks) {
-		g := t.group()
-		owed[g] += growth
-		copies := int64(math.Round(owed[g]))
-		owed[g] -= float64(copies)
-
-		gap := cmp.Or(nextAt[t.kind], t.ready) - t.ready
+	gaps, nextAt := make([]int64, len(s.tasks)), map[kind]int64{}
+	for i, t := range slices.Backward(s.tasks) {
+		gaps[i] = cmp.Or(nextAt[t.kind], t.ready) - t.ready
 		nextAt[t.kind] = t.ready
+	}
+
+	owed := map[group]float64{}
+	for i, gap := range gaps {
+		t := s.tasks[i]
+		owed[t.group()] += growth
+		copies := int64(math.Round(owed[t.group()]))
+		owed[t.group()] -= float64(copies)
+
 		for n := range copies {
 			repeat := t
 			repeat.ready += gap * (n + 1) / (copies + 1)
-			repeats = append(repeats, repeat)
+			s.tasks = append(s.tasks, repeat)
 		}
 	}
-
-	slices.Reverse(repeats)
-	s.tasks = append(s.tasks, repeats...)
 	slices.SortStableFunc(s.tasks, func(a, b task) int { return cmp.Compare(a.ready, b.ready) })
 }

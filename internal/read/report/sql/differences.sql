@@ -66,7 +66,8 @@ WITH process AS (
     FROM job_code_targets WHERE job_key = ANY (ARRAY[$1, $2]::uuid[])
     UNION
     SELECT job_key, 'engine', engine, CASE WHEN executions > 0 THEN 'ran' ELSE 'predicted place ' || predicted_place END
-    FROM job_engines WHERE job_key = ANY (ARRAY[$1, $2]::uuid[])
+    -- With a list of keys, this view would read every process.
+    FROM (SELECT * FROM job_engines WHERE job_key = $1 UNION ALL SELECT * FROM job_engines WHERE job_key = $2) engines
 ), side AS (
     SELECT topic, name,
         array_agg(value ORDER BY value) FILTER (WHERE job_key = $1) AS this,
