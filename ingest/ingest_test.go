@@ -20,12 +20,14 @@ func TestMain(m *testing.M) { stacktest.Main(m) }
 
 var orders = flag.Uint64("orders", 2, "how many seeded orders to try")
 
-// contents is every row of every view, less the times of arrival and the pipeline's own state.
+// contents is every row of every view, less the times of arrival, the pipeline's own state, and the history of
+// findings, which tells in what order things became known.
 func contents(s *stacktest.Stack) map[string][]string {
 	all := map[string][]string{}
-	const views = "SELECT viewname FROM pg_views WHERE schemaname = 'public' AND viewname <> 'pipeline_health'"
+	const views = `SELECT viewname FROM pg_views
+		WHERE schemaname = 'public' AND viewname NOT IN ('pipeline_health', 'finding_history')`
 	for _, view := range s.Rows(views) {
-		all[view] = s.Rows("SELECT (to_jsonb(v.*) - '{received_at,lag}'::text[])::text FROM " + pgx.Identifier{view}.Sanitize() + " v ORDER BY 1")
+		all[view] = s.Rows("SELECT (to_jsonb(v.*) - '{received_at,lag,first_seen_at}'::text[])::text FROM " + pgx.Identifier{view}.Sanitize() + " v ORDER BY 1")
 	}
 	return all
 }

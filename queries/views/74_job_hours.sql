@@ -14,9 +14,12 @@ CREATE OR REPLACE VIEW job_usage_daily AS
 SELECT job_id, job_key, cluster, day, model, granted_hours, touched_hours, busy_hours, no_data_hours, idle_hours,
     unused_hours, sampled_hours, scheduler_hours, energy_kwh
 FROM cache.job j CROSS JOIN LATERAL (
-    SELECT day, model, sum(granted) AS granted_hours, sum(touched) AS touched_hours, sum(busy) AS busy_hours,
-        sum(no_data) AS no_data_hours, sum(idle) AS idle_hours, sum(unused) AS unused_hours,
-        sum(sampled) AS sampled_hours, sum(booked) AS scheduler_hours, sum(energy) AS energy_kwh
+    -- A sum of floats depends on the order of its rows, and one of numerics does not.
+    SELECT day, model, sum(granted::numeric)::float8 AS granted_hours, sum(touched::numeric)::float8 AS touched_hours,
+        sum(busy::numeric)::float8 AS busy_hours, sum(no_data::numeric)::float8 AS no_data_hours,
+        sum(idle::numeric)::float8 AS idle_hours, sum(unused::numeric)::float8 AS unused_hours,
+        sum(sampled::numeric)::float8 AS sampled_hours, sum(booked::numeric)::float8 AS scheduler_hours,
+        sum(energy::numeric)::float8 AS energy_kwh
     FROM (
         SELECT (hour AT TIME ZONE 'UTC')::date, model, granted_hours, touched_hours, busy_hours, no_data_hours,
             idle_hours, unused_hours, sampled_hours, 0, energy_kwh

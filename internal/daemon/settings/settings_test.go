@@ -11,6 +11,12 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// The variables of whoever runs the tests are no settings of this program.
+func TestMain(m *testing.M) {
+	os.Clearenv()
+	m.Run()
+}
+
 // resolve runs a program of two commands, and returns what the first was given.
 func resolve(t *testing.T, file string, env map[string]string, args ...string) (got string, err error) {
 	path := filepath.Join(t.TempDir(), "gpuledger.yaml")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/internal/demo/local"
 	"github.com/gpuledger/gpuledger/internal/demo/simulate"
+	"github.com/gpuledger/gpuledger/internal/read/report"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -21,6 +22,18 @@ func (p paper) price(values string) {
 	values = strings.ReplaceAll(values, "MONDAY", p.monday.Format("date '2006-01-02'"))
 	_, err := p.Connect(local.Owner).Exec(p.Context(), "INSERT INTO site_prices VALUES "+values)
 	p.Must(err)
+}
+
+// costs checks what a job's report says that it cost.
+func (p paper) costs(id, want string) {
+	p.Helper()
+	job, err := report.Find(p.Context(), p.Reader, id, "")
+	p.Must(err)
+	r, err := report.Load(p.Context(), p.Reader, job)
+	p.Must(err)
+	if got := fmt.Sprint(r.Cost); got != want {
+		p.Errorf("job %s cost %s, want %s", id, got, want)
+	}
 }
 
 func TestCostsShowOnlyWhereThereIsAPrice(t *testing.T) {
@@ -34,6 +47,7 @@ func TestCostsShowOnlyWhereThereIsAPrice(t *testing.T) {
 	p.answers("idle-holders", "user_name cost", "ann|", "bob|")
 	p.answers("finding-cost", "code lost cost", "GRANTED_IDLE|12.0|")
 	p.answers(statement, "name cost unpriced_hours", "ann||15.00", "bob||4.00", "(total)||19.00")
+	p.costs("1", "<nil>")
 
 	// Ann leaves two cards idle for two hours at the first price, and for three at the second.
 	p.price("('mi300x', MONDAY - 9, 99), ('AMD Instinct MI300X', MONDAY, 2), ('MI300X', MONDAY + 1, 3)")
@@ -42,10 +56,14 @@ func TestCostsShowOnlyWhereThereIsAPrice(t *testing.T) {
 	p.answers("finding-cost until="+monday, "code lost cost", "GRANTED_IDLE|6.0|8.00")
 	p.answers(statement, "name granted used wasted cost unpriced_hours",
 		"ann|15.00|5.00|10.00|39.00|0.00", "bob|4.00|2.00|2.00||4.00", "(total)|19.00|7.00|12.00|39.00|4.00")
+	p.costs("1", "39.00 for its cards (26.00 of that untouched)")
+	p.costs("2", "<nil>")
 
 	p.price("('MI300X', MONDAY + 2, NULL), ('KWH', MONDAY + 1, 0.5)")
 	p.expect("SELECT model, lower(during) - MONDAY, card_hour, kwh FROM prices WHERE during @> MONDAY + 2 ORDER BY 1",
 		"MI210|1|NULL|0.5", "MI300X|2|NULL|0.5")
+	// On the second day, one card draws 750 W for three hours and two draw 150 W.
+	p.costs("1", "39.00 for its cards (26.00 of that untouched), and 1.58 for energy")
 	for _, bad := range []string{"('MI210', now(), -1)", "('MI210', now(), 'NaN')", "(' MI210', now(), 1)",
 		"('kwh', '" + p.at(24).Format(time.DateOnly) + "', 1)"} {
 		if _, err := p.Admin.Exec(t.Context(), "INSERT INTO site_prices VALUES "+bad); err == nil {

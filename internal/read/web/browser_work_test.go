@@ -192,7 +192,8 @@ func TestWorkInABrowser(t *testing.T) {
 	})
 
 	try("hover text by key and by tap", "/jobs/4210", func(b browser) {
-		must(b, chromedp.SendKeys(chromedp.CSS(".plot"), strings.Repeat(kb.ArrowRight, 20)))
+		const toTheMiddle = 120 // steps, since the first sample comes some minutes into the job
+		must(b, chromedp.SendKeys(chromedp.CSS(".plot"), strings.Repeat(kb.ArrowRight, toTheMiddle)))
 		if told := b.texts(".readout"); !strings.Contains(told, "mean 100%") {
 			b.Errorf("the chart tells %q", told)
 		}

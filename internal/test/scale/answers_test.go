@@ -69,6 +69,14 @@ func BenchmarkAnswers(b *testing.B) {
 			return exec.Command(binary, append(args, "--database-url", user)...).Run()
 		})
 	}
+	for name, change := range map[string][]string{
+		"add":  {"--add", "MI300X=16"},
+		"all":  {"--retire", "MI210", "--move-to", "MI300X", "--partition", "MI300X=CPX:4", "--reclaim-idle"},
+		"find": {"--growth", "40%", "--target-wait", "p95=2h"},
+	} {
+		args := append([]string{"plan", "--database-url", s.URL(local.Reader)}, change...)
+		within(b, "plan/"+name, 10*time.Second, func() error { return exec.Command(binary, args...).Run() })
+	}
 	for _, q := range ask.Questions() {
 		within(b, "ask/"+q.Name, time.Second, func() error { return exec.Command(binary, "ask", q.Name, "--database-url", s.URL(local.Reader)).Run() })
 	}

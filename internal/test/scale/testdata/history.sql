@@ -14,11 +14,14 @@ ANALYZE copy;
 
 CREATE TEMP TABLE patch ON COMMIT DROP AS
 SELECT original, n, started_at, ended_at, hours, jsonb_build_object('job_key', job_key, 'job_id', job_id, 'user_name', user_name, 'account', account,
-    'started_at', started_at, 'ended_at', ended_at, 'last_seen_at', ended_at, 'is_open', false) AS changes
+    'started_at', started_at, 'ended_at', ended_at, 'last_seen_at', ended_at, 'is_open', false, 'submitted_at', started_at) AS changes
 FROM copy;
 ANALYZE patch;
 
 INSERT INTO cache.job SELECT new.* FROM patch JOIN cache.job old ON old.job_key = original, jsonb_populate_record(old, changes) new;
+INSERT INTO cache.booking (job_key, is_waiting, asked_gpus, asked_nodes, time_limit_s, eligible_at, started_at)
+SELECT copy.job_key, false, sum(cardinality(granted)), count(*), 86400, copy.started_at, copy.started_at
+FROM copy JOIN cache.job_host old ON old.job_key = original GROUP BY copy.job_key, copy.started_at;
 INSERT INTO cache.job_host SELECT new.* FROM patch JOIN cache.job_host old ON old.job_key = original, jsonb_populate_record(old, changes) new;
 INSERT INTO cache.job_finding SELECT new.* FROM patch JOIN cache.job_finding old ON old.job_key = original, jsonb_populate_record(old, changes) new;
 INSERT INTO cache.judgement
