@@ -192,8 +192,11 @@ func TestWorkInABrowser(t *testing.T) {
 	})
 
 	try("hover text by key and by tap", "/jobs/4210", func(b browser) {
-		const toTheMiddle = 120 // steps, since the first sample comes some minutes into the job
-		must(b, chromedp.SendKeys(chromedp.CSS(".plot"), strings.Repeat(kb.ArrowRight, toTheMiddle)))
+		// Where the job's two samples fall depends on the time of day.
+		const firstSample = `Array.from(document.querySelector(".plot").querySelectorAll("title"))
+			.findIndex(title => title.textContent.includes("mean"))`
+		steps := 1 + must(b, chromedp.Evaluate[int](firstSample))
+		must(b, chromedp.SendKeys(chromedp.CSS(".plot"), strings.Repeat(kb.ArrowRight, steps)))
 		if told := b.texts(".readout"); !strings.Contains(told, "mean 100%") {
 			b.Errorf("the chart tells %q", told)
 		}
