@@ -66,21 +66,29 @@ func (p *Postgres) URL(role, database string) string {
 
 // Start creates the cluster if it is new, and returns when the server takes connections.
 func (p *Postgres) Start(ctx context.Context) error {
-	if err := p.awaitLastServer(ctx); err != nil {
+	version, err := p.prepare(ctx)
+	if err != nil {
 		return err
 	}
-	version, err := os.ReadFile(filepath.Join(p.Dir, "data", "PG_VERSION"))
+	if err := p.launch(version); err != nil {
+		return err
+	}
+	return p.awaitConnections(ctx)
+}
+
+// prepare does all that needs no port: it outwaits a killed stack's server, and makes the cluster if there is none.
+func (p *Postgres) prepare(ctx context.Context) (version string, err error) {
+	if err := p.awaitLastServer(ctx); err != nil {
+		return "", err
+	}
+	text, err := os.ReadFile(filepath.Join(p.Dir, "data", "PG_VERSION"))
 	if errors.Is(err, os.ErrNotExist) {
 		err = p.create()
 	}
 	if err != nil {
-		return fmt.Errorf("create a Postgres cluster in %s: %w", p.Dir, err)
+		return "", fmt.Errorf("create a Postgres cluster in %s: %w", p.Dir, err)
 	}
-
-	if err := p.launch(strings.TrimSpace(string(version))); err != nil {
-		return err
-	}
-	return p.awaitConnections(ctx)
+	return strings.TrimSpace(string(text)), nil
 }
 
 // launch starts the server's process, and closes p.exited when that ends.

@@ -50,18 +50,14 @@ func (s *Stack) start(ctx context.Context) error {
 		return err
 	}
 
-	// The Postgres of a killed stack may need a moment to give up its port.
+	// Each port is chosen just before its use, so that no other program has time to take it.
 	postgres := &Postgres{Dir: filepath.Join(s.dir, "postgres"), Passwords: s.Passwords}
-	if err := postgres.awaitLastServer(ctx); err != nil {
+	if _, err := postgres.prepare(ctx); err != nil {
 		return err
 	}
-	if err := freePorts(&s.NATSPort, &s.PostgresPort, &s.WebPort); err != nil {
+	if err := s.choosePorts(&s.PostgresPort); err != nil {
 		return err
 	}
-	if err := s.writeAddress(); err != nil {
-		return err
-	}
-
 	postgres.Port = s.PostgresPort
 	if err := postgres.Start(ctx); err != nil {
 		return err
@@ -71,7 +67,17 @@ func (s *Stack) start(ctx context.Context) error {
 		return err
 	}
 
+	if err := s.choosePorts(&s.NATSPort, &s.WebPort); err != nil {
+		return err
+	}
 	return s.startBroker()
+}
+
+func (s *Stack) choosePorts(ports ...*int) error {
+	if err := freePorts(ports...); err != nil {
+		return err
+	}
+	return s.writeAddress()
 }
 
 func (s *Stack) takeLock(ctx context.Context) (err error) {

@@ -80,6 +80,8 @@ func TestACardsErrorReachesAWebhook(t *testing.T) {
 		t.Fatal("no alert came")
 	}
 
+	// No GPU is known to be free until a heartbeat has vouched for the host.
+	s.eventuallyAnswers("SELECT count(*) FROM gpu_occupancy WHERE state = 'free'", "7")
 	served := s.run("curl", "-fsS", "http://"+metrics+"/metrics")
 	for _, want := range []string{
 		`gpuledger_open_findings{cluster="default",code="NO_GPU_VISIBLE",host="gpu1",severity="error",subject="job"} 1`,
