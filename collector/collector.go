@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -29,6 +29,7 @@ type collector struct {
 	spoolDir string // this host's own
 	run      run
 	metrics  metrics
+	saved    State
 
 	topology  *topologySource
 	processes *processSource
@@ -56,11 +57,8 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 
 	sources := c.sources()
 	c.scanUntil(ctx, sources)
-	for _, s := range sources {
-		if closer, ok := s.source.(io.Closer); ok {
-			_ = closer.Close() // nothing is left to report it to
-		}
-	}
+	closeAll(sources)
+	_ = os.Remove(filepath.Join(c.spoolDir, stateFile)) // one that stays names a process that is gone
 
 	if c.Once {
 		return errors.Join(c.run.lost, c.drain(ctx, 30*time.Second))

@@ -7,11 +7,14 @@ import (
 
 // Describe returns the hardware that a collector with these settings would report now.
 func Describe(config Config) (schema.Topology, []schema.Agent, error) {
-	config = config.Defaults()
-	source := topologySource{collector: &collector{Config: config, kfd: kfd.FS(config.Root)}}
-	snapshot, err := source.read(nil)
+	snapshot, err := readHardware(config.Defaults())
 	if err != nil {
 		return schema.Topology{}, nil, err
 	}
 	return snapshot.Topology, snapshot.Agents, nil
+}
+
+func readHardware(config Config) (*kfd.Snapshot, error) {
+	source := topologySource{collector: &collector{Config: config, kfd: kfd.FS(config.Root)}}
+	return source.read(nil)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
+var gresPlaces = []string{"/etc/slurm/gres.conf", "/run/slurm/conf/gres.conf", "/etc/slurm-llnl/gres.conf"}
+
 // addGres adds to a topology what gres.conf says of the host.
 func (t *topologySource) addGres(snapshot *kfd.Snapshot) error {
 	if len(snapshot.Agents) == 0 {
@@ -42,7 +44,7 @@ func (t *topologySource) readGres() (gres slurm.Gres, path string, err error) {
 		gres, err = slurm.ReadGres(t.Root, t.GresConf, t.Host)
 		return gres, t.GresConf, err
 	}
-	for _, path := range []string{"/etc/slurm/gres.conf", "/run/slurm/conf/gres.conf", "/etc/slurm-llnl/gres.conf"} {
+	for _, path := range gresPlaces {
 		gres, err = slurm.ReadGres(t.Root, path, t.Host)
 		if !errors.Is(err, fs.ErrNotExist) {
 			return gres, path, err

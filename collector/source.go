@@ -3,6 +3,7 @@ package collector
 import (
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -88,4 +89,12 @@ func (c *collector) sources() []*watched {
 		s.log = outage.Log{Logger: c.Logger.With("host", c.Host), Activity: "read " + s.name}
 	}
 	return sources
+}
+
+func closeAll(sources []*watched) {
+	for _, s := range sources {
+		if closer, ok := s.source.(io.Closer); ok {
+			_ = closer.Close() // nothing is left to report it to
+		}
+	}
 }

@@ -5,14 +5,12 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,7 +19,6 @@ import (
 	"github.com/gpuledger/gpuledger/ingest/internal/demangler"
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/refresh"
-	"github.com/gpuledger/gpuledger/migrations"
 )
 
 // Config holds an ingester's settings. A zero value takes its default.
@@ -138,27 +135,13 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 	if config.RefreshWorkers < 0 || config.RefreshWorkers > maxRefreshWorkers {
 		return nil, fmt.Errorf("--refresh-workers is %d: give 1 to %d", config.RefreshWorkers, maxRefreshWorkers)
 	}
-	settings, err := pgxpool.ParseConfig(config.DatabaseURL)
-	if err != nil {
-		return nil, fmt.Errorf("read the database URL: %w", err)
-	}
-	settings.MaxConns = int32(len(bus.Lanes) + 3) // and three that housekeeping, health and metrics share
-	settings.ConnConfig.ConnectTimeout = cmp.Or(settings.ConnConfig.ConnectTimeout, 10*time.Second)
-	settings.AfterConnect = prepareConnection
-	// Compiling a query takes longer than any of these run. An acknowledged message must survive
-	// a crash. And an ingester that vanishes in mid-transaction must not keep its locks.
-	defaults := map[string]string{
-		"jit": "off", "synchronous_commit": "on", "idle_in_transaction_session_timeout": "60s", "timezone": "UTC",
-	}
-	for name, value := range defaults {
-		settings.ConnConfig.RuntimeParams[name] = cmp.Or(settings.ConnConfig.RuntimeParams[name], value)
-	}
 
 	in := &ingester{Config: config.Defaults(), metrics: newMetrics(config.Metrics), workLimit: workLimit}
 	in.resendLog.Interval = time.Minute
 	in.demangleLog.Interval = time.Minute
 	in.quarantineLog.Interval = time.Minute
-	in.pool, err = pgxpool.NewWithConfig(ctx, settings)
+	var err error
+	in.pool, err = openPool(ctx, config.DatabaseURL)
 	if err != nil {
 		return nil, err
 	}
@@ -166,30 +149,7 @@ func open(ctx context.Context, config Config) (*ingester, error) {
 	in.statements, err = loadStatements(ctx, in.pool)
 	if err != nil {
 		in.pool.Close()
-		return nil, fmt.Errorf("start the ingester: %w", err)
+		return nil, fmt.Errorf("start the ingester: %w", explainPooler(err))
 	}
 	return in, nil
-}
-
-// prepareConnection refuses another release's schema or a hub, and teaches pgx the ledger's composite types.
-func prepareConnection(ctx context.Context, conn *pgx.Conn) error {
-	if err := migrations.Check(ctx, conn); err != nil {
-		return err
-	}
-	var isHub bool
-	if err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM ledger.member)").Scan(&isHub); err != nil {
-		return err
-	}
-	if isHub {
-		return errors.New("this database is a hub, which would hide what is stored in it: name one of its members")
-	}
-
-	var names []string
-	if err := conn.QueryRow(ctx, sql("composite_types")).Scan(&names); err != nil {
-		return err
-	}
-	types, err := conn.LoadTypes(ctx, names)
-	conn.TypeMap().RegisterTypes(types)
-	speedUpArrays(conn.TypeMap(), types)
-	return err
 }

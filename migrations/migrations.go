@@ -20,7 +20,7 @@ import (
 //go:embed 0*.sql
 var files embed.FS
 
-// Roles is the SQL with which a superuser makes the roles that own, ingest and read.
+// Roles is the SQL with which an administrator makes the roles that own, ingest and read.
 //
 //go:embed roles.sql
 var Roles string
@@ -32,7 +32,12 @@ const versionTable = "gpuledger_migrations"
 // It waits for a lock only briefly, since readers queue behind it. When a session is in its way, it gives
 // its locks back, names that session in the default log, and tries again until ctx ends.
 func Apply(ctx context.Context, url string) error {
-	conn, err := pgx.Connect(ctx, url)
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		return fmt.Errorf("connect to Postgres: %w", err)
+	}
+	config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // a pooler keeps no named statement
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return fmt.Errorf("connect to Postgres: %w", err)
 	}
@@ -54,7 +59,7 @@ func Apply(ctx context.Context, url string) error {
 	return u.retry(ctx)
 }
 
-// warnOfOldRoles tells of roles that release 0.1 made. Only a superuser can bring them up to date.
+// warnOfOldRoles tells of roles that release 0.1 made, or an administrator who could not grant all they need.
 func warnOfOldRoles(ctx context.Context, conn *pgx.Conn) {
 	const query = `SELECT EXISTS (
 		SELECT FROM pg_roles

@@ -88,7 +88,7 @@ func (s *shared) jobHosts(ctx context.Context, job string) ([]string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	db, err := s.connectDatabase(ctx, local.Reader)
+	db, err := s.connectDatabase(ctx, local.Reader, anyPooler)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func jobsCommand(s *shared) *cobra.Command {
 			whose = fmt.Sprintf(" of the user %s; --all lists everyone's that you may see", terminal.Printable(f.User))
 		}
 
-		if _, err := db.Exec(ctx, utcSQL); err != nil {
+		if _, err := db.Exec(ctx, viewer.UTCSQL); err != nil {
 			return err
 		}
 		page, err := joblist.Find(ctx, db, f, window)

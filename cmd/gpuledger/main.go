@@ -38,6 +38,10 @@ var commands = []func(*shared) *cobra.Command{
 	serveCommand,
 	statusCommand,
 
+	// Finding what is wrong with a node or a server.
+	checkCommand,
+	captureCommand,
+
 	// Trying it all on one machine.
 	upCommand,
 	demoCommand,

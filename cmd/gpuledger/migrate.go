@@ -16,7 +16,7 @@ func migrateCommand(s *shared) *cobra.Command {
 		Short: "Create or upgrade the tables and views",
 		Long: "Creates or upgrades the tables and views. When another session is in its way, it names that session,\n" +
 			"holds up no reader, and goes on once that session's transaction has ended.",
-		Example: "  gpuledger migrate --print-roles | sudo -u postgres psql gpuledger\n" +
+		Example: "  gpuledger migrate --print-roles | sudo -u postgres psql -v ON_ERROR_STOP=1 gpuledger\n" +
 			"  gpuledger migrate --database-url postgres://gpuledger_owner@db/gpuledger",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,6 +36,6 @@ func migrateCommand(s *shared) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&printRoles, "print-roles", false,
-		"only print the SQL with which a superuser makes the roles")
+		"only print the SQL with which Postgres's administrator makes the roles")
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuledger/gpuledger/internal/read/plan"
+	"github.com/gpuledger/gpuledger/internal/read/viewer"
 )
 
 func planCommand(s *shared) *cobra.Command {
@@ -49,10 +50,15 @@ func planCommand(s *shared) *cobra.Command {
 		}
 		r.Cluster = s.chosenCluster(cmd)
 
-		study, err := readForPlan(ctx, db, r)
+		if _, err := db.Exec(ctx, viewer.UTCSQL); err != nil {
+			return err
+		}
+		study, err := plan.Read(ctx, db, r)
 		if err != nil {
 			return err
 		}
+		viewer.End(ctx, db)
+
 		p, err := study.Replay(ctx)
 		if err != nil {
 			return err
@@ -60,17 +66,4 @@ func planCommand(s *shared) *cobra.Command {
 		return write(p, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	})
 	return cmd
-}
-
-// readForPlan reads all from one snapshot, and lets go of it before the replays begin.
-func readForPlan(ctx context.Context, db *pgx.Conn, request plan.Request) (study *plan.Study, err error) {
-	if _, err := db.Exec(ctx, utcSQL); err != nil {
-		return nil, err
-	}
-	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
-	err = pgx.BeginTxFunc(ctx, db, snapshot, func(pgx.Tx) error {
-		study, err = plan.Read(ctx, db, request)
-		return err
-	})
-	return study, err
 }

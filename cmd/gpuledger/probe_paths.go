@@ -37,13 +37,8 @@ func probeLibrary(ctx context.Context, named string) (string, error) {
 		return named, library.Close()
 	}
 
-	if self, err := os.Executable(); err == nil {
-		for _, dir := range []string{".", "../lib/gpuledger"} {
-			path := filepath.Join(filepath.Dir(self), dir, probe.LibraryName)
-			if exists(path) {
-				return path, nil
-			}
-		}
+	if installed := installedProbe(); installed != "" {
+		return installed, nil
 	}
 
 	cache, err := os.UserCacheDir()
@@ -52,4 +47,16 @@ func probeLibrary(ctx context.Context, named string) (string, error) {
 			"build it with `gpuledger build-probe FILE`, and give --probe-library", err)
 	}
 	return probe.Cached(ctx, filepath.Join(cache, "gpuledger"))
+}
+
+// installedProbe is the library beside this program, or where a package puts it. It is empty if there is none.
+func installedProbe() string {
+	if self, err := os.Executable(); err == nil {
+		for _, dir := range []string{".", "../lib/gpuledger"} {
+			if path := filepath.Join(filepath.Dir(self), dir, probe.LibraryName); exists(path) {
+				return path
+			}
+		}
+	}
+	return ""
 }

@@ -66,7 +66,7 @@ func quarantineDiscardCommand(s *shared) *cobra.Command {
 		Example: "  gpuledger quarantine discard 3fa85f64",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			db, err := s.connectDatabase(cmd.Context(), local.Ingester)
+			db, err := s.connectDatabase(cmd.Context(), local.Ingester, anyPooler)
 			if err != nil {
 				return err
 			}

@@ -15,17 +15,11 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/viewer"
 )
 
-const (
-	// longestTimeout, in milliseconds and with the grace, fits the 32 bits of Postgres's settings.
-	longestTimeout = 576 * time.Hour
-	// timeoutGrace lets Postgres stop a query itself before its connection is closed.
-	timeoutGrace = time.Second
+// longestTimeout, in milliseconds and with the grace, fits the 32 bits of Postgres's settings.
+const longestTimeout = 576 * time.Hour
 
-	// utcSQL is for the commands that read typed dates, and have filters that cost nothing when they are empty.
-	utcSQL = "SET timezone = 'UTC'; SET plan_cache_mode = force_custom_plan"
-)
-
-// reading makes cmd run with a reader's connection, under a --timeout.
+// reading makes cmd run in a reader's transaction, under a --timeout. Output may wait in a pager, so run ends
+// the transaction before it writes.
 func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *pgx.Conn, args []string) error) {
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "the time limit; 0 for none")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -45,7 +39,7 @@ func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *p
 			// While a pager leaves the output unread, this program takes no rows, and Postgres cannot
 			// stop a query that waits to send them. Closing the socket ends it and frees its locks.
 			socket := db.PgConn().Conn()
-			closing := time.AfterFunc(*timeout+timeoutGrace, func() { _ = socket.Close() })
+			closing := time.AfterFunc(*timeout+viewer.TimeoutGrace, func() { _ = socket.Close() })
 			defer closing.Stop()
 		}
 
@@ -86,26 +80,16 @@ func withHint(err error) error {
 	return err
 }
 
-// connectReader has the server enforce the command's --timeout, even if this program is killed or suspended.
+// connectReader returns a connection whose transaction is open, with the command's --timeout and --as.
 func (s *shared) connectReader(ctx context.Context, cmd *cobra.Command) (*pgx.Conn, error) {
-	db, err := s.connectDatabase(ctx, local.Reader)
+	db, err := s.connectDatabase(ctx, local.Reader, viewer.QueryMode)
 	if err != nil {
 		return nil, err
 	}
 
-	timeout, _ := cmd.Flags().GetDuration("timeout") // reading declares it
-	limits := fmt.Sprintf("%s; SET client_connection_check_interval = '1s'; SET statement_timeout = %d;",
-		viewer.SettleSQL, timeout.Milliseconds())
-	if timeout > 0 {
-		limits += fmt.Sprintf("SET idle_in_transaction_session_timeout = %[1]d; SET tcp_user_timeout = %[1]d",
-			(timeout + timeoutGrace).Milliseconds())
-	}
-
-	_, err = db.Exec(ctx, limits)
-	if user, _ := cmd.Flags().GetString("as"); user != "" && err == nil {
-		err = viewer.Become(ctx, db, user, viewer.ForConnection)
-	}
-	if err != nil {
+	timeout, _ := cmd.Flags().GetDuration("timeout") // every command that reads declares it
+	user, _ := cmd.Flags().GetString("as")
+	if err := viewer.Begin(ctx, db, timeout, user); err != nil {
 		return nil, errors.Join(err, db.Close(ctx))
 	}
 	return db, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/internal/command"
 	"github.com/gpuledger/gpuledger/internal/read/report"
+	"github.com/gpuledger/gpuledger/internal/read/viewer"
 )
 
 func reportCommand(s *shared) *cobra.Command {
@@ -55,6 +56,7 @@ func reportCommand(s *shared) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		viewer.End(ctx, db)
 
 		status := exitStatuses[report.OutcomeOf(document)]
 		if brief {

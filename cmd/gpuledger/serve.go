@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -26,16 +27,19 @@ func serveCommand(s *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if s.databaseURL == "" { // the local stack stays closed to the machine's other users
+			if s.databaseURL == "" { // a login that was not given must not reach the machine's other users
 				stack, err := local.Find(s.DataDir())
 				if err != nil {
-					return err
+					return errors.New("serve needs --database-url, or a stack that `gpuledger up` runs")
 				}
 				config.Token = stack.Passwords[local.Web]
 			}
 
 			page, err := web.Listen(address, config)
 			if err != nil {
+				return err
+			}
+			if err := page.TryLogin(cmd.Context()); err != nil {
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "Serving", page.Origin())

@@ -36,12 +36,16 @@ func (s *shared) findStack() (local.Address, error) {
 	return stack, err
 }
 
-// urlFor returns the database's URL. The role matters only for the local stack, which has a password for each.
+// urlFor returns the database's URL. Without --database-url, the local stack and a deployed server have one
+// for each role.
 func (s *shared) urlFor(role string) (string, error) {
 	if s.databaseURL != "" {
 		return s.databaseURL, checkDatabaseURL(s.databaseURL)
 	}
 	stack, err := s.findStack()
+	if errors.Is(err, local.ErrNotRunning) && s.NATS.URL != "" {
+		return s.deployedURL(role)
+	}
 	return stack.DatabaseURL(role), err
 }
 
@@ -65,7 +69,10 @@ func hasStrayLogin(config *pgx.ConnConfig) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(part, "@") })
 }
 
-func (s *shared) connectDatabase(ctx context.Context, role string) (*pgx.Conn, error) {
+// anyPooler is the query mode that works through a pooler even outside a transaction.
+const anyPooler = pgx.QueryExecModeCacheDescribe
+
+func (s *shared) connectDatabase(ctx context.Context, role string, mode pgx.QueryExecMode) (*pgx.Conn, error) {
 	url, err := s.urlFor(role)
 	if err != nil {
 		return nil, err
@@ -75,7 +82,7 @@ func (s *shared) connectDatabase(ctx context.Context, role string) (*pgx.Conn, e
 		return nil, fmt.Errorf("read --database-url: %w", err)
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
-	config.RuntimeParams["jit"] = "off" // compiling the views takes longer than running them
+	config.DefaultQueryExecMode = mode
 	return pgx.ConnectConfig(ctx, config)
 }
 

@@ -24,6 +24,7 @@ func statusCommand(s *shared) *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		s.useDeployedKey("status.nk")
 		if wait {
 			if err := s.awaitPipeline(cmd.Context(), timeout); err != nil {
 				return err
@@ -32,12 +33,16 @@ func statusCommand(s *shared) *cobra.Command {
 
 		ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 		defer cancel()
-		db, err := s.connectDatabase(ctx, local.Reader)
+		db, err := s.connectReader(ctx, cmd)
 		if err != nil {
 			return err
 		}
 		defer db.Close(ctx)
-		if isHub, _ := status.IsHub(ctx, db); isHub { // Print reports an error
+		isHub, err := status.IsHub(ctx, db)
+		if err != nil {
+			return err
+		}
+		if isHub {
 			return status.Print(ctx, cmd.OutOrStdout(), nil, db)
 		}
 		conn, connectErr := s.connectNATS()
@@ -77,7 +82,7 @@ func (s *shared) awaitPipeline(ctx context.Context, timeout time.Duration) error
 }
 
 func (s *shared) catchUp(ctx context.Context) error {
-	db, err := s.connectDatabase(ctx, local.Reader)
+	db, err := s.connectDatabase(ctx, local.Reader, anyPooler)
 	if err != nil {
 		return err
 	}

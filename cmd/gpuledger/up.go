@@ -26,6 +26,12 @@ func upCommand(s *shared) *cobra.Command {
 		Example: "  gpuledger up &\n  gpuledger status --wait",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			remove, err := command.OpenRoot(&collecting.Root)
+			if err != nil {
+				return err
+			}
+			defer remove()
+
 			collect := func(ctx context.Context, conn *nats.Conn, ready func() error) error {
 				config := s.CollectorConfig(collecting)
 				config.Probes = command.ListenForProbes(cmp.Or(socket, s.stackProbeSocket()))
@@ -49,7 +55,7 @@ func upCommand(s *shared) *cobra.Command {
 
 // collectWhenNeeded runs a collector at once on a machine with GPUs, and on any other when a probe connects.
 func collectWhenNeeded(ctx context.Context, out io.Writer, conn *nats.Conn, config collector.Config) error {
-	if exists(filepath.Join(config.Root, "sys/class/kfd")) {
+	if hasDriver(config.Root) {
 		return collector.Run(ctx, conn, config)
 	}
 
@@ -60,3 +66,5 @@ func collectWhenNeeded(ctx context.Context, out io.Writer, conn *nats.Conn, conf
 	<-ctx.Done()
 	return nil
 }
+
+func hasDriver(root string) bool { return exists(filepath.Join(root, "sys/class/kfd")) }

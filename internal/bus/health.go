@@ -48,6 +48,9 @@ func (w Waiting) CopiesHeard(within time.Duration) int {
 	return heard
 }
 
+// ClockSubject has the broker describe the asker's own login, in an answer that carries the broker's time.
+const ClockSubject = "$SYS.REQ.USER.INFO"
+
 // TrialSubject carries an empty message that shows whether the broker still stores. Ingesters throw it away.
 var TrialSubject = schema.Subject{Lane: schema.Facts, Cluster: "@", Host: "@ingester", Kind: "trial"}.String()
 

@@ -31,10 +31,16 @@ func Collect(common *Common, connect func(...nats.Option) (*nats.Conn, error)) *
 		Short: "Report this node's GPUs and GPU processes",
 		Example: "  gpuledger collect --nats-url tls://nats.example.org:4222 " +
 			"--nats-credential /etc/gpuledger/node.nk\n" +
-			"  gpuledger collect --once --root ./capture --host gpu042",
+			"  gpuledger collect --once --root gpu042.tar.gz",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			footprint.Keep(cmd.Context())
+			remove, err := OpenRoot(&config.Root)
+			if err != nil {
+				return err
+			}
+			defer remove()
+
 			config := common.CollectorConfig(config)
 			ownInbox := nats.CustomInboxPrefix(bus.Inbox(config.Cluster, config.Host))
 			conn, err := connect(nats.RetryOnFailedConnect(true), ownInbox)
@@ -64,8 +70,7 @@ func Collect(common *Common, connect func(...nats.Option) (*nats.Conn, error)) *
 // CollectorFlags declares the settings of a collector.
 func CollectorFlags(flags *pflag.FlagSet, config *collector.Config) {
 	defaults := collector.Config{}.Defaults()
-	flags.StringVar(&config.Root, "root", defaults.Root, "the `directory` that holds sys/, proc/ and etc/")
-	flags.StringVar(&config.Host, "host", "", "this node's `name` (default: the root's host name)")
+	NodeFlags(flags, config)
 	flags.DurationVar(&config.Interval, "interval", defaults.Interval,
 		"between scans; samples and heartbeats come every 10 and 30 scans")
 	settings.BytesVar(flags, &config.SpoolBytes, "spool-size", defaults.SpoolBytes,
@@ -76,8 +81,19 @@ func CollectorFlags(flags *pflag.FlagSet, config *collector.Config) {
 		"the `variable` that holds another scheduler's job id, such as PBS_JOBID")
 	flags.StringSliceVar(&config.Monitors, "monitors", nil,
 		"`daemons` whose work on a GPU is not use: commands, and pods as NAMESPACE/NAME; * matches anything")
+	KubeletFlag(flags, config)
+}
+
+// NodeFlags declares the settings by which a node's hardware is read.
+func NodeFlags(flags *pflag.FlagSet, config *collector.Config) {
+	flags.StringVar(&config.Root, "root", "/", "the `directory` that holds sys/, proc/ and etc/, or a capture")
+	flags.StringVar(&config.Host, "host", "", "this node's `name` (default: the root's host name)")
 	flags.StringVar(&config.GresConf, "gres-conf", "", "Slurm's gres.conf `file` (default: its usual places)")
-	flags.StringVar(&config.KubeletSocket, "kubelet-socket", defaults.KubeletSocket,
+}
+
+// KubeletFlag declares where the kubelet is asked.
+func KubeletFlag(flags *pflag.FlagSet, config *collector.Config) {
+	flags.StringVar(&config.KubeletSocket, "kubelet-socket", collector.Config{}.Defaults().KubeletSocket,
 		"the kubelet's pod-resources `socket`")
 }
 

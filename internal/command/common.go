@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
+	"github.com/gpuledger/gpuledger/internal/daemon/settings"
 )
 
 // Common holds the settings that every command has.
@@ -15,10 +16,13 @@ type Common struct {
 	Data    string
 	Cluster string
 	NATS    bus.Access
+
+	config string
 }
 
 func (c *Common) addFlags(flags *pflag.FlagSet) {
-	flags.String("config", "", "a YAML `file` of settings (default /etc/gpuledger/gpuledger.yaml, if it can be read)")
+	flags.StringVar(&c.config, "config", "",
+		"a YAML `file` of settings (default "+settings.DefaultFile+", if it can be read)")
 	flags.StringVar(&c.Data, "data", "", "the data `directory` (default $XDG_STATE_HOME/gpuledger)")
 	flags.StringVar(&c.Cluster, "cluster", "default", "the cluster's `name`")
 	flags.StringVar(&c.NATS.URL, "nats-url", "",
@@ -36,6 +40,9 @@ func StateDir(name string) string {
 	}
 	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), state), name)
 }
+
+// ConfigFile is --config, or its default.
+func (c *Common) ConfigFile() string { return cmp.Or(c.config, settings.DefaultFile) }
 
 // DataDir is --data, or its default.
 func (c *Common) DataDir() string { return cmp.Or(c.Data, StateDir("gpuledger")) }

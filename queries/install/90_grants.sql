@@ -7,6 +7,9 @@ REVOKE EXECUTE ON FUNCTION public.usage_between, public.usage_by_partition FROM 
 -- Views call functions in this schema with the reader's own rights.
 GRANT USAGE ON SCHEMA rules TO PUBLIC;
 
+-- By this, `gpuledger check` tells with a reader's rights whether the schema is its own release's.
+CREATE OR REPLACE VIEW rules.installed AS SELECT hash FROM ledger.rules_version;
+
 DO $$
 DECLARE
     name regclass;
@@ -18,6 +21,7 @@ BEGIN
     GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA ledger, cache TO gpuledger_ingest;
     GRANT SELECT ON ALL TABLES IN SCHEMA rules TO gpuledger_ingest;
     GRANT SELECT ON gpuledger_migrations TO gpuledger_ingest;
+    GRANT SELECT ON rules.installed TO gpuledger_reader;
     GRANT EXECUTE ON FUNCTION ledger.keep_days, ledger.add_quarters, ledger.end_reader TO gpuledger_ingest;
     GRANT EXECUTE ON FUNCTION public.usage_between, public.usage_by_partition TO gpuledger_reader, gpuledger_ingest;
     FOR name IN

@@ -27,8 +27,7 @@ type Gres struct {
 
 // ReadGres reads gres.conf for a host. Paths start at root. It fails if the file describes GPUs and none of the host's.
 func ReadGres(root, path, host string) (Gres, error) {
-	short, _, _ := strings.Cut(host, ".")
-	r := gresReader{root: root, hostNames: []string{host, short}}
+	r := newGresReader(root, host)
 	if err := r.readFile(path, 0); err != nil {
 		return Gres{}, err
 	}
@@ -47,8 +46,21 @@ func ReadGres(root, path, host string) (Gres, error) {
 	return r.Gres, nil
 }
 
+// GresFiles lists the files that ReadGres reads, and the device files that those give the host, as far as it gets.
+func GresFiles(root, path, host string) (files, devices []string) {
+	r := newGresReader(root, host)
+	_ = r.readFile(path, 0) // a file that cannot be understood is listed too
+	return r.files, slices.Concat(r.GPUs...)
+}
+
+func newGresReader(root, host string) *gresReader {
+	short, _, _ := strings.Cut(host, ".")
+	return &gresReader{root: root, hostNames: []string{host, short}}
+}
+
 type gresReader struct {
 	Gres
+	files                          []string
 	root                           string
 	hostNames                      []string
 	globalAutoDetect               string // the host's own line overrules it, wherever that stands
@@ -66,6 +78,7 @@ func (r *gresReader) readFile(path string, depth int) error {
 	if err != nil {
 		return err
 	}
+	r.files = append(r.files, path)
 	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(content))
 	if strings.Contains(text, "\x00") {
 		return fmt.Errorf("%s: it is not plain text: save it as UTF-8", path)

@@ -33,6 +33,7 @@ const extension = ".nk"
 type Request struct {
 	Cluster   string
 	Hosts     []string // as package hostlist reads them
+	Revoked   []string // hosts whose keys go first
 	Simulator bool
 	Watcher   bool // of the cluster's scheduler
 }
@@ -43,6 +44,10 @@ func Issue(dir string, request Request) (made, total int, err error) {
 	if !hostlist.Name.MatchString(request.Cluster) {
 		return 0, 0, fmt.Errorf("cluster %q must be made of letters, digits, dots, dashes and underscores",
 			request.Cluster)
+	}
+
+	if err := revoke(dir, request); err != nil {
+		return 0, 0, err
 	}
 
 	names := []string{"ingester", "importer", "status"}
@@ -73,6 +78,24 @@ func Issue(dir string, request Request) (made, total int, err error) {
 		return 0, 0, fmt.Errorf("read the credentials in %s: %w", dir, err)
 	}
 	return made, len(users), wholefile.Write(filepath.Join(dir, AuthorizationFile), authorization(users), 0o644)
+}
+
+// revoke deletes no key unless all of them exist, since a mistyped name would leave the one that was meant.
+func revoke(dir string, request Request) error {
+	var files []string
+	for _, host := range request.Revoked {
+		file := filepath.Join(dir, "nodes", request.Cluster, host+extension)
+		if _, err := os.Stat(file); err != nil {
+			return fmt.Errorf("revoke nothing, since %s has no key in cluster %s: %w", host, request.Cluster, err)
+		}
+		files = append(files, file)
+	}
+	for _, file := range files {
+		if err := os.Remove(file); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func makeKey(file string) error {

@@ -24,6 +24,7 @@ func userOf(name, key string) (u user, known bool) {
 	case "nodes":
 		cluster, host := parts[1], parts[2]
 		u.subscribe = []string{bus.Inbox(cluster, host) + ".>"}
+		u.publish = []string{bus.ClockSubject}
 		for _, lane := range []schema.Lane{schema.Facts, schema.Detail} {
 			u.publish = append(u.publish, schema.Subject{Lane: lane, Cluster: cluster, Host: host}.Pattern())
 		}

@@ -164,6 +164,9 @@ func TestAnswersCannotBeSteeredIntoAnotherHostsSubjects(t *testing.T) {
 	s := newSite(t)
 	conn, own := s.connect(node), subject(schema.Detail, "lab", "gpu1", "launches")
 	s.must(conn.PublishRequest(own, subject(schema.Facts, "lab", "gpu2", "process"), []byte("x")))
+	s.must(conn.PublishRequest(bus.ClockSubject, subject(schema.Facts, "lab", "gpu2", "process"), nil))
+	_, err := conn.Request(bus.ClockSubject, nil, time.Minute)
+	s.must(err)
 	if !s.refuses(node, func(conn *nats.Conn) error {
 		return conn.PublishRequest(own, "$JS.API.STREAM.PURGE."+bus.StreamName(schema.Detail), []byte("x"))
 	}) {

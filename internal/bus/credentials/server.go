@@ -108,7 +108,7 @@ func writePEM(path, kind string, content []byte, mode os.FileMode) error {
 }
 
 const webConfig = `# For gpuledger serve --web-config. Paths start at this file.
-# Add users with bcrypt hashes (htpasswd -nB NAME).
+# To add a user, run: htpasswd -nB NAME | sed -n 's/^\(.*\):/  \1: /p' >> web.yml
 tls_server_config: {cert_file: server.crt, key_file: server.key}
 basic_auth_users:
   gpuledger: %s

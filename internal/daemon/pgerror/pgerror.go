@@ -13,10 +13,13 @@ import (
 // These codes have the names that the Postgres manual gives them.
 const (
 	UnableToConnect        = "08001" // said by a hub of a member
+	ProtocolViolation      = "08P01" // PgBouncer gives it for every refusal
 	UniqueViolation        = "23505"
 	CheckViolation         = "23514"
 	ReadOnlySQLTransaction = "25006"
+	InvalidAuthorization   = "28000"
 	InvalidPassword        = "28P01"
+	InvalidCatalogName     = "3D000"
 	SerializationFailure   = "40001"
 	InsufficientPrivilege  = "42501"
 	SyntaxError            = "42601"
@@ -40,6 +43,12 @@ var badDataClasses = []string{
 func HasCode(err error, codes ...string) bool {
 	failure, isAnswer := errors.AsType[*pgconn.PgError](err)
 	return isAnswer && slices.Contains(codes, failure.Code)
+}
+
+// IsRefusedLogin reports whether a server answered, and would not let the role into the database.
+func IsRefusedLogin(err error) bool {
+	return HasCode(err,
+		InvalidAuthorization, InvalidPassword, InvalidCatalogName, InsufficientPrivilege, ProtocolViolation)
 }
 
 // IsBadData reports whether Postgres refused a statement because of its data, so that a retry would fail again.

@@ -17,7 +17,7 @@ import (
 func fromFile(path string, known []string) (map[string]string, error) {
 	keys := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return name == "config" })
 	file := viper.NewWithOptions(viper.WithDecoderRegistry(strictYAML(keys)))
-	file.SetConfigFile(cmp.Or(path, defaultFile))
+	file.SetConfigFile(cmp.Or(path, DefaultFile))
 	file.SetConfigType("yaml")
 
 	err := file.ReadInConfig()

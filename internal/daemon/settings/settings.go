@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const (
-	prefix      = "GPULEDGER_"
-	defaultFile = "/etc/gpuledger/gpuledger.yaml"
-)
+const prefix = "GPULEDGER_"
+
+// DefaultFile holds the settings unless --config names another.
+const DefaultFile = "/etc/gpuledger/gpuledger.yaml"
 
 // otherVariable matches what is no setting: the variables that the probe and tests read,
 // and those that Kubernetes sets in every pod for a Service whose name starts with gpuledger.
@@ -45,10 +45,10 @@ func Apply(cmd *cobra.Command, others ...string) error {
 
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		value := variables[flag.Name]
-		source := variable(flag.Name)
+		source := Variable(flag.Name)
 		if value == "" {
 			value = file[flag.Name]
-			source = flag.Name + " in " + cmp.Or(path, defaultFile)
+			source = flag.Name + " in " + cmp.Or(path, DefaultFile)
 		}
 		if value != "" && !flag.Changed {
 			if fault := cmd.Flags().Set(flag.Name, normalize(flag, value)); fault != nil {
@@ -72,7 +72,8 @@ func normalize(flag *pflag.Flag, value string) string {
 	return value
 }
 
-func variable(name string) string {
+// Variable is the name that a flag has in the environment.
+func Variable(name string) string {
 	return prefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
@@ -96,7 +97,7 @@ func fromEnvironment(known []string) (map[string]string, error) {
 		case ours && slices.Contains(known, flagName(key)):
 			values[flagName(key)] = value
 		case ours && !otherVariable.MatchString(entry):
-			nearest := variable(Nearest(flagName(key), known))
+			nearest := Variable(Nearest(flagName(key), known))
 			return nil, fmt.Errorf("%s is not a setting: did you mean %s?", name, nearest)
 		}
 	}

@@ -27,6 +27,7 @@ type Postgres struct {
 	Port      int
 	Passwords map[string]string // by role; see NewPasswords
 	Settings  []string          // further NAME=value settings
+	Programs  string            // the directory of initdb and postgres; by default, the system's
 
 	process *os.Process
 	exited  chan struct{}

@@ -19,6 +19,9 @@ const home = "/proc/self/fd/3"
 // spawn starts one of Postgres's programs with its output in the log.
 func (p *Postgres) spawn(version, program string, args ...string) (*exec.Cmd, error) {
 	path, err := PostgresProgram(version, program)
+	if p.Programs != "" {
+		path, err = filepath.Join(p.Programs, program), nil
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -24,8 +24,9 @@ import (
 var knownSQL string
 
 // Run writes the answer, given arguments of the form name=value. Values reach Postgres apart from the query's text.
+// Dates are in UTC if db is in a transaction, which then ends.
 func (q Question) Run(ctx context.Context, out io.Writer, db *pgx.Conn, format string, arguments []string) error {
-	if _, err := db.Exec(ctx, "SET timezone = 'UTC'"); err != nil {
+	if _, err := db.Exec(ctx, "SET LOCAL timezone = 'UTC'"); err != nil {
 		return err
 	}
 	values, err := q.values(ctx, db, arguments)

@@ -14,7 +14,7 @@ var files embed.FS
 
 // A Database is a connection or a pool, with a reader's rights.
 type Database interface {
-	SendBatch(context.Context, *pgx.Batch) pgx.BatchResults
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
 }
 
 // A part is a file in sql/, and the slice that its rows go into, by JSON names.
@@ -24,16 +24,17 @@ type part struct {
 }
 
 func fetch(ctx context.Context, db Database, parts []part, args ...any) error {
-	var batch pgx.Batch
 	for _, p := range parts {
 		query, err := files.ReadFile("sql/" + p.file + ".sql")
 		if err != nil {
 			return err
 		}
-		batch.Queue("SELECT coalesce(json_agg(part), '[]') FROM (\n"+string(query)+") part", args...).
-			QueryRow(func(row pgx.Row) error { return row.Scan(p.into) })
+		asJSON := "SELECT coalesce(json_agg(part), '[]') FROM (\n" + string(query) + ") part"
+		if err := db.QueryRow(ctx, asJSON, args...).Scan(p.into); err != nil {
+			return err
+		}
 	}
-	return db.SendBatch(ctx, &batch).Close()
+	return nil
 }
 
 // Load gathers the report on a job that Find returned. Further connections share the work.

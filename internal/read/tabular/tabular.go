@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/term"
 
+	"github.com/gpuledger/gpuledger/internal/read/viewer"
 	"github.com/gpuledger/gpuledger/internal/text/terminal"
 )
 
@@ -27,7 +28,7 @@ var formats = map[string]format{"table": writeTable, "csv": writeCSV, "json": wr
 // Formats lists the formats' names.
 func Formats() string { return strings.Join(slices.Sorted(maps.Keys(formats)), ", ") }
 
-// Query runs one statement in a read-only transaction, and writes its rows.
+// Query runs one statement in the transaction of viewer.Begin, or else in a read-only one, and writes its rows.
 // The transaction ends with the last row, so output that is still unread then holds no lock.
 func Query(ctx context.Context, out io.Writer, db *pgx.Conn, format, sql string, args ...any) error {
 	write, known := formats[strings.ToLower(format)]
@@ -44,16 +45,17 @@ func Query(ctx context.Context, out io.Writer, db *pgx.Conn, format, sql string,
 		sink = printableLines{buffered}
 	}
 
-	tx, err := db.BeginTx(ctx, pgx.TxOptions{AccessMode: pgx.ReadOnly})
-	if err != nil {
-		return err
-	}
-	endTransaction := func() { _ = tx.Rollback(ctx) } // it changed nothing, so a failure loses nothing
+	endTransaction := func() { viewer.End(ctx, db) }
 	defer endTransaction()
+	if !viewer.IsOpen(db) {
+		if _, err := db.Exec(ctx, "BEGIN READ ONLY"); err != nil {
+			return err
+		}
+	}
 
 	// This protocol takes one statement only, so none can follow a COMMIT.
 	options := []any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.TextFormatCode}}
-	rows, err := tx.Query(ctx, sql, append(options, args...)...)
+	rows, err := db.Query(ctx, sql, append(options, args...)...)
 	if err != nil {
 		return err
 	}

@@ -1,33 +1,63 @@
-// Package viewer points a connection at the views that its login may read. Postgres decides what those show.
+// Package viewer opens the transaction in which a command or a page reads, on the views that its login may read.
+// Postgres decides what those show. No setting outlasts the transaction, so a pooler may share the connection.
 package viewer
 
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// SettleSQL has a login of the role gpuledger_user find the views of the schema own under their plain names.
-// It does nothing for any other.
-const SettleSQL = `SELECT set_config('search_path', 'own, public', false)
+// TimeoutGrace lets Postgres stop a query itself before its connection is closed.
+const TimeoutGrace = time.Second
+
+// UTCSQL is for a transaction that reads typed dates, and has filters that cost nothing when they are empty.
+const UTCSQL = "SET LOCAL timezone = 'UTC'; SET LOCAL plan_cache_mode = force_custom_plan"
+
+// Compiling the views takes longer than running them. The last statement has a login of the role gpuledger_user
+// find the views of the schema own under their plain names, and does nothing for any other.
+const beginSQL = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+	SET LOCAL jit = off;
+	SET LOCAL client_connection_check_interval = '1s';
+	SET LOCAL statement_timeout = %d;
+	SELECT set_config('search_path', 'own, public', true)
 	WHERE has_schema_privilege(to_regnamespace('own')::oid, 'USAGE')
-	  AND NOT has_table_privilege(to_regclass('public.jobs')::oid, 'SELECT')`
+	  AND NOT has_table_privilege(to_regclass('public.jobs')::oid, 'SELECT');`
 
-// A Span is for how long a reader becomes a user.
-type Span bool
+const abandonedSQL = "SET LOCAL idle_in_transaction_session_timeout = %[1]d; SET LOCAL tcp_user_timeout = %[1]d"
 
-// The values are those of set_config's is_local.
-const (
-	ForConnection  Span = false
-	ForTransaction Span = true
-)
+// QueryMode is for a connection that queries only between Begin and End. It names no prepared statement.
+const QueryMode = pgx.QueryExecModeDescribeExec
 
-// Become gives up a reader's rights for those of a user.
-func Become(ctx context.Context, db *pgx.Conn, user string, span Span) error {
-	const query = `SELECT set_config('gpuledger.viewer', $1, $2), set_config('role', 'gpuledger_user', $2),
-		set_config('search_path', 'own, public', $2)`
-	if _, err := db.Exec(ctx, query, user, bool(span)); err != nil {
+// Begin opens a read-only transaction on one snapshot. The server enforces the timeout, even if this program is
+// killed or suspended; 0 is none. With a user, a reader gives up its rights for that user's.
+func Begin(ctx context.Context, db *pgx.Conn, timeout time.Duration, user string) error {
+	sql := fmt.Sprintf(beginSQL, timeout.Milliseconds())
+	if timeout > 0 {
+		sql += fmt.Sprintf(abandonedSQL, (timeout + TimeoutGrace).Milliseconds())
+	}
+	if _, err := db.Exec(ctx, sql); err != nil || user == "" {
+		return err
+	}
+	return become(ctx, db, user)
+}
+
+// End frees the snapshot and the locks. Nothing was changed, so a failure loses nothing.
+func End(ctx context.Context, db *pgx.Conn) {
+	if IsOpen(db) {
+		_, _ = db.Exec(ctx, "ROLLBACK")
+	}
+}
+
+// IsOpen tells whether the connection is in a transaction.
+func IsOpen(db *pgx.Conn) bool { return db.PgConn().TxStatus() != 'I' }
+
+func become(ctx context.Context, db *pgx.Conn, user string) error {
+	const query = `SELECT set_config('gpuledger.viewer', $1, true), set_config('role', 'gpuledger_user', true),
+		set_config('search_path', 'own, public', true)`
+	if _, err := db.Exec(ctx, query, user); err != nil {
 		return fmt.Errorf("take on the role gpuledger_user, which `gpuledger migrate --print-roles` makes: %w", err)
 	}
 

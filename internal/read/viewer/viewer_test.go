@@ -106,7 +106,7 @@ func TestAUserSeesOnlyTheirOwn(t *testing.T) {
 	for _, name := range s.Rows("SELECT DISTINCT user_name FROM jobs WHERE user_name IS NOT NULL") {
 		own := *s
 		own.Reader = s.Connect(local.Reader)
-		s.Must(viewer.Become(t.Context(), own.Reader, name, viewer.ForConnection))
+		s.Must(viewer.Begin(t.Context(), own.Reader, 0, name))
 		whose := fmt.Sprintf("(user_name = '%s' OR account = '%s')",
 			name, map[string]string{"user3": "genomics", "user7": "chemistry"}[name])
 		u := newUser(s, &own, whose)
@@ -216,10 +216,11 @@ func (u user) walkReports() {
 
 func (u user) triesToGetOut() {
 	before := u.Rows("SELECT count(*) FROM jobs")
-	if err := viewer.Become(u.Context(), u.Reader, "user2", viewer.ForConnection); err == nil {
+	if err := viewer.Begin(u.Context(), u.Reader, 0, "user2"); err == nil {
 		u.Error("a user became another")
 	}
 	u.Expect("SELECT count(*) FROM jobs", before...)
+	viewer.End(u.Context(), u.Reader)
 	for _, sql := range []string{
 		"SET ROLE gpuledger_reader", "SET SESSION AUTHORIZATION gpuledger_reader",
 		"TABLE rules.own_job", "TABLE cache.job",
@@ -239,7 +240,8 @@ func TestACommandFindsTheViewsOfItsLogin(t *testing.T) {
 	} {
 		db, err := pgx.Connect(t.Context(), url)
 		s.Must(err)
-		_, err = db.Exec(t.Context(), viewer.SettleSQL+"; TABLE jobs")
+		s.Must(viewer.Begin(t.Context(), db, 0, ""))
+		_, err = db.Exec(t.Context(), "TABLE jobs")
 		s.Must(err)
 		if got, err := viewer.Name(t.Context(), db); got != want || err != nil {
 			t.Errorf("the viewer is %q, want %q: %v", got, want, err)

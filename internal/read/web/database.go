@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -22,18 +21,8 @@ func openPool(config Config) (*pgxpool.Pool, error) {
 		return nil, fmt.Errorf("read --database-url: %w", err)
 	}
 	pool.MaxConns = maxConnections
-	maps.Copy(pool.ConnConfig.RuntimeParams, map[string]string{
-		"application_name":              "gpuledger serve",
-		"default_transaction_read_only": "on",
-		"statement_timeout":             fmt.Sprint(config.Timeout.Milliseconds()),
-		"timezone":                      "UTC",
-		"jit":                           "off",               // compiling the views takes longer than running them
-		"plan_cache_mode":               "force_custom_plan", // a filter that is left empty then costs nothing
-	})
-	pool.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, viewer.SettleSQL)
-		return err
-	}
+	pool.ConnConfig.RuntimeParams["application_name"] = "gpuledger serve"
+	pool.ConnConfig.DefaultQueryExecMode = viewer.QueryMode
 	return pgxpool.NewWithConfig(context.Background(), pool)
 }
 

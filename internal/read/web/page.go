@@ -115,16 +115,19 @@ func (s *Server) read(r *http.Request, admitted audience, load loader) (f frame,
 
 // readSnapshot reads a whole page from one, so that its parts agree.
 func (s *Server) readSnapshot(r *http.Request, admitted audience, load loader) (f frame, err error) {
-	tx, err := s.pool.BeginTx(r.Context(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead})
+	pooled, err := s.pool.Acquire(r.Context())
 	if err != nil {
 		return f, err
 	}
-	defer func() { _ = tx.Rollback(r.Context()) }() // it changed nothing, and the pool drops a connection that fails
+	defer pooled.Release() // it drops a connection whose transaction could not be ended
 
-	db := &reading{ctx: r.Context(), conn: tx.Conn()}
-	if user, isUser := r.Context().Value(userKey{}).(string); isUser {
-		db.err = viewer.Become(db.ctx, db.conn, user, viewer.ForTransaction)
+	db := &reading{ctx: r.Context(), conn: pooled.Conn()}
+	user, _ := r.Context().Value(userKey{}).(string)
+	defer viewer.End(db.ctx, db.conn)
+	if err := viewer.Begin(db.ctx, db.conn, s.config.Timeout, user); err != nil {
+		return f, err
 	}
+	_, db.err = db.conn.Exec(db.ctx, viewer.UTCSQL)
 	f = one[frame](db, "frame", pgx.NamedArgs{"simulated": bus.SimulatedCluster})
 	switch {
 	case db.err != nil:

@@ -14,6 +14,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
+
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 )
 
 // Config is the page's settings.
@@ -75,6 +77,20 @@ func Listen(address string, config Config) (*Server, error) {
 		return nil, fmt.Errorf("serve the page: %w", err)
 	}
 	return s, nil
+}
+
+// TryLogin fails if the database refuses the login. One that is only away may come back, and pages say so meanwhile.
+func (s *Server) TryLogin(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	err := s.pool.Ping(ctx)
+	if pgerror.IsRefusedLogin(err) {
+		return fmt.Errorf("log in with --database-url: %w", err)
+	}
+	if err != nil {
+		s.config.Logger.Warn("the database cannot be reached at the moment", "error", err)
+	}
+	return nil
 }
 
 // Origin is the server's scheme and address.

@@ -17,7 +17,7 @@ var floors = [][]string{
 	{"internal/test"},
 	{"cmd", "dashboards"},
 	{"internal/command"},
-	{"internal/demo"},
+	{"internal/demo", "internal/check"},
 	{"internal/read"},
 	{"collector", "ingest", "probe", "internal/importer", "internal/scheduler"},
 	{"internal/refresh", "internal/hub"},
