@@ -1,14 +1,18 @@
 export CGO_ENABLED = 0
 export GOFLAGS = -trimpath
 
-.PHONY: build dist demo test promises race soak fixtures bench lint postgres reference
+.PHONY: build dist manifests demo test test-servers promises race soak fixtures bench lint postgres reference
 
 build:
 	go build -ldflags='-s -w' -o bin/ ./cmd/...
 
-# A tarball, a deb and an rpm, under dist/.
+# A tarball, a deb and an rpm for amd64 and arm64, under dist/.
 dist:
 	scripts/dist
+
+# Writes the plain manifests from the Helm chart.
+manifests:
+	for name in collector watcher; do scripts/manifest $$name > deploy/kubernetes/$$name.yaml || exit; done
 
 # Starts the simulated fleet, prints a post-mortem and stops.
 demo: build postgres

@@ -1,4 +1,4 @@
-# Run `make build && deploy/compose/setup` first: there are no default passwords. See docs/deployment.md.
+# Run `make build && deploy/compose/setup` first: there are no default passwords. See docs/compose.md.
 name: gpuledger
 
 x-gpuledger: &gpuledger
@@ -64,9 +64,10 @@ services:
 
   ingest:
     <<: *gpuledger
-    command: [ingest, --nats-credential, /etc/gpuledger/ingester.nk, --metrics-listen, "0.0.0.0:9872"]
-    environment:
+    command: [ingest, --metrics-listen, "0.0.0.0:9872"]
+    environment: # `docker compose exec ingest gpuledger status` has these too
       <<: *nats
+      GPULEDGER_NATS_CREDENTIAL: /etc/gpuledger/ingester.nk
       GPULEDGER_DATABASE_URL: postgres://gpuledger_ingest:${INGEST_PASSWORD}@postgres:5432/gpuledger
     volumes:
       - ./credentials/ca.crt:/etc/gpuledger/ca.crt:ro
@@ -120,9 +121,13 @@ services:
   collect:
     <<: *gpuledger
     profiles: [collector]
-    command: [collect, --root, /host, --host, "${NODE:?run deploy/compose/setup}", --nats-credential, /etc/gpuledger/node.nk,
-      --probe-socket, /run/gpuledger/probe.sock, --metrics-listen, "0.0.0.0:9871"]
-    environment: *nats
+    command: [collect, --metrics-listen, "0.0.0.0:9871"]
+    environment:
+      <<: *nats
+      GPULEDGER_NATS_CREDENTIAL: /etc/gpuledger/node.nk
+      GPULEDGER_ROOT: /host
+      GPULEDGER_HOST: ${NODE:?run deploy/compose/setup}
+      GPULEDGER_PROBE_SOCKET: /run/gpuledger/probe.sock
     user: "0:0"
     pid: host
     cgroup: host

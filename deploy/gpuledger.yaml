@@ -24,10 +24,10 @@
 # ingest, up: after how many days each process's kernel totals are folded into its job's, for good; 0 for never
 #fold-days: 0
 
-# collect, up: Slurm's gres.conf file (default: its usual places)
+# capture, check, collect, up: Slurm's gres.conf file (default: its usual places)
 #gres-conf:
 
-# collect, up: this node's name (default: the root's host name)
+# capture, check, collect, up: this node's name (default: the root's host name)
 #host:
 
 # collect, up: between scans; samples and heartbeats come every 10 and 30 scans
@@ -39,7 +39,7 @@
 # run: timed launches to keep one by one, a second and GPU
 #keep: 2
 
-# collect, up: the kubelet's pod-resources socket
+# check, collect, up: the kubelet's pod-resources socket
 #kubelet-socket: /var/lib/kubelet/pod-resources/kubelet.sock
 
 # ingest, up: how long single kernel launches are kept
@@ -99,7 +99,7 @@
 # ingest: copies of each stream; 3 on a NATS cluster
 #replicas: 1
 
-# collect, up: the directory that holds sys/, proc/ and etc/
+# capture, check, collect, up: the directory that holds sys/, proc/ and etc/, or a capture
 #root: /
 
 # ingest, up: how long the 10-second samples are kept

@@ -48,6 +48,7 @@ var commands = []func(*shared) *cobra.Command{
 	simulateCommand,
 	psqlEnvCommand,
 
+	manCommand,
 	versionCommand,
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
@@ -80,7 +81,11 @@ func (s *shared) loadReport(
 ) (report.Document, error) {
 	var second *pgx.Conn
 	var connecting sync.WaitGroup
-	connecting.Go(func() { second, _ = s.connectReader(ctx, cmd) })
+	connecting.Go(func() {
+		ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond) // a pooler may have no other to give
+		defer cancel()
+		second, _ = s.connectReader(ctx, cmd)
+	})
 	job, err := report.Find(ctx, db, name, s.chosenCluster(cmd))
 	connecting.Wait()
 

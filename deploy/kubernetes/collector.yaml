@@ -1,9 +1,8 @@
-# A collector on every node with an AMD GPU. docs/deployment.md makes the ConfigMap and the Secret.
+# Written by `make manifests` from the Helm chart. The manual's page on Kubernetes makes the ConfigMap and Secrets.
+# A collector on every node with an AMD GPU.
 apiVersion: apps/v1
 kind: DaemonSet
-metadata:
-  name: gpuledger-collect
-  namespace: gpuledger
+metadata: {name: gpuledger-collect, namespace: gpuledger}
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: gpuledger-collect}
@@ -13,37 +12,64 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: gpuledger-collect}
     spec:
+      enableServiceLinks: false
       affinity:
         nodeAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms: # either one; the second is for the virtual functions that clouds hand out
-              - matchExpressions: [{key: feature.node.kubernetes.io/amd-gpu, operator: In, values: ["true"]}]
-              - matchExpressions: [{key: feature.node.kubernetes.io/amd-vgpu, operator: In, values: ["true"]}]
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: feature.node.kubernetes.io/amd-gpu
+                operator: In
+                values:
+                - "true"
+            - matchExpressions:
+              - key: feature.node.kubernetes.io/amd-vgpu
+                operator: In
+                values:
+                - "true"
       tolerations: [{operator: Exists}]
       hostPID: true # the driver names processes by the host's pids
       automountServiceAccountToken: false
-      enableServiceLinks: false
       initContainers:
         - name: install-probe # by a rename, as running jobs have the old one mapped
           image: gpuledger:latest
           command: [sh, -c, cp /usr/lib/gpuledger/libgpuledger-probe.so /probe/draft && mv /probe/draft /probe/libgpuledger-probe.so]
           securityContext: {runAsUser: 0, readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           volumeMounts: [{name: probe, mountPath: /probe}]
+        - name: await-key # the kubelet would mount a key that is missing as an empty directory, for good
+          image: gpuledger:latest
+          command:
+            - sh
+            - -c
+            - |
+              trap 'exit 1' TERM
+              [ -f "/keys/$NODE.nk" ] || echo "The Secret gpuledger-nodes has no key for $NODE. Enrol the node; this pod waits."
+              until [ -f "/keys/$NODE.nk" ]; do sleep 2; done
+          env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+          securityContext: {runAsUser: 0, readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+          volumeMounts: [{name: keys, mountPath: /keys, readOnly: true}]
       containers:
         - name: collect
           image: gpuledger:latest
-          command: [gpuledger-collect]
-          args: [--root, /host, --host, $(NODE), --data, /data, --probe-socket, /run/gpuledger/probe.sock,
-            --nats-ca, /etc/gpuledger/ca.crt, --nats-credential, /etc/gpuledger/node.nk, --metrics-listen, "0.0.0.0:9871"]
+          command: [gpuledger-collect, --metrics-listen, "0.0.0.0:9871"]
+          args: []
           env:
-            - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
-            - {name: GPULEDGER_NATS_URL, valueFrom: {configMapKeyRef: {name: gpuledger, key: nats-url}}}
+            - {name: GPULEDGER_HOST, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: GPULEDGER_ROOT, value: /host}
+            - {name: GPULEDGER_DATA, value: /data}
+            - {name: GPULEDGER_PROBE_SOCKET, value: /run/gpuledger/probe.sock}
             - {name: GPULEDGER_CLUSTER, valueFrom: {configMapKeyRef: {name: gpuledger, key: cluster}}}
+            - {name: GPULEDGER_NATS_URL, valueFrom: {configMapKeyRef: {name: gpuledger, key: nats-url}}}
+            - {name: GPULEDGER_NATS_CA, value: /etc/gpuledger/ca.crt}
+            - {name: GPULEDGER_NATS_CREDENTIAL, value: /etc/gpuledger/node.nk}
           ports: [{name: metrics, containerPort: 9871}]
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 30, timeoutSeconds: 5}
           resources:
-            requests: {cpu: 20m, memory: 64Mi}
-            limits: {memory: 1Gi}
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 20m
+              memory: 64Mi
           # The driver hides a GPU's sysfs from a cgroup that may not open it, and a pod has no
           # narrower way into that cgroup's list that does not also allocate the GPU.
           securityContext: {privileged: true, runAsUser: 0, readOnlyRootFilesystem: true}
@@ -58,7 +84,7 @@ spec:
             - {name: spool, mountPath: /data}
             - {name: socket, mountPath: /run/gpuledger}
             - {name: settings, mountPath: /etc/gpuledger/ca.crt, subPath: ca.crt, readOnly: true}
-            - {name: keys, mountPath: /etc/gpuledger/node.nk, subPathExpr: $(NODE).nk, readOnly: true}
+            - {name: keys, mountPath: /etc/gpuledger/node.nk, subPathExpr: $(GPULEDGER_HOST).nk, readOnly: true}
       volumes:
         - {name: sys, hostPath: {path: /sys, type: Directory}}
         - {name: proc, hostPath: {path: /proc, type: Directory}}

@@ -1,4 +1,5 @@
-# The cluster's one watcher. docs/schedulers.md makes its Secret.
+# Written by `make manifests` from the Helm chart. The manual's page on Kubernetes makes the ConfigMap and Secrets.
+# The cluster's one watcher.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: gpuledger-watch, namespace: gpuledger}
@@ -28,28 +29,34 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: gpuledger-watch}
     spec:
-      serviceAccountName: gpuledger-watch
       enableServiceLinks: false
-      securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532}
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
+      serviceAccountName: gpuledger-watch
       containers:
         - name: watch
           image: gpuledger:latest
-          args: [watch, kubernetes, --data, /data, --nats-ca, /etc/gpuledger/ca.crt,
-            --nats-credential, /etc/gpuledger/watcher.nk, --metrics-listen, "0.0.0.0:9873"]
+          securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+          command: [gpuledger, watch, kubernetes, --data, /data, --metrics-listen, "0.0.0.0:9873"]
+          args: []
           env:
-            - {name: GPULEDGER_NATS_URL, valueFrom: {configMapKeyRef: {name: gpuledger, key: nats-url}}}
             - {name: GPULEDGER_CLUSTER, valueFrom: {configMapKeyRef: {name: gpuledger, key: cluster}}}
+            - {name: GPULEDGER_NATS_URL, valueFrom: {configMapKeyRef: {name: gpuledger, key: nats-url}}}
+            - {name: GPULEDGER_NATS_CA, value: /etc/gpuledger/ca.crt}
+            - {name: GPULEDGER_NATS_CREDENTIAL, value: /etc/gpuledger/watcher.nk}
           ports: [{name: metrics, containerPort: 9873}]
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 30, timeoutSeconds: 5}
           resources:
-            requests: {cpu: 20m, memory: 128Mi}
-            limits: {memory: 2Gi}
-          securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 20m
+              memory: 128Mi
           volumeMounts:
             - {name: spool, mountPath: /data}
-            - {name: settings, mountPath: /etc/gpuledger/ca.crt, subPath: ca.crt, readOnly: true}
-            - {name: key, mountPath: /etc/gpuledger/watcher.nk, subPath: watcher.nk, readOnly: true}
+            - {name: settings, mountPath: /etc/gpuledger, readOnly: true}
       volumes:
         - {name: spool, emptyDir: {}} # it goes with the pod; give it a claim to keep it through an outage of the broker
-        - {name: settings, configMap: {name: gpuledger}}
-        - {name: key, secret: {secretName: gpuledger-watcher, defaultMode: 0440}}
+        - name: settings
+          projected:
+            defaultMode: 0440
+            sources: [{configMap: {name: gpuledger}}, {secret: {name: gpuledger-watcher}}]

@@ -1,7 +1,7 @@
 # scripts/dist runs nfpm in a directory that holds the staged files as usr/ and etc/.
 name: gpuledger
 version: ${VERSION}
-arch: ${GOARCH}
+arch: ${ARCH}
 section: admin
 maintainer: The gpuledger project
 license: Apache-2.0
@@ -17,6 +17,7 @@ contents:
   - {src: usr/lib/systemd/system/gpuledger-.service.d, dst: /usr/lib/systemd/system/gpuledger-.service.d, type: tree}
   - {src: usr/share/gpuledger, dst: /usr/share/gpuledger, type: tree}
   - {src: usr/share/doc/gpuledger, dst: /usr/share/doc/gpuledger, type: tree}
+  - {src: usr/share/man/man1/*, dst: /usr/share/man/man1/}
   - {src: usr/share/bash-completion/completions/gpuledger, dst: /usr/share/bash-completion/completions/gpuledger}
   - {src: usr/share/fish/vendor_completions.d/gpuledger.fish, dst: /usr/share/fish/vendor_completions.d/gpuledger.fish}
   - {src: usr/share/zsh/site-functions/_gpuledger, dst: /usr/share/zsh/site-functions/_gpuledger, packager: rpm}

@@ -36,11 +36,11 @@ func (r *Report) collector(n Node, state *collector.State, findErr error) {
 	switch {
 	case findErr != nil:
 		r.warn("collector", "it is unknown whether one runs: "+findErr.Error(), "run this as root")
-		r.trialScan(n)
+		r.sources(r.trialScan(n))
 	case state == nil:
 		r.fail("collector", "none runs, so the sources below were read with this command's own rights",
 			"systemctl enable --now gpuledger-collect; or give this the collector's --data")
-		r.trialScan(n)
+		r.sources(r.trialScan(n))
 	default:
 		r.pass("collector", "process %d reports as %s, in cluster %s", state.PID, state.Host, state.Cluster)
 		r.rights(state.PID)
@@ -49,13 +49,12 @@ func (r *Report) collector(n Node, state *collector.State, findErr error) {
 	}
 }
 
-func (r *Report) trialScan(n Node) {
+func (r *Report) trialScan(n Node) collector.State {
 	state, err := collector.TrialState(n.Config)
 	if err != nil {
 		r.fail("sources", err.Error(), "correct that setting")
-		return
 	}
-	r.sources(state)
+	return state
 }
 
 func (r *Report) sources(state collector.State) {

@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -32,7 +33,9 @@ func (r *Report) Node(ctx context.Context, n Node) {
 	r.part = "node"
 	if !exists(filepath.Join(n.Root, "proc/self")) {
 		r.driver(n)
-		r.trialScan(n)
+		state := r.trialScan(n)
+		maps.DeleteFunc(state.Sources, func(name, _ string) bool { return name != "topology" })
+		r.sources(state)
 		r.skip("all else", "--root is a copy of a machine's files")
 		return
 	}

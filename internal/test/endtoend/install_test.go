@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func runsTheDemo(s shell, binary string) shell {
 func TestPackages(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	for _, program := range []string{"nfpm", "dpkg-deb", "rpm", "cc"} {
+	for _, program := range []string{"nfpm", "dpkg-deb", "rpm", "cc", "aarch64-linux-gnu-gcc", "qemu-aarch64"} {
 		testenv.Program(t, program)
 	}
 	s.goTool().with("VERSION=v1.2.3", "QUICK=1").run(s.repository("scripts/dist"), s.path("dist"))
@@ -49,9 +50,9 @@ func TestPackages(t *testing.T) {
 		return s.run(append(lister, found...)...)
 	}
 	for kind, listing := range map[string]string{
-		"tarball": list("gpuledger-1.2.3-linux-*.tar.gz", "tar", "-tf"),
-		"deb":     list("gpuledger_1.2.3_*.deb", "sh", "-c", `dpkg-deb --vextract "$0" deb`),
-		"rpm":     list("gpuledger-1.2.3-1.*.rpm", "rpm", "--dbpath", s.path("rpm"), "-qlp"),
+		"tarball": list("gpuledger-1.2.3-linux-amd64.tar.gz", "tar", "-tf"),
+		"deb":     list("gpuledger_1.2.3_amd64.deb", "sh", "-c", `dpkg-deb --vextract "$0" deb`),
+		"rpm":     list("gpuledger-1.2.3-1.x86_64.rpm", "rpm", "--dbpath", s.path("rpm"), "-qlp"),
 	} {
 		for _, file := range []string{
 			"bin/gpuledger",
@@ -70,16 +71,21 @@ func TestPackages(t *testing.T) {
 			"findings.yml",
 			"mail-prog",
 			"json/capacity.json",
+			"man/man1/gpuledger-check.1.gz",
+			"helm/gpuledger/files/alerts.yml",
 		} {
 			if !strings.Contains(listing, file+"\n") {
 				t.Errorf("the %s lacks %s", kind, file)
 			}
 		}
 	}
-	kept := list("*.deb", "sh", "-c", `dpkg-deb --info "$0" conffiles`)
+	kept := list("*_amd64.deb", "sh", "-c", `dpkg-deb --info "$0" conffiles`)
 	if !strings.Contains(kept, "/etc/gpuledger/gpuledger.yaml") {
 		t.Errorf("an upgrade would replace the site's settings: %s", kept)
 	}
+
+	checkPackagedLinks(s, s.path("deb/usr/share/doc/gpuledger"))
+	checkARM(s)
 
 	s = s.with("GPULEDGER_CONFIG=" + s.path("deb/etc/gpuledger/gpuledger.yaml"))
 	s = runsTheDemo(s, s.path("deb/usr/bin/gpuledger"))
@@ -97,6 +103,34 @@ func TestPackages(t *testing.T) {
 	if !strings.Contains(maps, s.path("deb/usr/lib/gpuledger/")) {
 		t.Errorf("a job lacks the package's probe:\n%s", maps)
 	}
+}
+
+var localLink = regexp.MustCompile(`\]\(([^)#:\s]+)[)#]`)
+
+func checkPackagedLinks(s shell, dir string) {
+	top, _ := filepath.Glob(dir + "/*.md")
+	pages, _ := filepath.Glob(dir + "/docs/*.md")
+	for _, page := range append(top, pages...) {
+		for _, link := range localLink.FindAllStringSubmatch(s.read(page), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				s.Errorf("in the package, %s links to %s", filepath.Base(page), link[1])
+			}
+		}
+	}
+}
+
+// checkARM runs that tarball's program and loads its probe, under emulation.
+func checkARM(s shell) {
+	s.run("sh", "-c", "ls dist/*_arm64.deb dist/*.aarch64.rpm && mkdir arm && "+
+		"tar -xf dist/*-arm64.tar.gz -C arm --strip-components 1")
+	s.says("qemu-aarch64 arm/bin/gpuledger capture --root "+s.node("arm-node"), "the same agents")
+
+	source := s.write("loads.c", "#define _GNU_SOURCE\n#include <dlfcn.h>\n"+
+		`int main(void) { return !dlopen("libgpuledger-probe.so", RTLD_NOW | RTLD_NOLOAD) || `+
+		`!dlsym(RTLD_DEFAULT, "puts"); }`)
+	s.run("aarch64-linux-gnu-gcc", "-Wall", "-Wextra", "-Werror", "-o", "loads", source)
+	s.run("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", "LD_LIBRARY_PATH="+s.path("arm/lib/gpuledger"),
+		"-E", "LD_PRELOAD=libgpuledger-probe.so", "./loads")
 }
 
 func TestGoInstallFromGit(t *testing.T) {
@@ -144,7 +178,8 @@ func TestTheTaskPrologProbesItsPartitions(t *testing.T) {
 	s := newShell(t)
 	probe := s.write("libgpuledger-probe.so", "")
 	shipped := s.read(s.repository("deploy/slurm/task-prolog"))
-	prolog := s.write("task-prolog", strings.Replace(shipped, "/usr/lib/gpuledger", s.home, 1))
+	places := strings.NewReplacer("/usr/lib/gpuledger", s.path("package"), "/usr/local/lib/gpuledger", s.home)
+	prolog := s.write("task-prolog", places.Replace(shipped))
 	const sanitizer = "\nexport ASAN_OPTIONS=verify_asan_link_order=0\n"
 	for env, want := range map[string]string{
 		"SLURM_JOB_PARTITION=gpu":                       "export LD_PRELOAD=" + probe + sanitizer,
@@ -157,4 +192,10 @@ func TestTheTaskPrologProbesItsPartitions(t *testing.T) {
 			t.Errorf("%s: got %q", env, got)
 		}
 	}
+
+	s = s.with("SLURM_JOB_PARTITION=gpu")
+	s.must(os.Remove(probe))
+	s.says("sh "+prolog, "print gpuledger: this node has no probe")
+	packaged := s.write("package/libgpuledger-probe.so", "")
+	s.says("sh "+prolog, "export LD_PRELOAD="+packaged)
 }

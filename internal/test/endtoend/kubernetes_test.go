@@ -1,7 +1,7 @@
 package endtoend
 
 import (
-	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +9,8 @@ import (
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/gpuledger/gpuledger/internal/test/testenv"
 )
 
 func decodeManifest[T any](s shell, name string) (manifest T) {
@@ -46,34 +48,42 @@ func TestAProbedPodMountsWhatTheDaemonSetProvides(t *testing.T) {
 	}
 }
 
-// runDaemonSet does the kubelet's part for one simulated node, kube1 of cluster pods,
-// and has the site's broker let it in.
-func runDaemonSet(s site, broker *daemon) {
-	const node = "kube1"
-	s.run("gpuledger", "credentials", "credentials", s.write("kube-nodes", node), "--cluster", "pods")
-	s.give("nats", s.path("credentials/authorization.conf"), "/etc/gpuledger/authorization.conf")
-	broker.reload()
+func (s shell) renderChart(args ...string) string {
+	helm := []string{testenv.Program(s, "helm"), "template", s.repository("deploy/helm/gpuledger"), "--set", "ca=unused"}
+	return s.run(append(helm, args...)...)
+}
 
-	pod := decodeManifest[apps.DaemonSet](s.shell, "collector.yaml").Spec.Template.Spec
-	container := pod.Containers[0]
-	expand := strings.NewReplacer("$(NODE)", node).Replace
-	for _, mount := range container.VolumeMounts {
-		switch volume := volumeOf(s.shell, pod, mount); {
-		case volume.Secret != nil:
-			s.give("pod", s.path(filepath.Join("credentials/nodes/pods", expand(mount.SubPathExpr))), mount.MountPath)
-		case volume.ConfigMap != nil:
-			s.give("pod", s.path(filepath.Join("credentials", mount.SubPath)), mount.MountPath)
+func TestThePlainManifestsAreTheCharts(t *testing.T) {
+	s := newShell(t)
+	testenv.Program(t, "helm")
+	for _, name := range []string{"collector", "watcher"} {
+		if s.run(s.repository("scripts/manifest"), name) != s.read(s.repository("deploy/kubernetes/"+name+".yaml")) {
+			t.Errorf("deploy/kubernetes/%s.yaml is stale: run `make manifests`", name)
 		}
 	}
-	configMap := map[string]string{"nats-url": "tls://nats:4222", "cluster": "pods"}
-	var env []string
-	for _, variable := range container.Env {
-		if from := variable.ValueFrom.ConfigMapKeyRef; from != nil {
-			env = append(env, variable.Name+"="+configMap[from.Key])
+}
+
+// The Prometheus operator is not installed, so its objects are only read.
+func TestTheChartsMonitorsCarryTheAlertRules(t *testing.T) {
+	s := newShell(t)
+	rendered := s.renderChart("--set", "monitors.enabled=true", "--show-only", "templates/monitors.yaml")
+	var got, want []any
+	for document := range strings.SplitSeq(rendered, "\n---\n") {
+		var object struct {
+			Kind string
+			Spec any
+		}
+		s.must(yaml.Unmarshal([]byte(document), &object))
+		if object.Kind == "PrometheusRule" {
+			got = append(got, object.Spec)
 		}
 	}
-	s.node("pod/host")
-	delete(s.ports, "9871") // a pod has ports of its own
-	argv := strings.Fields(expand(strings.Join(append(container.Command, container.Args...), " ")))
-	s.service("pod", env).start(s.move("pod", argv...)...)
+	for _, name := range []string{"alerts.yml", "findings.yml"} {
+		var rules any
+		s.must(yaml.Unmarshal([]byte(s.read(s.repository("deploy/prometheus/"+name))), &rules))
+		want = append(want, rules)
+	}
+	if !reflect.DeepEqual(got, want) || !strings.Contains(rendered, "kind: PodMonitor") {
+		t.Errorf("the monitors are:\n%s", rendered)
+	}
 }

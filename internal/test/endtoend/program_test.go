@@ -73,6 +73,14 @@ func (s shell) asNobody() shell {
 	return s
 }
 
+// unprivileged is for a program that will not run as root.
+func (s shell) unprivileged() shell {
+	if os.Geteuid() == 0 {
+		return s.asNobody()
+	}
+	return s
+}
+
 func (s shell) path(name string) string { return filepath.Join(s.home, name) }
 
 func (s shell) repository(name string) string { return filepath.Join(testenv.Repository(s), name) }

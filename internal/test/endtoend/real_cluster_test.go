@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -22,20 +20,22 @@ import (
 
 // A kubeSite is a real Kubernetes of one node. It can pull nothing, and has no network for pods.
 type kubeSite struct {
-	ledger
+	site
 	apiServer *daemon
 }
 
 var kubePrograms = []string{
 	"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl",
-	"containerd", "runc", "busybox",
+	"containerd", "runc", "busybox", "helm", "curl",
 }
 
 // Pods find the API server at the first address for services. With no proxy, it has to listen there itself.
 const serviceRange, apiAddress = "198.51.100.0/24", "198.51.100.1"
 
 func startKubernetes(t *testing.T) *kubeSite {
-	s := &kubeSite{ledger: startLedger(t)}
+	s := &kubeSite{site: newSite(newShell(t))}
+	s.ports["4222"], s.ports["9870"] = "4222", "9870" // the sandbox has ports of its own
+	s.run("gpuledger", "credentials", "credentials", "--server", "localhost")
 	s.shell = s.with("KUBECONFIG=" + s.path("kubeconfig"))
 	s.must(os.CopyFS(s.home, os.DirFS("testdata/kubernetes")))
 	s.run("ip", "address", "add", apiAddress, "dev", "lo")
@@ -55,7 +55,8 @@ func startKubernetes(t *testing.T) *kubeSite {
 	s.startLine("kube-scheduler --kubeconfig kubeconfig --leader-elect=false --secure-port 0")
 	s.startLine(`kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0
 		--root-ca-file certs/apiserver.crt
-		--controllers daemonset,deployment,replicaset,job,nodelifecycle,serviceaccount,root-ca-cert-publisher`)
+		--controllers daemonset,deployment,replicaset,statefulset,job,nodelifecycle,persistentvolume-binder
+		--controllers serviceaccount,root-ca-cert-publisher`)
 	s.startLine(`kubelet --kubeconfig kubeconfig --config kubelet.yaml --node-ip 192.0.2.1
 		--node-labels feature.node.kubernetes.io/amd-vgpu=true`)
 	s.eventuallyRuns("kubectl", "wait", "--for", "condition=Ready", "node/node1")
@@ -80,27 +81,10 @@ func (s *kubeSite) startAPIServer() {
 	s.eventuallyRuns("sh", "-c", "sleep 1; kubectl get --raw /readyz")
 }
 
-// importImages makes one image, and gives it the names that the manifests use. It has BusyBox, gpuledger and its
-// probe as the Dockerfile lays them out, and a job that runs on the stand-in for HIP.
+// importImages gives one layer the names that the manifests use. Its job runs on the stand-in for HIP.
 func (s *kubeSite) importImages() {
-	job := probetest.Job(s)
-	files := map[string]string{
-		s.binary:              "usr/bin/gpuledger",
-		s.binary + "-collect": "usr/bin/gpuledger-collect",
-		probetest.Library(s):  "usr/lib/gpuledger/libgpuledger-probe.so",
-		"/bin/busybox":        "bin/busybox",
-		job:                   "bin/job",
-	}
-	libraries := s.run("ldd", job) + s.run("ldd", probetest.Library(s))
-	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(libraries, -1) {
-		files[library] = library
-	}
-	for from, to := range files {
-		s.run("install", "-D", from, filepath.Join("layer", to))
-	}
-	for _, command := range []string{"sh", "sleep", "cp", "mv", "dd"} {
-		s.symlink("busybox", "layer/bin/"+command)
-	}
+	s.stageImage()
+	s.addToImage(probetest.Job(s), "bin/job")
 	s.run("tar", "-C", "layer", "-cf", "layer.tar", ".")
 	digest := sha256.Sum256([]byte(s.read(s.path("layer.tar"))))
 

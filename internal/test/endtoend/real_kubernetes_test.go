@@ -12,32 +12,53 @@ import (
 
 func (s *kubeSite) kubectl(line string) { s.run(strings.Fields("kubectl " + line)...) }
 
-// apply changes a manifest of deploy/kubernetes no more than the sandbox makes necessary.
-func (s *kubeSite) apply(name string, changes ...string) {
-	changes = append(changes, "gpuledger:latest", "localhost/gpuledger:1",
-		"      enableServiceLinks:", "      hostNetwork: true\n      enableServiceLinks:")
-	manifest := strings.NewReplacer(changes...).Replace(s.read(s.repository("deploy/kubernetes/" + name)))
-	s.kubectl("apply -f " + s.write(name, manifest))
+// applyPod changes a pod of deploy/kubernetes no more than the sandbox makes necessary.
+func (s *kubeSite) applyPod(name string) {
+	changes := strings.NewReplacer("rocm/pytorch", "localhost/tools:1", "\nspec:", "\nspec:\n  hostNetwork: true",
+		"[python, train.py]", "[sh, -c, sleep 3; job steady; sleep 3]")
+	s.kubectl("apply -f " + s.write(name, changes.Replace(s.read(s.repository("deploy/kubernetes/"+name)))))
 }
 
-// deploy follows docs/deployment.md and docs/schedulers.md. The collector's /sys is a simulated host's, with the
-// real cgroups in it.
+// enrol is the manual's one step for the keys of the nodes that a command lists.
+func (s *kubeSite) enrol(list string) {
+	s.run("bash", "-eo", "pipefail", "-c", list+" | gpuledger credentials credentials - --cluster lab --watcher "+
+		"--secrets all | kubectl -n gpuledger apply --server-side -f -")
+}
+
+// install follows docs/kubernetes.md, but leaves the one real node without a key.
+func (s *kubeSite) install() {
+	url := s.securePostgres()
+	s.shell = s.operator(fmt.Sprintf(url, "reader"))
+	inPod := strings.Replace(s.move("", url)[0], s.path("credentials"), "/etc/gpuledger", 1)
+	s.run("install", "-d", "-m", "777", "/var/lib/store")
+	s.kubectl("apply -f store.yaml")
+
+	s.kubectl("create namespace gpuledger")
+	s.kubectl("label namespace gpuledger pod-security.kubernetes.io/enforce=privileged")
+	secret := "-n gpuledger create secret generic gpuledger-database"
+	for _, role := range []string{"owner", "ingest", "reader"} {
+		secret += " --from-literal " + role + "=" + fmt.Sprintf(inPod, role)
+	}
+	s.kubectl(secret)
+	s.enrol("echo node0")
+	s.run("helm", "install", "gpuledger", s.repository("deploy/helm/gpuledger"), "--namespace", "gpuledger",
+		"--set-file", "ca=credentials/ca.crt", "--values", "values.yaml")
+}
+
+// deploy gives the collector a simulated host's /sys, with the real cgroups in it.
 func (s *kubeSite) deploy() *simulate.Host {
 	host := simulate.NewHost("/run/node1", "node1", simulate.MI210, time.Now())
 	s.must(host.Err)
 	s.run("mount", "--mkdir", "--rbind", "/sys/fs/cgroup", host.Root+"/sys/fs/cgroup")
 	// A collector rightly distrusts any pid namespace but the machine's first. The simulated driver shares this one.
 	s.run("mount", "-t", "tmpfs", "none", "/proc/1/ns")
+	s.install()
+	s.run("kubectl", "-n", "gpuledger", "patch", "daemonset", "gpuledger-collect", "--patch",
+		`{"spec": {"template": {"spec": {"volumes": [{"name": "sys", "hostPath": {"path": "/run/node1/sys"}}]}}}}`)
 
-	s.kubectl("create namespace gpuledger")
-	s.kubectl("label namespace gpuledger pod-security.kubernetes.io/enforce=privileged")
-	s.kubectl("-n gpuledger create secret generic gpuledger-nodes --from-file credentials/nodes/lab")
-	s.kubectl("-n gpuledger create secret generic gpuledger-watcher --from-file watcher.nk=credentials/watchers/lab.nk")
-	s.kubectl("-n gpuledger create configmap gpuledger --from-file credentials/ca.crt " +
-		"--from-literal cluster=lab --from-literal nats-url=" + s.natsURL)
-	s.apply("collector.yaml", "path: /sys,", "path: "+host.Root+"/sys,")
-	s.apply("watcher.yaml", "[watch, kubernetes,", "[watch, kubernetes, --poll-every, 500ms,")
-
+	s.wait()
+	s.eventuallyRuns("sh", "-c", "grep -r 'has no key for node1' /var/log/pods")
+	s.enrol("kubectl get nodes --no-headers -o custom-columns=NAME:.metadata.name")
 	s.eventuallyAnswers("SELECT count(*) FROM gpus", "8")
 	s.offerGPUs(strings.Fields(s.query("SELECT pci_address FROM gpus")))
 	s.eventuallyAnswers("SELECT node, host, gpus, state FROM host_offers", "node1,node1,8,up")
@@ -51,8 +72,7 @@ func TestRealKubernetes(t *testing.T) {
 	s := startKubernetes(t)
 	host := s.deploy()
 	s.kubectl("apply -f pods.yaml")
-	s.apply("probed-pod.yaml", "rocm/pytorch", "localhost/tools:1", "\nspec:", "\nspec:\n  hostNetwork: true",
-		"[python, train.py]", "[sh, -c, sleep 3; job steady; sleep 3]")
+	s.applyPod("probed-pod.yaml")
 
 	const pods = `SELECT regexp_replace(label, '(pair-.).*', '\1'), state, scheduler_state, exit_code, asked_gpus
 		FROM jobs JOIN job_requests USING (job_key) ORDER BY label`
@@ -78,10 +98,35 @@ func TestRealKubernetes(t *testing.T) {
 	s.expect("SELECT count(*) FROM job_disagreements", "0")
 	s.expect("SELECT count(*) FROM job_requests WHERE started_at IS NOT NULL AND image_digest IS NULL", "0")
 
+	s.checkTheChart()
+
 	s.kubectl("cordon node1")
 	s.eventuallyAnswers("SELECT state, count(*) FROM gpu_occupancy GROUP BY state ORDER BY state",
 		rows("drained,6", "granted,1", "used,1"))
 	s.checkOutage()
+}
+
+func (s *kubeSite) checkTheChart() {
+	if page := s.page("/hosts/node1"); !strings.Contains(page, "MI210") {
+		s.Errorf("the page lacks the host's GPUs:\n%s", page)
+	}
+	const exec = "kubectl -n gpuledger exec "
+	s.says(exec+"deploy/gpuledger-ingest -c ingest -- gpuledger check", "ok schema", "ok quorum", "failed 0")
+	s.says(exec+"daemonset/gpuledger-collect -c collect -- gpuledger check",
+		"ok rights", "ok cgroup", "ok key", "ok clock", "ok kubelet", "ok probe socket", "failed 0")
+	s.says(exec+"daemonset/gpuledger-collect -c collect -- gpuledger capture /data/node.tar.gz", "the same agents")
+
+	s.applyPod("restricted-pod.yaml")
+	s.eventuallyAnswers("SELECT calls, state FROM job_kernels JOIN jobs USING (job_key) "+
+		"WHERE job_name = 'train-restricted'", "100,ended")
+
+	// Pod Security forbids the host's network, so it judges the pods without it, and none is started.
+	s.kubectl("create namespace strict")
+	s.kubectl("label namespace strict pod-security.kubernetes.io/enforce=restricted")
+	try := []string{"kubectl", "-n", "strict", "apply", "--dry-run=server", "--warnings-as-errors", "-f"}
+	s.eventuallyRuns(append(try, s.repository("deploy/kubernetes/restricted-pod.yaml"))...)
+	s.fails("hostPath", append(try, s.repository("deploy/kubernetes/probed-pod.yaml"))...)
+	s.run(append(try, s.write("server.yaml", s.renderChart("--namespace", "strict", "--set", "collector.enabled=false")))...)
 }
 
 // checkGrantedPod has the simulated driver list the pod's process, with memory on one of its GPUs.

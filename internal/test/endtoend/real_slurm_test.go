@@ -135,6 +135,9 @@ func TestRealSlurmWithoutAccounting(t *testing.T) {
 	s.runsOf("10", "0,ended,COMPLETED,0:0,")
 	s.checkEnds()
 	s.checkMail()
+	s.checks("node --root node1", "ok collector", "ok rights", "ok cgroup", "ok slurmd: 4 GPUs")
+	s.write("reversed/gres.conf", "Name=gpu File=/dev/dri/renderD[131,130,129,128]")
+	s.checks("node --root node1 --gres-conf ../reversed/gres.conf", "FAIL slurmd: its GPU 0 is renderD128")
 
 	s.controller.end(syscall.SIGTERM)
 	s.eventuallyAnswers("SELECT state FROM watchers", "failing")

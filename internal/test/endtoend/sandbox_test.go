@@ -25,7 +25,7 @@ func inSandbox(t *testing.T, programs ...string) bool {
 		testenv.Program(t, program)
 	}
 	if os.Geteuid() != 0 || unix.Access("/sys/fs/cgroup/devices/devices.deny", unix.W_OK) != nil {
-		testenv.Missing(t, "a real scheduler takes root and a writable cgroup v1 tree")
+		testenv.Missing(t, "a real scheduler or container engine takes root and a writable cgroup v1 tree")
 	}
 	t.Parallel()
 
@@ -44,7 +44,6 @@ func inSandbox(t *testing.T, programs ...string) bool {
 // Its shell is an operator's.
 type ledger struct {
 	shell
-	natsURL string
 }
 
 func startLedger(t *testing.T) ledger {
@@ -63,7 +62,7 @@ func startLedger(t *testing.T) ledger {
 	s.operator(fmt.Sprintf(url, "ingest")).
 		start("gpuledger", "ingest", "--nats-credential", "credentials/ingester.nk", "--stream-size", "64MiB")
 
-	l := ledger{s.operator(fmt.Sprintf(url, "reader")), s.move("", "tls://nats:4222")[0]}
+	l := ledger{s.operator(fmt.Sprintf(url, "reader"))}
 	l.wait()
 	return l
 }

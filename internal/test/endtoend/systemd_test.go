@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gpuledger/gpuledger/internal/test/testenv"
@@ -85,7 +86,8 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 	s := newSite(newShell(t))
 	testenv.Program(t, "curl")
 	s.run("gpuledger", "credentials", "credentials", s.write("hosts", "gpu[1-2]"), "--server", "ledger.example.org")
-	credentials := []string{"ca.crt", "server.crt", "server.key", "authorization.conf", "ingester.nk", "web.yml"}
+	s.addWebLogin()
+	credentials := []string{"ca.crt", "server.crt", "server.key", "authorization.conf", "ingester.nk", "status.nk", "web.yml"}
 	for _, name := range credentials {
 		s.give("", s.path("credentials/"+name), "/etc/gpuledger/"+name)
 	}
@@ -102,9 +104,11 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 	s.write("/etc/gpuledger/serve.env", "GPULEDGER_DATABASE_URL="+fmt.Sprintf(url, "reader"))
 	s.write("/etc/gpuledger/collect.env", "GPULEDGER_HOST=gpu1")
 	s.operator(fmt.Sprintf(url, "owner")).run("gpuledger", "migrate")
+	services := map[string]*daemon{}
 	for _, unit := range [][2]string{{"broker", "Server is ready"}, {"ingest", ""}, {"serve", "Serving"}} {
 		service, argv := s.unit(unit[0])
-		service.start(argv...).await(unit[1])
+		services[unit[0]] = service.start(argv...)
+		services[unit[0]].await(unit[1])
 	}
 	reader := s.operator(fmt.Sprintf(url, "reader"))
 	reader.wait()
@@ -137,6 +141,25 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 		}
 	})
 	t.Run("capabilities", func(t *testing.T) { checkCapabilities(node.in(t), reader.in(t), collect) })
+	s.run("curl", "-fsS", "--cacert", "credentials/ca.crt", "--user", "ada:secret", "https://localhost:"+s.port("9870"))
+
+	s.write("/etc/gpuledger/serve.env", fmt.Sprintf("GPULEDGER_DATABASE_URL='%s'", s.move("", fmt.Sprintf(url, "reader"))[0]))
+	root := s.with("GPULEDGER_CONFIG=" + s.path("/etc/gpuledger/gpuledger.yaml"))
+	checkTheServer(s, root)
+	checkTheNode(s, root, services["broker"])
+	services["ingest"].end(syscall.SIGTERM)
+	root.checks("server", "FAIL ingest")
+}
+
+// addWebLogin runs the line with which web.yml says to add a user.
+func (s site) addWebLogin() {
+	testenv.Program(s, "htpasswd")
+	_, line, _ := strings.Cut(s.read(s.path("credentials/web.yml")), "run: ")
+	line, _, _ = strings.Cut(line, "\n")
+	if !strings.Contains(s.read(s.repository("docs/web.md")), line) {
+		s.Errorf("docs/web.md lacks the line: %s", line)
+	}
+	s.run("sh", "-c", "cd credentials; "+strings.Replace(line, "-nB NAME", "-nbB ada secret", 1))
 }
 
 // checkCapabilities runs the collector on another user's real process, which poses as a GPU job.

@@ -11,3 +11,4 @@ resolvConf: ""
 evictionHard: {memory.available: 1Mi}
 imageGCHighThresholdPercent: 100
 nodeStatusUpdateFrequency: 2s
+syncFrequency: 3s # how soon a mounted Secret changes

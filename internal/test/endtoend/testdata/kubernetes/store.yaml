@@ -1,0 +1,5 @@
+# The broker's volume, which no provisioner would make here.
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: store}
+spec: {capacity: {storage: 16Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/store}}
