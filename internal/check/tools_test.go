@@ -24,13 +24,13 @@ func gpusOf(root string) (schema.Topology, []schema.Agent) {
 	return new(Report).driver(Node{Config: collector.Config{Root: root}})
 }
 
-// install makes a script the only program on the path.
+// install puts a script first on the path.
 func install(t *testing.T, program, script string) {
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, program), []byte("#!/bin/sh\n"+script), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	t.Setenv("PATH", dir)
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 }
 
 func expect(t *testing.T, test func(*Report), want result, words string) {
@@ -61,6 +61,7 @@ func TestRealRocminfoAgrees(t *testing.T) {
 	for _, machine := range []string{"mi210", "mi308x"} {
 		t.Run(machine, func(t *testing.T) {
 			root := stacktest.Unpack(t, machine)
+			install(t, "lsmod", "echo amdgpu") // it asks whether the driver is loaded
 			install(t, "rocminfo", fmt.Sprintf("MOCK_TOPOLOGY=%s/sys/class/kfd/kfd/topology LD_PRELOAD=%s "+
 				"LD_LIBRARY_PATH=%s/lib exec %s", root, mock, rocm, rocminfo))
 			_, gpus := gpusOf(root)
@@ -115,7 +116,7 @@ func TestOurOrdersAreThoseOfTheSQL(t *testing.T) {
 		topology, gpus := gpusOf(h.Root)
 		var bySlurm, bySMI []string
 		for _, minor := range gresOrder(topology, gpus) {
-			bySlurm = append(bySlurm, fmt.Sprint("/dev/dri/renderD", minor))
+			bySlurm = append(bySlurm, fmt.Sprint("renderD", minor))
 		}
 		for _, gpu := range inPCIOrder(gpus) {
 			bySMI = append(bySMI, fmt.Sprint(gpu.NodeID))

@@ -67,5 +67,8 @@ func checkManagedPostgres(t *testing.T, programs string) {
 	reader.says("gpuledger ask inventory", "MI300X")
 	reader.says("gpuledger check server", "warn roles all four exist, but", "large objects", "ok schema", "ok lz4")
 	reader.expect("SELECT (SELECT count(*) FROM refresh_failures), (SELECT count(*) FROM quarantine)", "0,0")
+	if programs == "" { // the system's pg_dump refuses a newer server
+		s.run("pg_dump", "--format=custom", "--file=dump", server.URL(local.Owner, "gpuledger"))
+	}
 	reader.fails("permission denied", "gpuledger", "sql", "TABLE ledger.process")
 }

@@ -130,7 +130,7 @@ func TestWatching(t *testing.T) {
 // checkNames holds the alerts and the manual against the metrics that were served.
 func checkNames(t *testing.T, metrics string) {
 	alerts := repositoryFile(t, "deploy/prometheus/alerts.yml")
-	manual := repositoryFile(t, "docs/operations.md")
+	manual := repositoryFile(t, "docs/metrics.md")
 	selector := regexp.MustCompile(`(gpuledger_\w+)(?:\{(\w+)[=!~]+"([^"]*)")?`)
 	for _, use := range selector.FindAllStringSubmatch(alerts, -1) {
 		for value := range strings.SplitSeq(use[3], "|") {
@@ -145,7 +145,7 @@ func checkNames(t *testing.T, metrics string) {
 	}
 	for _, served := range regexp.MustCompile(`# TYPE gpuledger_(\w+)`).FindAllStringSubmatch(metrics, -1) {
 		if !strings.Contains(manual, "`"+served[1]+"`") {
-			t.Errorf("docs/operations.md lacks the metric %s", served[1])
+			t.Errorf("docs/metrics.md lacks the metric %s", served[1])
 		}
 	}
 }
