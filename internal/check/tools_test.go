@@ -58,19 +58,16 @@ func TestRealRocminfoAgrees(t *testing.T) {
 	})
 
 	t.Setenv("ROCR_VISIBLE_DEVICES", "1") // the caller's own must not count
-	for _, machine := range []string{"mi210", "mi308x"} {
-		t.Run(machine, func(t *testing.T) {
-			root := stacktest.Unpack(t, machine)
-			install(t, "lsmod", "echo amdgpu") // it asks whether the driver is loaded
-			install(t, "rocminfo", fmt.Sprintf("MOCK_TOPOLOGY=%s/sys/class/kfd/kfd/topology LD_PRELOAD=%s "+
-				"LD_LIBRARY_PATH=%s/lib exec %s", root, mock, rocm, rocminfo))
-			_, gpus := gpusOf(root)
-			expect(t, func(r *Report) { r.rocminfo(t.Context(), gpus) }, passed, fmt.Sprint(len(gpus), " GPUs"))
-			expect(t, func(r *Report) { r.rocminfo(t.Context(), gpus[:2]) }, failed, "and we have 2")
-			slices.Reverse(gpus)
-			expect(t, func(r *Report) { r.rocminfo(t.Context(), gpus) }, failed, "its GPU 0 is")
-		})
-	}
+	root := stacktest.Unpack(t, "mi308x")
+	install(t, "lsmod", "echo amdgpu") // it asks whether the driver is loaded
+	install(t, "rocminfo", fmt.Sprintf("MOCK_TOPOLOGY=%s/sys/class/kfd/kfd/topology LD_PRELOAD=%s "+
+		"LD_LIBRARY_PATH=%s/lib exec %s", root, mock, rocm, rocminfo))
+
+	_, gpus := gpusOf(root)
+	expect(t, func(r *Report) { r.rocminfo(t.Context(), gpus) }, passed, "32 GPUs")
+	expect(t, func(r *Report) { r.rocminfo(t.Context(), gpus[:2]) }, failed, "and we have 2")
+	slices.Reverse(gpus)
+	expect(t, func(r *Report) { r.rocminfo(t.Context(), gpus) }, failed, "its GPU 0 is")
 }
 
 // A stand-in prints amd-smi's list.

@@ -84,7 +84,7 @@ func startPodman(s shell) shell {
 		s.addToImage(filepath.Join(postgres, file), filepath.Join(postgres, file))
 	}
 	s.run("cp", "-rL", "--parents", "/usr/share/postgresql/"+filepath.Base(postgres), "/usr/share/zoneinfo/UTC", "layer")
-	s.write("layer/etc/passwd", "postgres:x:999:999::/:/bin/sh\n")
+	s.write("layer/etc/passwd", "root:x:0:0::/:/bin/sh\npostgres:x:999:999::/:/bin/sh\n")
 	s.addToImage(s.path("podman/postgres-entry"), "bin/postgres-entry")
 	s.run("tar", "-C", "layer", "-cf", "layer.tar", ".")
 
@@ -118,6 +118,7 @@ func TestRealCompose(t *testing.T) {
 	s.ports["9870"] = "9870"
 	composeServices(s.shell)
 	s.run("deploy/compose/setup", "localhost")
+	s.run("cp", "podman/docker-compose.override.yml", ".")
 	s.run("mkdir", "/run/gpuledger") // Docker would make it
 	s.Cleanup(func() {
 		if logs, _ := s.try("docker-compose", "logs", "--tail", "20"); s.Failed() {
