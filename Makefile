@@ -18,9 +18,17 @@ manifests:
 demo: build postgres
 	@scripts/demo
 
+# The packages whose tests run real schedulers, runtimes or a browser, break servers, or load the whole demo.
+SLOW = internal/test/endtoend internal/test/faulttest collector ingest probe dashboards internal/refresh \
+	internal/demo/simulate $(addprefix internal/read/,ask plan viewer web)
+
 # More packages than cores at a time, since many tests wait for other processes. `make lint` runs vet.
 test: postgres
-	go test -count 1 -p 4 -vet off -timeout 20m $$(go list ./... | grep -v /releasetest)
+	go test -count 1 -p 4 -vet off -timeout 20m \
+		$(filter-out $(addprefix %/gpuledger/,$(SLOW) internal/test/releasetest),$(shell go list ./...))
+
+test-servers: postgres
+	go test -count 1 -p 3 -vet off -timeout 45m $(addprefix ./,$(SLOW))
 
 # Builds each release from git's history, once, and checks that what it offered and stored still works.
 promises: postgres

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/internal/read/tabular"
 	"github.com/gpuledger/gpuledger/internal/read/typed"
+	"github.com/gpuledger/gpuledger/internal/read/viewer"
 
 	_ "embed" // for the query
 )
@@ -24,8 +25,12 @@ import (
 var knownSQL string
 
 // Run writes the answer, given arguments of the form name=value. Values reach Postgres apart from the query's text.
-// Dates are in UTC if db is in a transaction, which then ends.
+// It ends the transaction that db is in.
 func (q Question) Run(ctx context.Context, out io.Writer, db *pgx.Conn, format string, arguments []string) error {
+	defer viewer.End(ctx, db)
+	if err := viewer.Join(ctx, db); err != nil {
+		return err
+	}
 	if _, err := db.Exec(ctx, "SET LOCAL timezone = 'UTC'"); err != nil {
 		return err
 	}

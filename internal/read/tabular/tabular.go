@@ -47,10 +47,8 @@ func Query(ctx context.Context, out io.Writer, db *pgx.Conn, format, sql string,
 
 	endTransaction := func() { viewer.End(ctx, db) }
 	defer endTransaction()
-	if !viewer.IsOpen(db) {
-		if _, err := db.Exec(ctx, "BEGIN READ ONLY"); err != nil {
-			return err
-		}
+	if err := viewer.Join(ctx, db); err != nil {
+		return err
 	}
 
 	// This protocol takes one statement only, so none can follow a COMMIT.

@@ -44,15 +44,22 @@ func Begin(ctx context.Context, db *pgx.Conn, timeout time.Duration, user string
 	return become(ctx, db, user)
 }
 
+// Join opens a plain read-only transaction, unless one is open already.
+func Join(ctx context.Context, db *pgx.Conn) (err error) {
+	if !isOpen(db) {
+		_, err = db.Exec(ctx, "BEGIN READ ONLY")
+	}
+	return err
+}
+
 // End frees the snapshot and the locks. Nothing was changed, so a failure loses nothing.
 func End(ctx context.Context, db *pgx.Conn) {
-	if IsOpen(db) {
+	if isOpen(db) {
 		_, _ = db.Exec(ctx, "ROLLBACK")
 	}
 }
 
-// IsOpen tells whether the connection is in a transaction.
-func IsOpen(db *pgx.Conn) bool { return db.PgConn().TxStatus() != 'I' }
+func isOpen(db *pgx.Conn) bool { return db.PgConn().TxStatus() != 'I' }
 
 func become(ctx context.Context, db *pgx.Conn, user string) error {
 	const query = `SELECT set_config('gpuledger.viewer', $1, true), set_config('role', 'gpuledger_user', true),

@@ -17,46 +17,65 @@ import (
 	"github.com/gpuledger/gpuledger/schema"
 )
 
+// A fleet is one case of BenchmarkFleet. After a warm-up, one stretch of load is published at a multiple of real
+// time, and the next as fast as the broker takes it.
+type fleet struct {
+	name            string
+	nodes           int
+	probed          share
+	warmUp, stretch time.Duration
+	speed           time.Duration
+	flags           []string
+}
+
 func BenchmarkFleet(b *testing.B) {
-	const speed, paced, backlog = 5, 2 * timingsEvery, 2 * timingsEvery
-	for _, nodes := range []int{100, 1000} {
-		b.Run(fmt.Sprint(nodes, "_nodes"), func(b *testing.B) {
-			s, l := up(b), newLoad(b, nodes, true, time.Now().Add(-timingsEvery-paced-backlog))
-			s.land(l.next(timingsEvery))
+	const warmUp, stretch = timingsEvery, 2 * timingsEvery
+	for _, f := range []fleet{
+		{"100_nodes", 100, everyJob, warmUp, stretch, 5, nil},
+		{"1000_nodes", 1000, everyJob, warmUp, stretch, 5, nil},
+		{"1000_nodes_one_worker", 1000, everyJob, warmUp, stretch, 5, []string{"--refresh-workers", "1"}},
+		{"10000_nodes", 10_000, aQuarter, window, window, 1, nil},
+	} {
+		b.Run(f.name, f.measure)
+	}
+}
 
-			messages := l.next(paced)
-			waits, late := s.pace(messages, speed)
-			ended := time.Now()
-			s.land(nil)
-			b.ReportMetric(waits[len(waits)/2].Seconds(), "s-to-new-job-p50")
-			b.ReportMetric(waits[int(math.Ceil(0.99*float64(len(waits))))-1].Seconds(), "s-to-new-job-p99")
-			b.ReportMetric(float64(len(waits)), "new-jobs")
-			b.ReportMetric((late + time.Since(ended)).Seconds(), "s-behind-at-5x")
-			_, _, peak := s.cost()
-			b.ReportMetric(peak, "MB-broker+ingester-at-5x")
+func (f fleet) measure(b *testing.B) {
+	s, l := up(b, f.flags...), newLoad(b, f.nodes, f.probed, time.Now().Add(-f.warmUp-2*f.stretch))
+	s.land(l.next(f.warmUp))
 
-			messages = l.next(backlog)
-			var bytes int
-			for _, m := range messages {
-				bytes += len(m.Payload)
-			}
-			cpuBefore, _, _ := s.cost()
-			walBefore, began := s.number("pg_current_wal_lsn() - '0/0'"), time.Now()
-			s.land(messages)
-			b.ReportMetric(backlog.Seconds()/time.Since(began).Seconds(), "x-real-time")
-			cpu, postgres, peak := s.cost()
-			nodeSeconds := float64(nodes) * backlog.Seconds()
-			b.ReportMetric(1000*(cpu-cpuBefore)/nodeSeconds, "millicores/node")
-			b.ReportMetric(float64(bytes)/nodeSeconds, "wire-B/s/node")
-			b.ReportMetric((s.number("pg_current_wal_lsn() - '0/0'")-walBefore)/nodeSeconds, "WAL-B/s/node")
-			b.ReportMetric(peak, "MB-broker+ingester")
-			b.ReportMetric(postgres, "MB-postgres")
-			b.ReportMetric(0, "ns/op")
+	waits, late := s.pace(l.next(f.stretch), f.speed)
+	ended := time.Now()
+	s.land(nil)
+	b.ReportMetric(waits[len(waits)/2].Seconds(), "s-to-new-job-p50")
+	b.ReportMetric(waits[int(math.Ceil(0.99*float64(len(waits))))-1].Seconds(), "s-to-new-job-p99")
+	b.ReportMetric(float64(len(waits)), "new-jobs")
+	b.ReportMetric((late + time.Since(ended)).Seconds(), fmt.Sprintf("s-behind-at-%dx", f.speed))
+	_, _, peak := s.cost()
+	b.ReportMetric(peak, fmt.Sprintf("MB-broker+ingester-at-%dx", f.speed))
 
-			if landed, want := s.number("SELECT sum(launches) FROM ledger.launches"), float64(l.launched); landed != want {
-				b.Errorf("%v launches landed, of %v", landed, want)
-			}
-		})
+	messages := l.next(f.stretch)
+	var bytes int
+	for _, m := range messages {
+		bytes += len(m.Payload)
+	}
+	const wal = "pg_current_wal_lsn() - '0/0'"
+	cpuBefore, _, _ := s.cost()
+	walBefore, began := s.number(wal), time.Now()
+	s.land(messages)
+	b.ReportMetric(f.stretch.Seconds()/time.Since(began).Seconds(), "x-real-time")
+
+	cpu, postgres, peak := s.cost()
+	nodeSeconds := float64(f.nodes) * f.stretch.Seconds()
+	b.ReportMetric(1000*(cpu-cpuBefore)/nodeSeconds, "millicores/node")
+	b.ReportMetric(float64(bytes)/nodeSeconds, "wire-B/s/node")
+	b.ReportMetric((s.number(wal)-walBefore)/nodeSeconds, "WAL-B/s/node")
+	b.ReportMetric(peak, "MB-broker+ingester")
+	b.ReportMetric(postgres, "MB-postgres")
+	b.ReportMetric(0, "ns/op")
+
+	if landed, want := s.number("SELECT sum(launches) FROM ledger.launches"), float64(l.launched); landed != want {
+		b.Errorf("%v launches landed, of %v", landed, want)
 	}
 }
 
@@ -121,9 +140,10 @@ func BenchmarkDisk(b *testing.B) {
 	const nodes, day, vacuumEvery = 4, 24 * time.Hour, 10 * time.Minute
 	const size = `SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relkind = 'r' AND relnamespace::regnamespace::text IN ('ledger', 'cache')`
 	for _, c := range []struct {
-		name           string
-		probed, folded bool
-	}{{"probed=false", false, false}, {"probed=true", true, false}, {"folded", true, true}} {
+		name   string
+		probed share
+		folded bool
+	}{{"probed=false", noJob, false}, {"probed=true", everyJob, false}, {"folded", everyJob, true}} {
 		b.Run(c.name, func(b *testing.B) {
 			s, l := up(b), newLoad(b, nodes, c.probed, time.Now().Add(-day))
 			empty := s.number(size)

@@ -37,11 +37,20 @@ type message struct {
 	newJob string
 }
 
+// A share is how many jobs in four are probed.
+type share int
+
+const (
+	noJob    share = 0
+	aQuarter share = 1
+	everyJob share = 4
+)
+
 // A load is what a fleet's collectors send.
 type load struct {
 	testing.TB
 	start    time.Time
-	probed   bool
+	probed   share
 	random   *rand.Rand
 	topology schema.Topology
 	agents   []schema.Agent
@@ -60,11 +69,12 @@ type node struct {
 	seq       map[schema.Lane]int64
 	job       int // how many it has run
 	processes []schema.Process
+	isProbed  bool
 
 	jobBegan, timingsSent time.Duration
 }
 
-func newLoad(t testing.TB, nodes int, probed bool, start time.Time) *load {
+func newLoad(t testing.TB, nodes int, probed share, start time.Time) *load {
 	l := &load{TB: t, start: start, probed: probed, random: rand.New(rand.NewPCG(1, 2))}
 	var err error
 	template := simulate.NewHost(t.TempDir(), "node", simulate.MI300X, start)
@@ -160,7 +170,8 @@ func (l *load) startJob(n *node, firstNode int) {
 	if send(l, n, schema.Facts, n.processes...); n.number == firstNode {
 		l.out[len(l.out)-1].newJob = id
 	}
-	if !l.probed {
+	n.isProbed = (firstNode+firstNode/wideJobSpan)%4 < int(l.probed) // wide jobs begin on every eighth node
+	if !n.isProbed {
 		return
 	}
 	var runtimes []schema.Runtime
@@ -213,7 +224,7 @@ func kernelTakes(k int) int64 { return int64(5000 * math.Pow(1000, float64(k)/ke
 
 // sendTimings sends each process's totals, with 12 buckets for each kernel, and its kept launches, of kernels drawn at random.
 func (l *load) sendTimings(n *node, lane schema.Lane) {
-	if !l.probed || l.now == n.timingsSent {
+	if !n.isProbed || l.now == n.timingsSent {
 		return
 	}
 	var all []schema.KernelTotals

@@ -39,9 +39,9 @@ func (s *stack) must(err error) {
 	}
 }
 
-func up(b *testing.B) *stack {
+func up(b *testing.B, flags ...string) *stack {
 	s, dir := &stack{B: b}, b.TempDir()
-	cmd := exec.Command(stacktest.Binary(b), "up", "--data", dir, "--root", b.TempDir())
+	cmd := exec.Command(stacktest.Binary(b), append([]string{"up", "--data", dir, "--root", b.TempDir()}, flags...)...)
 	cmd.Stderr = os.Stderr
 	s.must(cmd.Start())
 	b.Cleanup(func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() })
