@@ -129,6 +129,7 @@ services:
       GPULEDGER_HOST: ${NODE:?run deploy/compose/setup}
       GPULEDGER_PROBE_SOCKET: /run/gpuledger/probe.sock
     user: "0:0"
+    tmpfs: [/tmp] # for `gpuledger capture`
     pid: host
     cgroup: host
     cap_add: [DAC_READ_SEARCH, SYS_PTRACE, SETUID, SETGID, SYSLOG]

@@ -114,7 +114,7 @@ func (s *kubeSite) checkTheChart() {
 	s.says(exec+"deploy/gpuledger-ingest -c ingest -- gpuledger check", "ok schema", "ok quorum", "failed 0")
 	s.says(exec+"daemonset/gpuledger-collect -c collect -- gpuledger check",
 		"ok rights", "ok cgroup", "ok key", "ok clock", "ok kubelet", "ok probe socket", "failed 0")
-	s.says(exec+"daemonset/gpuledger-collect -c collect -- gpuledger capture /data/node.tar.gz", "the same agents")
+	s.says(exec+"daemonset/gpuledger-collect -c collect -- gpuledger capture /tmp/node.tar.gz", "the same agents")
 
 	s.applyPod("restricted-pod.yaml")
 	s.eventuallyAnswers("SELECT calls, state FROM job_kernels JOIN jobs USING (job_key) "+

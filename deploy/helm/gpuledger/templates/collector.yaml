@@ -62,6 +62,7 @@ spec:
             - {name: logs, mountPath: /host/var/log, readOnly: true} # only names are read: they give pods' and containers'
             - {name: cdi, mountPath: /host/run/cdi, readOnly: true} # the render nodes of DRA's partitions
             - {name: spool, mountPath: /data}
+            - {name: scratch, mountPath: /tmp} # for `gpuledger capture`
             - {name: socket, mountPath: /run/gpuledger}
             - {name: settings, mountPath: /etc/gpuledger/ca.crt, subPath: ca.crt, readOnly: true}
             - {name: keys, mountPath: /etc/gpuledger/node.nk, subPathExpr: $(GPULEDGER_HOST).nk, readOnly: true}
@@ -76,6 +77,7 @@ spec:
         - {name: spool, hostPath: {path: /var/lib/gpuledger-collect, type: DirectoryOrCreate}}
         - {name: socket, hostPath: {path: /run/gpuledger, type: DirectoryOrCreate}}
         - {name: probe, hostPath: {path: /opt/gpuledger, type: DirectoryOrCreate}}
+        - {name: scratch, emptyDir: {}}
         - {name: settings, configMap: {name: gpuledger}}
         - {name: keys, secret: {secretName: gpuledger-nodes, defaultMode: 0400}}
 {{- end }}
