@@ -46,11 +46,13 @@ func TestACaptureOfARealMachineGivesTheSameAgents(t *testing.T) {
 func TestACaptureKeepsSlurmsOrderAndNothingOfUsers(t *testing.T) {
 	h := simulate.NewHost(t.TempDir(), "gpu1", simulate.MI300X, time.Now())
 	h.Start(simulate.Process{
-		Job: "7", Name: "secret", User: "secret", Command: "secret", Uses: []int{0}, Env: simulate.Env{"HSA_X": "secret"},
+		Job: "7", Name: "secret", User: "secret", Command: "secret", Uses: []int{0},
+		Env: simulate.Env{"HSA_X": "secret"},
 	})
 	h.Write("dev/kmsg", "6,1,1,-;amdgpu: in process secret\n")
 	h.Write("opt/slurm/gres.conf", "Include gpus.conf\n")
-	h.Write("opt/slurm/gpus.conf", "NodeName=alias Name=gpu File=/dev/first\nNodeName=alias Name=gpu File=/dev/renderD128")
+	h.Write("opt/slurm/gpus.conf",
+		"NodeName=alias Name=gpu File=/dev/first\nNodeName=alias Name=gpu File=/dev/renderD128")
 	if err := os.Symlink("/dev/dri/renderD136", filepath.Join(h.Root, "dev/first")); err != nil || h.Err != nil {
 		t.Fatal(err, h.Err)
 	}

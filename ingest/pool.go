@@ -54,7 +54,8 @@ func explainPooler(err error) error {
 // checkSessionSettings finds a pooler that was told to ignore the settings.
 func checkSessionSettings(ctx context.Context, conn *pgx.Conn) error {
 	const query = `SELECT array(
-		SELECT name FROM pg_settings WHERE lower(name) = ANY ($1) AND source NOT IN ('client', 'session') ORDER BY name)`
+		SELECT name FROM pg_settings WHERE lower(name) = ANY ($1) AND source NOT IN ('client', 'session')
+		ORDER BY name)`
 
 	var dropped []string
 	names := slices.Collect(maps.Keys(sessionSettings))

@@ -19,7 +19,8 @@ func captureCommand(*shared) *cobra.Command {
 		Use:   "capture [FILE]",
 		Short: "Pack this node's GPU files into an archive that --root reads",
 		Long: "Packs the files that describe this node's GPUs into FILE, or HOST.tar.gz, to send with a bug report.\n" +
-			"It holds the host's name, the GPUs' serial numbers and gres.conf, and nothing of any process, job or user.",
+			"It holds the host's name, the GPUs' serial numbers and gres.conf, " +
+			"and nothing of any process, job or user.",
 		Example: "  gpuledger capture\n  gpuledger explain --root gpu042.tar.gz ROCR_VISIBLE_DEVICES=1,0",
 		Args:    cobra.MaximumNArgs(1),
 	}

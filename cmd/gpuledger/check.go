@@ -110,8 +110,10 @@ func (s shared) nodeToCheck(config collector.Config, socket string) check.Node {
 func (s shared) serverToCheck() check.Server {
 	s.useDeployedKey("status.nk")
 	return check.Server{
-		Connect:  s.connectNATS,
-		Database: func(ctx context.Context) (*pgx.Conn, error) { return s.connectDatabase(ctx, local.Reader, anyPooler) },
-		Stores:   []string{filepath.Join(s.DataDir(), "nats"), packagedStore},
+		Connect: s.connectNATS,
+		Database: func(ctx context.Context) (*pgx.Conn, error) {
+			return s.connectDatabase(ctx, local.Reader, anyPooler)
+		},
+		Stores: []string{filepath.Join(s.DataDir(), "nats"), packagedStore},
 	}
 }

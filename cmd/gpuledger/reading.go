@@ -15,15 +15,12 @@ import (
 	"github.com/gpuledger/gpuledger/internal/read/viewer"
 )
 
-// longestTimeout, in milliseconds and with the grace, fits the 32 bits of Postgres's settings.
-const longestTimeout = 576 * time.Hour
-
 // reading makes cmd run in a reader's transaction, under a --timeout. Output may wait in a pager, so run ends
 // the transaction before it writes.
 func (s *shared) reading(cmd *cobra.Command, run func(ctx context.Context, db *pgx.Conn, args []string) error) {
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "the time limit; 0 for none")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *timeout != 0 && (*timeout < time.Millisecond || *timeout > longestTimeout) {
+		if *timeout != 0 && (*timeout < time.Millisecond || *timeout > viewer.LongestTimeout) {
 			return errors.New("--timeout must be from 1ms to 576h, or 0 for none")
 		}
 

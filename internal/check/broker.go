@@ -16,7 +16,7 @@ import (
 const (
 	// A clock that is further off raises CLOCK_WRONG.
 	wrongClock = time.Minute
-	// Ranks on different nodes are compared to within about this.
+	// NTP keeps a clock far closer than this.
 	driftingClock = 2 * time.Second
 
 	certificateNotice = 30 * 24 * time.Hour
@@ -72,7 +72,11 @@ func (r *Report) nodeBroker(ctx context.Context, n Node) {
 
 	// A key that may read a host's acknowledgements may also publish as that host. This stores nothing.
 	_, err := conn.SubscribeSync(inbox + ".check")
-	if err := errors.Join(err, conn.Flush(), conn.LastError()); err != nil {
+	if err := errors.Join(err, conn.Flush()); err != nil {
+		r.skip("key, clock", "the broker stopped answering: "+err.Error())
+		return
+	}
+	if errors.Is(conn.LastError(), nats.ErrPermissionViolation) {
 		r.fail("key", fmt.Sprintf("it was not issued for host %s in cluster %s", n.Host, n.Cluster),
 			"copy this node's own key here, or set GPULEDGER_HOST and cluster to the names in the key's path")
 		r.skip("clock", "it needs the right key")

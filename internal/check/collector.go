@@ -23,7 +23,8 @@ func findCollector(spoolDirs []string) (*collector.State, error) {
 		states, err := collector.SavedStates(dir)
 		failures = append(failures, err)
 		for _, state := range states {
-			if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", state.PID)); strings.HasPrefix(string(name), "gpuledger") {
+			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", state.PID)) // a process that is gone has none
+			if strings.HasPrefix(string(name), "gpuledger") {
 				return &state, nil
 			}
 		}
@@ -113,7 +114,8 @@ func (r *Report) cgroup(n Node, state collector.State) {
 	case len(nodes) == 0:
 		r.skip("cgroup", "the driver has no nodes")
 	case state.Agents < len(nodes):
-		r.fail("cgroup", fmt.Sprintf("the collector can read only %d of the driver's %d nodes", state.Agents, len(nodes)),
+		r.fail("cgroup",
+			fmt.Sprintf("the collector can read only %d of the driver's %d nodes", state.Agents, len(nodes)),
 			"let its device cgroup open the render nodes: DeviceAllow=char-226 rw, or a privileged pod")
 	default:
 		r.pass("cgroup", "the collector can read all %d of the driver's nodes", len(nodes))

@@ -100,7 +100,8 @@ func (r *Report) schema(ctx context.Context, db *pgx.Conn) (isCurrent bool) {
 	case err != nil && !pgerror.HasCode(err, pgerror.UndefinedTable):
 		r.fail("schema", err.Error(), "log in as a member of gpuledger_reader")
 	case installed != queries.Version():
-		r.fail("schema", "it is missing, or is another release's", "run `gpuledger migrate` of the newest release in use")
+		r.fail("schema", "it is missing, or is another release's",
+			"run `gpuledger migrate` of the newest release in use")
 	default:
 		r.pass("schema", "it is this release's")
 	}

@@ -113,7 +113,8 @@ func (r *Report) probe(n Node, hasCollector bool) {
 	if !hasCollector {
 		r.skip("probe socket", "no collector is known to run")
 	} else if err := checkOpenToAll(n.ProbeSocket, 0o002); err != nil {
-		r.fail("probe socket", err.Error(), "give the collector and this the same probe-socket, in a directory of mode 755")
+		r.fail("probe socket", err.Error(),
+			"give the collector and this the same probe-socket, in a directory of mode 755")
 	} else {
 		r.pass("probe socket", "every user can write to %s", n.ProbeSocket)
 	}

@@ -47,7 +47,8 @@ func (r *Report) Server(ctx context.Context, s Server) {
 	for _, lane := range bus.Lanes {
 		stream, err := bus.CheckQuorum(ctx, conn, lane, began)
 		if err != nil {
-			r.fail("quorum, streams", err.Error(), "start most of the brokers, and then gpuledger-ingest, which makes the streams")
+			r.fail("quorum, streams", err.Error(),
+				"start most of the brokers, and then gpuledger-ingest, which makes the streams")
 			return
 		}
 		streams = append(streams, stream)

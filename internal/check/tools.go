@@ -147,7 +147,8 @@ func renderNodeOf(file string) string {
 
 func inPCIOrder(gpus []schema.Agent) []schema.Agent {
 	return slices.SortedStableFunc(slices.Values(gpus), func(a, b schema.Agent) int {
-		return cmp.Or(cmp.Compare(value(a.Domain), value(b.Domain)), cmp.Compare(value(a.LocationID), value(b.LocationID)))
+		byDomain := cmp.Compare(value(a.Domain), value(b.Domain))
+		return cmp.Or(byDomain, cmp.Compare(value(a.LocationID), value(b.LocationID)))
 	})
 }
 

@@ -54,7 +54,8 @@ func TestRealRocminfoAgrees(t *testing.T) {
 		t.Fatal(err)
 	}
 	mock := probetest.CompileFile(t, testenv.Shared(t, "oracle/mock_kfd.c"), []string{
-		"-O1", "-shared", "-fPIC", "-pthread", "-I" + headers, "-I" + rocm + "/include", "-I" + rocm + "/include/libdrm",
+		"-O1", "-shared", "-fPIC", "-pthread",
+		"-I" + headers, "-I" + rocm + "/include", "-I" + rocm + "/include/libdrm",
 	})
 
 	t.Setenv("ROCR_VISIBLE_DEVICES", "1") // the caller's own must not count

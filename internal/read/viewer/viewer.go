@@ -10,8 +10,12 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// TimeoutGrace lets Postgres stop a query itself before its connection is closed.
-const TimeoutGrace = time.Second
+const (
+	// TimeoutGrace lets Postgres stop a query itself before its connection is closed.
+	TimeoutGrace = time.Second
+	// LongestTimeout, in milliseconds and with the grace, fits the 32 bits of Postgres's settings.
+	LongestTimeout = 576 * time.Hour
+)
 
 // UTCSQL is for a transaction that reads typed dates, and has filters that cost nothing when they are empty.
 const UTCSQL = "SET LOCAL timezone = 'UTC'; SET LOCAL plan_cache_mode = force_custom_plan"
@@ -34,6 +38,7 @@ const QueryMode = pgx.QueryExecModeDescribeExec
 // Begin opens a read-only transaction on one snapshot. The server enforces the timeout, even if this program is
 // killed or suspended; 0 is none. With a user, a reader gives up its rights for that user's.
 func Begin(ctx context.Context, db *pgx.Conn, timeout time.Duration, user string) error {
+	timeout = min(timeout, LongestTimeout)
 	sql := fmt.Sprintf(beginSQL, timeout.Milliseconds())
 	if timeout > 0 {
 		sql += fmt.Sprintf(abandonedSQL, (timeout + TimeoutGrace).Milliseconds())

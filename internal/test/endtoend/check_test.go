@@ -86,7 +86,7 @@ func checkTheNode(s site, root shell, broker *daemon) {
 
 	s.fails("revoke nothing, since gpu3 has no key", "gpuledger", "credentials", "credentials", "--revoke", "gpu[1-3]")
 	s.says("gpuledger credentials credentials --revoke gpu1", "Revoked 1")
-	s.give("", s.path("credentials/authorization.conf"), "/etc/gpuledger/authorization.conf")
+	s.give(s.path("credentials/authorization.conf"), "/etc/gpuledger/authorization.conf")
 	broker.reload()
 	root.checks("node", "FAIL broker: Authorization Violation")
 }

@@ -83,7 +83,8 @@ func startPodman(s shell) shell {
 		lib/plpgsql.so lib/dict_snowball.so`) {
 		s.addToImage(filepath.Join(postgres, file), filepath.Join(postgres, file))
 	}
-	s.run("cp", "-rL", "--parents", "/usr/share/postgresql/"+filepath.Base(postgres), "/usr/share/zoneinfo/UTC", "layer")
+	s.run("cp", "-rL", "--parents", "/usr/share/postgresql/"+filepath.Base(postgres),
+		"/usr/share/zoneinfo/UTC", "layer")
 	s.write("layer/etc/passwd", "root:x:0:0::/:/bin/sh\npostgres:x:999:999::/:/bin/sh\n")
 	s.addToImage(s.path("podman/postgres-entry"), "bin/postgres-entry")
 	s.run("tar", "-C", "layer", "-cf", "layer.tar", ".")
@@ -105,7 +106,8 @@ func startPodman(s shell) shell {
 
 	s.start("podman", "system", "service", "--time", "0", "unix:///run/podman.sock")
 	// Podman leaves the timing of health checks to systemd.
-	s.start("sh", "-c", "while sleep 2; do podman ps -q --filter health=starting | xargs -rn1 podman healthcheck run; done")
+	s.start("sh", "-c",
+		"while sleep 2; do podman ps -q --filter health=starting | xargs -rn1 podman healthcheck run; done")
 	return s
 }
 

@@ -49,7 +49,7 @@ func TestAProbedPodMountsWhatTheDaemonSetProvides(t *testing.T) {
 }
 
 func (s shell) renderChart(args ...string) string {
-	helm := []string{testenv.Program(s, "helm"), "template", s.repository("deploy/helm/gpuledger"), "--set", "ca=unused"}
+	helm := []string{testenv.Program(s, "helm"), "template", s.repository("deploy/helm/gpuledger"), "--set=ca=unused"}
 	return s.run(append(helm, args...)...)
 }
 

@@ -73,7 +73,8 @@ func TestAnIngesterRefusesPgBouncer(t *testing.T) {
 		"jit,synchronous_commit,idle_in_transaction_session_timeout": "synchronous_commit did not reach Postgres",
 	} {
 		url := s.pgBouncer(stack, ignored).URL(local.Ingester)
-		if said := s.fails(want, "gpuledger", "ingest", "--database-url", url); !strings.Contains(said, "Postgres itself") {
+		said := s.fails(want, "gpuledger", "ingest", "--database-url", url)
+		if !strings.Contains(said, "Postgres itself") {
 			t.Errorf("it gives no advice: %s", said)
 		}
 	}

@@ -29,7 +29,7 @@ func (s *kubeSite) enrol(list string) {
 func (s *kubeSite) install() {
 	url := s.securePostgres()
 	s.shell = s.operator(fmt.Sprintf(url, "reader"))
-	inPod := strings.Replace(s.move("", url)[0], s.path("credentials"), "/etc/gpuledger", 1)
+	inPod := strings.Replace(s.move(url)[0], s.path("credentials"), "/etc/gpuledger", 1)
 	s.run("install", "-d", "-m", "777", "/var/lib/store")
 	s.kubectl("apply -f store.yaml")
 
@@ -126,7 +126,8 @@ func (s *kubeSite) checkTheChart() {
 	try := []string{"kubectl", "-n", "strict", "apply", "--dry-run=server", "--warnings-as-errors", "-f"}
 	s.eventuallyRuns(append(try, s.repository("deploy/kubernetes/restricted-pod.yaml"))...)
 	s.fails("hostPath", append(try, s.repository("deploy/kubernetes/probed-pod.yaml"))...)
-	s.run(append(try, s.write("server.yaml", s.renderChart("--namespace", "strict", "--set", "collector.enabled=false")))...)
+	allButCollectors := s.renderChart("--namespace", "strict", "--set", "collector.enabled=false")
+	s.run(append(try, s.write("server.yaml", allButCollectors))...)
 }
 
 // checkGrantedPod has the simulated driver list the pod's process, with memory on one of its GPUs.

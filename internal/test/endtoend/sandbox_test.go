@@ -51,9 +51,9 @@ func startLedger(t *testing.T) ledger {
 	s.run("gpuledger", "credentials", "credentials", s.write("hosts", "node1"),
 		"--cluster", "lab", "--watcher", "--server", "localhost")
 	for _, name := range []string{"server.crt", "authorization.conf"} {
-		s.give("", s.path("credentials/"+name), "/etc/gpuledger/"+name)
+		s.give(s.path("credentials/"+name), "/etc/gpuledger/"+name)
 	}
-	s.give("", s.repository("deploy/nats.conf"), "/etc/gpuledger/nats.conf")
+	s.give(s.repository("deploy/nats.conf"), "/etc/gpuledger/nats.conf")
 	s.with("SERVER_KEY="+s.path("credentials/server.key")).
 		start("gpuledger", "broker", s.path("/etc/gpuledger/nats.conf")).await("Server is ready")
 

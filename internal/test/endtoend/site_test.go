@@ -13,7 +13,7 @@ import (
 )
 
 // A site runs a deployment's services on loopback. It moves their well-known ports
-// to free ones, and their directories under one of each service's own.
+// to free ones, and their directories into the shell's home.
 type site struct {
 	shell
 	ports map[string]string
@@ -40,25 +40,23 @@ func (s site) port(known string) string {
 	return s.ports[known]
 }
 
-func (s site) move(service string, texts ...string) (moved []string) {
+func (s site) move(texts ...string) (moved []string) {
 	for _, text := range texts {
 		text = knownPort.ReplaceAllStringFunc(loopback.Replace(text), s.port)
-		moved = append(moved, knownPath.ReplaceAllString(text, "${1}"+s.path(service)+"$2"))
+		moved = append(moved, knownPath.ReplaceAllString(text, "${1}"+s.home+"$2"))
 	}
 	return moved
 }
 
 // give copies a file to where a service expects it.
-func (s site) give(service, from, to string) {
+func (s site) give(from, to string) {
 	s.Helper()
 	text := s.read(from)
 	if filepath.Base(from) == "nats.conf" {
-		text = s.move(service, text)[0]
+		text = s.move(text)[0]
 	}
-	s.write(filepath.Join(service, to), text)
+	s.write(to, text)
 }
-
-func (s site) service(name string, env []string) shell { return s.with(s.move(name, env...)...) }
 
 // postgres starts a server with an empty database. It returns the variables with which psql is its superuser.
 func (s site) postgres(settings ...string) []string {
@@ -90,7 +88,7 @@ func (s shell) psql(args ...string) {
 
 // operator is a shell that can run status and sql against the site.
 func (s site) operator(databaseURL string) shell {
-	urls := s.move("", "GPULEDGER_NATS_URL=tls://nats:4222", "GPULEDGER_DATABASE_URL="+databaseURL)
+	urls := s.move("GPULEDGER_NATS_URL=tls://nats:4222", "GPULEDGER_DATABASE_URL="+databaseURL)
 	return s.with(urls...).with(
 		"GPULEDGER_NATS_CA="+s.path("credentials/ca.crt"),
 		"GPULEDGER_NATS_CREDENTIAL="+s.path("credentials/status.nk"))

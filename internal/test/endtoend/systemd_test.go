@@ -54,10 +54,10 @@ func (s site) unit(service string) (shell, []string) {
 	credentials := "/run/credentials/" + service
 	for _, credential := range directives(s.shell, service, "LoadCredential") {
 		name, from, _ := strings.Cut(credential, ":")
-		s.give("", s.path(from), filepath.Join(credentials, name))
+		s.give(s.path(from), filepath.Join(credentials, name))
 	}
 	line := strings.ReplaceAll(directives(s.shell, service, "ExecStart")[0], "${CREDENTIALS_DIRECTORY}", credentials)
-	return s.service("", env), s.move("", strings.Fields(line)...)
+	return s.with(s.move(env...)...), s.move(strings.Fields(line)...)
 }
 
 // securePostgres starts a server that takes the three roles only over TLS,
@@ -87,13 +87,13 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 	testenv.Program(t, "curl")
 	s.run("gpuledger", "credentials", "credentials", s.write("hosts", "gpu[1-2]"), "--server", "ledger.example.org")
 	s.addWebLogin()
-	credentials := []string{"ca.crt", "server.crt", "server.key", "authorization.conf", "ingester.nk", "status.nk", "web.yml"}
+	credentials := strings.Fields("ca.crt server.crt server.key authorization.conf ingester.nk status.nk web.yml")
 	for _, name := range credentials {
-		s.give("", s.path("credentials/"+name), "/etc/gpuledger/"+name)
+		s.give(s.path("credentials/"+name), "/etc/gpuledger/"+name)
 	}
-	s.give("", s.path("credentials/nodes/default/gpu1.nk"), "/etc/gpuledger/node.nk")
-	s.give("", s.repository("deploy/nats.conf"), "/etc/gpuledger/nats.conf")
-	settings := s.move("",
+	s.give(s.path("credentials/nodes/default/gpu1.nk"), "/etc/gpuledger/node.nk")
+	s.give(s.repository("deploy/nats.conf"), "/etc/gpuledger/nats.conf")
+	settings := s.move(
 		"nats-url: tls://nats:4222\n",
 		"nats-ca: /etc/gpuledger/ca.crt\n",
 		"listen: 127.0.0.1:9870\n",
@@ -143,7 +143,7 @@ func TestTheUnitsServeAFleetOverTLS(t *testing.T) {
 	t.Run("capabilities", func(t *testing.T) { checkCapabilities(node.in(t), reader.in(t), collect) })
 	s.run("curl", "-fsS", "--cacert", "credentials/ca.crt", "--user", "ada:secret", "https://localhost:"+s.port("9870"))
 
-	s.write("/etc/gpuledger/serve.env", fmt.Sprintf("GPULEDGER_DATABASE_URL='%s'", s.move("", fmt.Sprintf(url, "reader"))[0]))
+	s.write("/etc/gpuledger/serve.env", s.move("GPULEDGER_DATABASE_URL='" + fmt.Sprintf(url, "reader") + "'")[0])
 	root := s.with("GPULEDGER_CONFIG=" + s.path("/etc/gpuledger/gpuledger.yaml"))
 	checkTheServer(s, root)
 	checkTheNode(s, root, services["broker"])

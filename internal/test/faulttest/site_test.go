@@ -48,6 +48,7 @@ func newSite(t *testing.T, standbyPorts ...int) *site {
 	_, s.collectorURL = s.daemon("collect", "--root", s.tree.Root, "--data", w.dir, "--interval", scanEvery.String())
 	w.repeat(scanEvery, s.tree.Tick)
 	s.awaitRows("SELECT host, state FROM hosts", "gpu1,reporting")
+	s.awaitStatus(true, "Broker +working") // the other streams may come later than the facts'
 	return s
 }
 
@@ -81,10 +82,15 @@ func (s *site) awaitRows(query string, rows ...string) {
 
 // awaitStatus waits for the status command to match a pattern, and to fail or not.
 func (s *site) awaitStatus(isWell bool, pattern string) {
+	var output string
 	s.await("status to say "+pattern, func() bool {
-		output, err := s.operate(local.Reader, "status")
+		var err error
+		output, err = s.operate(local.Reader, "status")
 		return (err == nil) == isWell && regexp.MustCompile(pattern).MatchString(output)
 	})
+	if s.Failed() {
+		s.Logf("status last said:\n%s", output)
+	}
 }
 
 // follow runs the shell commands under a heading of the runbook, as Postgres's superuser.
