@@ -23,9 +23,10 @@ SLOW = internal/test/endtoend internal/test/faulttest collector ingest probe das
 	internal/demo/simulate $(addprefix internal/read/,ask plan viewer web)
 
 # More packages than cores at a time, since many tests wait for other processes. `make lint` runs vet.
+# The longest starts first.
 test: postgres
-	go test -count 1 -p 4 -vet off -timeout 20m \
-		$(filter-out $(addprefix %/gpuledger/,$(SLOW) internal/test/releasetest),$(shell go list ./...))
+	@go test -count 1 -p 4 -vet off -timeout 20m ./queries \
+		$(filter-out $(addprefix %/gpuledger/,queries $(SLOW) internal/test/releasetest),$(shell go list ./...))
 
 test-servers: postgres
 	go test -count 1 -p 3 -vet off -timeout 45m $(addprefix ./,$(SLOW))
