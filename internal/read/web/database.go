@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -22,8 +23,34 @@ func openPool(config Config) (*pgxpool.Pool, error) {
 	}
 	pool.MaxConns = maxConnections
 	pool.ConnConfig.RuntimeParams["application_name"] = "gpuledger serve"
-	pool.ConnConfig.DefaultQueryExecMode = viewer.QueryMode
+	prepareUnlessPooled(pool)
 	return pgxpool.NewWithConfig(context.Background(), pool)
+}
+
+// prepareUnlessPooled keeps prepared statements, which save a page up to half of its time, once a connection has
+// shown that it leads to Postgres itself. A pooler gives its clients process ids of its own.
+func prepareUnlessPooled(pool *pgxpool.Config) {
+	var isDirect atomic.Bool
+	mode := func() pgx.QueryExecMode {
+		if isDirect.Load() {
+			return pgx.QueryExecModeCacheStatement
+		}
+		return viewer.QueryMode
+	}
+
+	pool.BeforeConnect = func(_ context.Context, config *pgx.ConnConfig) error {
+		config.DefaultQueryExecMode = mode()
+		return nil
+	}
+	pool.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		var pid uint32
+		if err := conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeExec).Scan(&pid); err != nil {
+			return err
+		}
+		isDirect.Store(pid == conn.PgConn().PID())
+		return nil
+	}
+	pool.AfterRelease = func(conn *pgx.Conn) (keep bool) { return conn.Config().DefaultQueryExecMode == mode() }
 }
 
 // A reading is one page's connection. It keeps its first error, after which queries return nothing.
