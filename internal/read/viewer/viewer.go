@@ -13,7 +13,7 @@ import (
 const (
 	// TimeoutGrace lets Postgres stop a query itself before its connection is closed.
 	TimeoutGrace = time.Second
-	// LongestTimeout, in milliseconds and with the grace, fits the 32 bits of Postgres's settings.
+	// LongestTimeout fits the 32 bits of Postgres's settings, in milliseconds and with the grace.
 	LongestTimeout = 576 * time.Hour
 )
 
