@@ -1,6 +1,8 @@
 -- What differs between two jobs, apart from kernel times. A trait that a job lacks is
 -- none if anything of its topic is known, and otherwise unknown.
-WITH process AS (
+WITH compared (key) AS (
+    SELECT unnest(ARRAY[$1, $2]::uuid[])
+), process AS (
     SELECT job_key, env, rocm_release
     FROM processes p
     WHERE job_key = ANY (ARRAY[$1, $2]::uuid[])
@@ -57,10 +59,12 @@ WITH process AS (
     SELECT job_key, 'runtime', 'ROCm', rocm_release FROM process
     UNION
     SELECT job_key, 'runtime', 'ISA', isa
-    FROM process_visibility WHERE job_key = ANY (ARRAY[$1, $2]::uuid[]) AND hip_index IS NOT NULL
+    -- With a list of keys, this view and the next would read every process. OFFSET 0 has each job looked up.
+    FROM compared, LATERAL (SELECT job_key, isa, hip_index FROM process_visibility WHERE job_key = key OFFSET 0) seen
+    WHERE hip_index IS NOT NULL
     UNION
     SELECT job_key, 'runtime', 'enabled CUs', enabled_cus::text
-    FROM process_cu_masks WHERE job_key = ANY (ARRAY[$1, $2]::uuid[])
+    FROM compared, LATERAL (SELECT job_key, enabled_cus FROM process_cu_masks WHERE job_key = key OFFSET 0) masked
     UNION
     SELECT job_key, 'code', regexp_replace(path, '.*/', ''), coalesce(target, match)
     FROM job_code_targets WHERE job_key = ANY (ARRAY[$1, $2]::uuid[])
