@@ -64,11 +64,3 @@ func (f *failureTracker) note(s *scan, source string, err error) (changes []sche
 	}
 	return changes
 }
-
-// current is the error with which the open stretch began, or is empty.
-func (f *failureTracker) current() string {
-	if f.open == nil {
-		return ""
-	}
-	return f.open.Error
-}

@@ -62,15 +62,13 @@ func (c *collector) runTasks(ctx context.Context, tick <-chan time.Time) {
 
 func (c *collector) scanAll(s *scan, sources []*watched) {
 	var failures []schema.Failure
-	outcomes := make(map[string]string, len(sources))
 	for _, w := range sources {
 		err := w.scanSafely(s)
 		w.log.Note(err)
 		failures = append(failures, w.failures.note(s, w.name, err)...)
 		c.metrics.noteSource(w.name, err)
-		outcomes[w.name] = w.failures.current()
 	}
-	c.saveState(outcomes)
+	c.saveState(c.state(sources))
 	emit(c, schema.Facts, failures...)
 	c.sendHeartbeat(s)
 	c.metrics.scans.Inc()

@@ -27,12 +27,22 @@ type State struct {
 
 const stateFile = "state.json"
 
-// saveState keeps the state in the spool, where `gpuledger check` finds it. A failure is tried again at the next scan.
-func (c *collector) saveState(sources map[string]string) {
-	state := State{PID: os.Getpid(), Cluster: c.Cluster, Host: c.Host, Sources: sources}
+func (c *collector) state(sources []*watched) State {
+	state := State{PID: os.Getpid(), Cluster: c.Cluster, Host: c.Host, Sources: map[string]string{}}
 	if c.topology.current != nil {
 		state.Agents = len(c.topology.current.Agents)
 	}
+	for _, w := range sources {
+		state.Sources[w.name] = ""
+		if failure := w.failures.open; failure != nil {
+			state.Sources[w.name] = failure.Error
+		}
+	}
+	return state
+}
+
+// saveState keeps the state in the spool, where `gpuledger check` finds it. A failure is tried again at the next scan.
+func (c *collector) saveState(state State) {
 	if state.Agents == c.saved.Agents && maps.Equal(state.Sources, c.saved.Sources) {
 		return
 	}
@@ -80,5 +90,5 @@ func TrialState(config Config) (State, error) {
 	sources := c.sources()
 	defer closeAll(sources)
 	c.scanAll(&scan{last: true, timeout: 10 * time.Second}, sources)
-	return c.saved, nil
+	return c.state(sources), nil
 }

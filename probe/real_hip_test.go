@@ -18,10 +18,7 @@ import (
 // The mock marks GPU work as done without running it, so nothing here checks a duration.
 func TestRealHIP(t *testing.T) {
 	t.Parallel()
-	rocm := os.Getenv("GPULEDGER_TEST_ROCM")
-	if rocm == "" {
-		testenv.Missing(t, "GPULEDGER_TEST_ROCM does not name a directory with conda-forge's hip-runtime-amd 6.3.3")
-	}
+	mock, rocm := probetest.MockDriver(t)
 	dir := t.TempDir()
 	must := func(stdin string, argv ...string) {
 		cmd := exec.Command(argv[0], argv[1:]...)
@@ -34,10 +31,6 @@ func TestRealHIP(t *testing.T) {
 	must("", "tar", "xzf", testenv.Shared(t, "data/machines/mi308x.tar.gz"), "--wildcards", "*sys/class/kfd*")
 	must("kernel void empty(void) {}", testenv.Program(t, "clang-19"),
 		"-xcl", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-o", "empty.co", "-")
-	must("", "ln", "-s", rocm+"/include/libdrm", "drm")
-	mock := probetest.CompileFile(t, testenv.Shared(t, "oracle/mock_kfd.c"), []string{
-		"-O1", "-shared", "-fPIC", "-pthread", "-I" + dir, "-I" + rocm + "/include", "-I" + rocm + "/include/libdrm",
-	})
 	program := probetest.Compile(t, "real_hip", rocm+"/lib/libamdhip64.so.6", "-Wl,--allow-shlib-undefined")
 	topology := filepath.Join(dir, "sys/class/kfd/kfd/topology")
 

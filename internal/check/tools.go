@@ -89,7 +89,7 @@ func (r *Report) rocminfo(ctx context.Context, gpus []schema.Agent) {
 	r.compare("rocminfo", "targets, UUIDs and compute units", ours, theirs, reportIt)
 }
 
-var smiAddress = regexp.MustCompile(`(?m)^\s*BDF: *(\S+)`)
+var smiAddress = regexp.MustCompile(`(?mi)^\s*BDF: *(\S+)`)
 
 func (r *Report) amdSMI(ctx context.Context, gpus []schema.Agent) {
 	output, isAnswered := r.ask(ctx, "amd-smi", "list")
@@ -99,7 +99,7 @@ func (r *Report) amdSMI(ctx context.Context, gpus []schema.Agent) {
 
 	// Releases differ in whether a partition's address has a function of its own.
 	var ours, theirs []string
-	for _, field := range smiAddress.FindAllStringSubmatch(strings.ToUpper(output), -1) {
+	for _, field := range smiAddress.FindAllStringSubmatch(output, -1) {
 		card, _, _ := strings.Cut(strings.ToLower(field[1]), ".")
 		theirs = append(theirs, card+".0")
 	}

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,18 +44,7 @@ func expect(t *testing.T, test func(*Report), want result, words string) {
 // The real rocminfo and runtime read a real machine's topology through a mock of the driver.
 func TestRealRocminfoAgrees(t *testing.T) {
 	rocminfo := testenv.Program(t, "rocminfo")
-	rocm := os.Getenv("GPULEDGER_TEST_ROCM")
-	if rocm == "" {
-		testenv.Missing(t, "GPULEDGER_TEST_ROCM does not name a directory with conda-forge's hip-runtime-amd 6.3.3")
-	}
-	headers := t.TempDir()
-	if err := exec.Command("ln", "-s", rocm+"/include/libdrm", headers+"/drm").Run(); err != nil {
-		t.Fatal(err)
-	}
-	mock := probetest.CompileFile(t, testenv.Shared(t, "oracle/mock_kfd.c"), []string{
-		"-O1", "-shared", "-fPIC", "-pthread",
-		"-I" + headers, "-I" + rocm + "/include", "-I" + rocm + "/include/libdrm",
-	})
+	mock, rocm := probetest.MockDriver(t)
 
 	t.Setenv("ROCR_VISIBLE_DEVICES", "1") // the caller's own must not count
 	root := stacktest.Unpack(t, "mi308x")

@@ -21,10 +21,10 @@ var serverSecrets = []secret{
 	{"gpuledger-web", named("web.yml", "server.crt", "server.key")},
 }
 
-func named(paths ...string) map[string]string {
+func named(names ...string) map[string]string {
 	files := map[string]string{}
-	for _, path := range paths {
-		files[filepath.Base(path)] = path
+	for _, name := range names {
+		files[name] = name
 	}
 	return files
 }

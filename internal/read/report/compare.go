@@ -32,9 +32,10 @@ type KernelChange struct {
 // Compare sets a job against another.
 func Compare(ctx context.Context, db Database, job, other Job) (*Comparison, error) {
 	c := &Comparison{Job: job, Other: other}
-	parts := []part{{"differences", &c.Differences}, {"kernel_changes", &c.Kernels}}
-	if err := fetch(ctx, db, parts, job.Key, other.Key); err != nil {
-		return nil, fmt.Errorf("compare jobs %s and %s: %w", job.ID, other.ID, err)
+	for _, p := range []part{{"differences", &c.Differences}, {"kernel_changes", &c.Kernels}} {
+		if err := fetch(ctx, db, p, job.Key, other.Key); err != nil {
+			return nil, fmt.Errorf("compare jobs %s and %s: %w", job.ID, other.ID, err)
+		}
 	}
 	return c, nil
 }

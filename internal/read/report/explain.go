@@ -48,7 +48,7 @@ const raiseException = "P0001"
 // Explain applies the rules of process_visibility to a plan.
 func Explain(ctx context.Context, db Database, plan Plan) (*Explanation, error) {
 	e := &Explanation{Plan: plan, Ignored: []string{}}
-	err := fetch(ctx, db, []part{{"explain", &e.GPUs}},
+	err := fetch(ctx, db, part{"explain", &e.GPUs},
 		plan.Host, plan.Env, plan.Grant, !plan.Unconfined, plan.Release, plan.Cluster)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == raiseException {
 		return nil, fmt.Errorf("%s. %s", refusal.Message, refusal.Hint)
@@ -58,7 +58,7 @@ func Explain(ctx context.Context, db Database, plan Plan) (*Explanation, error) 
 	}
 
 	var ignored []struct{ Name string }
-	err = fetch(ctx, db, []part{{"ignored", &ignored}}, slices.Sorted(maps.Keys(plan.Env)))
+	err = fetch(ctx, db, part{"ignored", &ignored}, slices.Sorted(maps.Keys(plan.Env)))
 	for _, variable := range ignored {
 		e.Ignored = append(e.Ignored, variable.Name)
 	}

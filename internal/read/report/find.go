@@ -53,7 +53,7 @@ func Find(ctx context.Context, db Database, name, cluster string) (Job, error) {
 
 	var found []Job
 	for _, file := range []string{"named", "called"} {
-		if err := fetch(ctx, db, []part{{file, &found}}, name, cluster); err != nil {
+		if err := fetch(ctx, db, part{file, &found}, name, cluster); err != nil {
 			return Job{}, err
 		}
 		if len(found) == 1 {
@@ -64,7 +64,7 @@ func Find(ctx context.Context, db Database, name, cluster string) (Job, error) {
 		}
 	}
 
-	if err := fetch(ctx, db, []part{{"similar", &found}}, name); err != nil {
+	if err := fetch(ctx, db, part{"similar", &found}, name); err != nil {
 		return Job{}, err
 	}
 	return Job{}, &NoMatch{Name: name, Candidates: found}

@@ -23,18 +23,13 @@ type part struct {
 	into any
 }
 
-func fetch(ctx context.Context, db Database, parts []part, args ...any) error {
-	for _, p := range parts {
-		query, err := files.ReadFile("sql/" + p.file + ".sql")
-		if err != nil {
-			return err
-		}
-		asJSON := "SELECT coalesce(json_agg(part), '[]') FROM (\n" + string(query) + ") part"
-		if err := db.QueryRow(ctx, asJSON, args...).Scan(p.into); err != nil {
-			return err
-		}
+func fetch(ctx context.Context, db Database, p part, args ...any) error {
+	query, err := files.ReadFile("sql/" + p.file + ".sql")
+	if err != nil {
+		return err
 	}
-	return nil
+	asJSON := "SELECT coalesce(json_agg(part), '[]') FROM (\n" + string(query) + ") part"
+	return db.QueryRow(ctx, asJSON, args...).Scan(p.into)
 }
 
 // Load gathers the report on a job that Find returned. Further connections share the work.
@@ -74,7 +69,7 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 	for _, db := range append(further, db) {
 		readers.Go(func() error {
 			for p := range queue {
-				if err := fetch(ctx, db, []part{p}, job.Key); err != nil {
+				if err := fetch(ctx, db, p, job.Key); err != nil {
 					return err
 				}
 			}

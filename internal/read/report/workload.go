@@ -39,7 +39,7 @@ func (e *NoMatch) Workload(ctx context.Context, db Database, cluster string) (*W
 		return nil, nil
 	}
 	var found []*Workload
-	if err := fetch(ctx, db, []part{{"workload_named", &found}}, e.Name, cluster); err != nil {
+	if err := fetch(ctx, db, part{"workload_named", &found}, e.Name, cluster); err != nil {
 		return nil, err
 	}
 	if len(found) != 1 {
@@ -48,7 +48,7 @@ func (e *NoMatch) Workload(ctx context.Context, db Database, cluster string) (*W
 	}
 
 	w := found[0]
-	if err := fetch(ctx, db, []part{{"workload_pods", &w.Pods}}, w.ID, w.Cluster); err != nil {
+	if err := fetch(ctx, db, part{"workload_pods", &w.Pods}, w.ID, w.Cluster); err != nil {
 		return nil, fmt.Errorf("read workload %s: %w", w.Name, err)
 	}
 	w.Outcome = OutcomeUnknown

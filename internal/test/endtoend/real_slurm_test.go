@@ -15,14 +15,14 @@ import (
 
 // A slurmSite is a real Slurm of two nodes with four GPUs each, that no driver is behind. Only node1 has a collector.
 type slurmSite struct {
-	ledger
+	shell
 	controller *daemon
 }
 
 var slurmPrograms = []string{"slurmctld", "slurmd", "munged"}
 
 func startSlurm(t *testing.T, withAccounting bool) *slurmSite {
-	s := &slurmSite{ledger: startLedger(t)}
+	s := &slurmSite{shell: startLedger(t)}
 	s.shell = s.with("SLURM_CONF=" + s.path("slurm/slurm.conf"))
 	s.must(os.CopyFS(s.path("slurm"), os.DirFS("testdata/slurm")))
 	s.run("mkdir", "/run/dri", "/run/munge", "/var/lib/munge")

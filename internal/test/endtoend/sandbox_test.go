@@ -40,13 +40,9 @@ func inSandbox(t *testing.T, programs ...string) bool {
 	return false
 }
 
-// A ledger is a server in the sandbox, with keys for the host node1 and the watcher of the cluster lab.
-// Its shell is an operator's.
-type ledger struct {
-	shell
-}
-
-func startLedger(t *testing.T) ledger {
+// startLedger starts a server in the sandbox, with keys for the host node1 and the watcher of the cluster lab.
+// It returns an operator's shell.
+func startLedger(t *testing.T) shell {
 	s := newSite(newShell(t))
 	s.run("gpuledger", "credentials", "credentials", s.write("hosts", "node1"),
 		"--cluster", "lab", "--watcher", "--server", "localhost")
@@ -62,9 +58,9 @@ func startLedger(t *testing.T) ledger {
 	s.operator(fmt.Sprintf(url, "ingest")).
 		start("gpuledger", "ingest", "--nats-credential", "credentials/ingester.nk", "--stream-size", "64MiB")
 
-	l := ledger{s.operator(fmt.Sprintf(url, "reader"))}
-	l.wait()
-	return l
+	operator := s.operator(fmt.Sprintf(url, "reader"))
+	operator.wait()
+	return operator
 }
 
 // says runs a command, and checks that its output has each of the texts.

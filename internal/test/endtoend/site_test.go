@@ -59,13 +59,13 @@ func (s site) give(from, to string) {
 }
 
 // postgres starts a server with an empty database. It returns the variables with which psql is its superuser.
-func (s site) postgres(settings ...string) []string {
+func (s site) postgres() []string {
 	port, err := strconv.Atoi(s.port("5432"))
 	server := &local.Postgres{
 		Dir:       s.path("database"),
 		Port:      port,
 		Passwords: local.NewPasswords(),
-		Settings:  append(settings, "fsync=off"),
+		Settings:  []string{"fsync=off"},
 	}
 	s.must(errors.Join(err, server.Start(s.Context())))
 	s.Cleanup(server.Stop)

@@ -97,3 +97,21 @@ func OpenCL(t testing.TB) (program string, env []string) {
 	env = []string{"OCL_ICD_VENDORS=" + pocl, "POCL_CACHE_DIR=" + filepath.Join(cache, "pocl")}
 	return Compile(t, "opencl", "-lOpenCL"), env
 }
+
+// MockDriver builds the library that stands in for the kernel's driver under the real ROCm runtime, and returns it
+// with that runtime's directory.
+func MockDriver(t testing.TB) (mock, rocm string) {
+	t.Helper()
+	rocm = os.Getenv("GPULEDGER_TEST_ROCM")
+	if rocm == "" {
+		testenv.Missing(t, "GPULEDGER_TEST_ROCM does not name a directory with conda-forge's hip-runtime-amd 6.3.3")
+	}
+	headers := t.TempDir()
+	if err := os.Symlink(rocm+"/include/libdrm", filepath.Join(headers, "drm")); err != nil {
+		t.Fatal(err)
+	}
+	return CompileFile(t, testenv.Shared(t, "oracle/mock_kfd.c"), []string{
+		"-O1", "-shared", "-fPIC", "-pthread",
+		"-I" + headers, "-I" + rocm + "/include", "-I" + rocm + "/include/libdrm",
+	}), rocm
+}
