@@ -225,8 +225,9 @@ func TestTheDemoAnswersEachKindOfChange(t *testing.T) {
 	p := newPaper(t)
 	p.Demo()
 	text := p.says(plan.Request{Since: "90d", Add: list("MI300X=16")}, "on simulated data", "MI300X 9 25")
-	// Only this model has a queue. The past of the few divided hosts changes with the weekday, and may be warned of.
-	if strings.Contains(text, "Do not trust the waits for MI300X.") || strings.Contains(text, "never run") {
+	// The past of the two divided hosts changes with the date, and on some their replay is rightly warned of.
+	others := strings.ReplaceAll(text, "Do not trust the waits for MI300X/8.", "")
+	if strings.Contains(others, "Do not trust") || strings.Contains(text, "never run") {
 		t.Errorf("the demo's own fleet is not replayed well: %s", text)
 	}
 	p.says(plan.Request{Growth: "40%", TargetWait: "p95=2h"}, "For p95 within 2.0 h on MI300X: add")

@@ -2,6 +2,7 @@ package endtoend
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,6 +61,9 @@ func TestComposeIsClosedAndComplete(t *testing.T) {
 		}
 		return ""
 	})
+	if got := slices.Sorted(maps.Keys(services)); len(got) != 8 {
+		t.Errorf("a service is not tested: %v", got)
+	}
 }
 
 // startPodman returns a shell in which Compose uses it. It has stand-ins for all images but Grafana's.
