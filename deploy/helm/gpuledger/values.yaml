@@ -30,7 +30,7 @@ server:
 
 broker:
   serviceType: ClusterIP
-  storage: 16Gi # three streams of stream-size, and a margin
+  storage: 20Gi # NATS offers its three streams, of 4 GiB each, only three quarters of the free space
   storageClass: "" # the cluster's default
   resources: {requests: {cpu: 100m, memory: 256Mi}}
 

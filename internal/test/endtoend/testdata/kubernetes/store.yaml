@@ -2,4 +2,4 @@
 apiVersion: v1
 kind: PersistentVolume
 metadata: {name: store}
-spec: {capacity: {storage: 16Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/store}}
+spec: {capacity: {storage: 20Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/store}}
