@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 )
 
-// A node of 64 partitions has some 20,000 entries, which come to 20 MB with their headers.
+// A node of 63 partitions has some 8,300 entries, which come to 6.4 MB with their headers.
 const (
 	maxEntries = 500_000
 	maxBytes   = 512 << 20
