@@ -43,6 +43,9 @@ func (n *numbered) link(r *http.Request, skip, rows, total int) {
 	}
 }
 
+// IsPastEnd is for a later page with no rows. The total comes with the rows, so such a page does not know it.
+func (n numbered) IsPastEnd() bool { return n.Previous != "" && n.Total == 0 }
+
 type hostTile struct {
 	HostKey, Cluster, Host, State, Models string
 	Nodes, Held, Unknown                  float64

@@ -81,6 +81,8 @@ func TestPages(t *testing.T) {
 		expectation{"/jobs?since=01/02/2025", 400, []string{"the day or the month first"}},
 		expectation{"/jobs?after=1_x", 400, []string{"damaged"}},
 		expectation{"/jobs?q=%25", 200, []string{"No job matches"}},
+		expectation{"/findings?page=9", 200, []string{"past the end", "!None is open", "!0 findings", "Previous"}},
+		expectation{"/hosts?page=9", 200, []string{"past the end", "!No such host", "!0 hosts", "Previous"}},
 		expectation{"/jobs?page=2", 200, []string{"No job matches", "Newer"}},
 		expectation{"/jobs?page=-99999999999999999999", 200, []string{"healthy"}},
 		expectation{"/jobs?q=%00", 400, []string{"not a name"}},
