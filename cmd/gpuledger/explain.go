@@ -103,7 +103,7 @@ func (s *shared) withScratchLedger(ctx context.Context, root, host string, read 
 		if err := collector.Run(ctx, conn, node); err != nil {
 			return err
 		}
-		if err := s.awaitPipeline(ctx, time.Minute); err != nil {
+		if err := keepTrying(ctx, time.Minute, s.catchUp); err != nil {
 			return err
 		}
 		return read()

@@ -26,7 +26,7 @@ func statusCommand(s *shared) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s.useDeployedKey("status.nk")
 		if wait {
-			if err := s.awaitPipeline(cmd.Context(), timeout); err != nil {
+			if err := keepTrying(cmd.Context(), timeout, s.catchUp); err != nil {
 				return err
 			}
 		}
@@ -61,18 +61,28 @@ func statusCommand(s *shared) *cobra.Command {
 
 var errWaitOnHub = errors.New("a hub has no broker to wait for: use --wait on each of its members")
 
-// awaitPipeline tries until every part works and all that was published can be queried.
-func (s *shared) awaitPipeline(ctx context.Context, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+// A progress is how far one try of status --wait got.
+type progress int
+
+const (
+	checking progress = iota // whether every part works
+	waiting                  // for what was published
+)
+
+// keepTrying returns once a try succeeds. When the time is up, it gives the last reason that is about the pipeline:
+// a check that the limit cut short fails in many ways, and tells nothing.
+func keepTrying(ctx context.Context, limit time.Duration, try func(context.Context) (progress, error)) error {
+	deadline := time.Now().Add(limit)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 
 	var reason error
 	for {
-		err := s.catchUp(ctx)
+		reached, err := try(ctx)
 		if err == nil || errors.Is(err, errWaitOnHub) {
 			return err
 		}
-		if reason == nil || ctx.Err() == nil || !errors.Is(err, ctx.Err()) { // a try that was cut short tells nothing
+		if reason == nil || reached == waiting || time.Now().Before(deadline) {
 			reason = err
 		}
 		if !outage.Sleep(ctx, 100*time.Millisecond) {
@@ -81,24 +91,25 @@ func (s *shared) awaitPipeline(ctx context.Context, timeout time.Duration) error
 	}
 }
 
-func (s *shared) catchUp(ctx context.Context) error {
+// catchUp succeeds if every part works, once all that was published can be queried.
+func (s *shared) catchUp(ctx context.Context) (progress, error) {
 	db, err := s.connectDatabase(ctx, local.Reader, anyPooler)
 	if err != nil {
-		return err
+		return checking, err
 	}
 	defer db.Close(ctx)
 	if isHub, _ := status.IsHub(ctx, db); isHub { // Check reports an error
-		return errWaitOnHub
+		return checking, errWaitOnHub
 	}
 	conn, err := s.connectNATS()
 	if err != nil {
-		return err
+		return checking, err
 	}
 	defer conn.Close()
 
 	health, err := status.Check(ctx, conn, db)
 	if err := cmp.Or(err, health.Failure); err != nil {
-		return err
+		return checking, err
 	}
-	return status.Wait(ctx, conn, db)
+	return waiting, status.Wait(ctx, conn, db)
 }
