@@ -38,7 +38,6 @@ func (write writer) Encode(value any, out []byte) ([]byte, error) {
 
 // asPart writes a part of an array or a row, which has its length in front.
 func (write writer) asPart(out []byte, value reflect.Value) ([]byte, error) {
-	const nullLength = math.MaxUint32
 	out = binary.BigEndian.AppendUint32(out, nullLength)
 	filled, err := write(out, value)
 	if filled == nil {
@@ -79,6 +78,8 @@ func writerFor(types *pgtype.Map, from reflect.Type, to *pgtype.Type) writer {
 		return func(out []byte, n reflect.Value) ([]byte, error) {
 			return binary.BigEndian.AppendUint64(out, uint64(n.Int())), nil
 		}
+	case kind == reflect.Uint64 && to.OID == pgtype.NumericOID:
+		return func(out []byte, n reflect.Value) ([]byte, error) { return appendNumeric(out, n.Uint()), nil }
 	case kind == reflect.Float32 && to.OID == pgtype.Float4OID:
 		return func(out []byte, n reflect.Value) ([]byte, error) {
 			return binary.BigEndian.AppendUint32(out, math.Float32bits(float32(n.Float()))), nil
@@ -101,11 +102,49 @@ func arrayWriter(types *pgtype.Map, from reflect.Type, element *pgtype.Type) wri
 		for _, word := range [...]uint32{dimensions, hasNulls, element.OID, uint32(slice.Len()), lowerBound} {
 			out = binary.BigEndian.AppendUint32(out, word)
 		}
+		if out, isDone := appendNumbers(out, slice, element.OID); isDone {
+			return out, nil
+		}
 		for i := 0; i < slice.Len() && err == nil; i++ {
 			out, err = write.asPart(out, slice.Index(i))
 		}
 		return out, err
 	}
+}
+
+// appendNumbers writes the elements of the commonest arrays with no call for each.
+func appendNumbers(out []byte, slice reflect.Value, element uint32) (_ []byte, isDone bool) {
+	order := binary.BigEndian
+	if numbers, ok := reflect.TypeAssert[[]int16](slice); ok && element == pgtype.Int2OID {
+		for _, n := range numbers {
+			out = order.AppendUint16(order.AppendUint32(out, 2), uint16(n))
+		}
+		return out, true
+	}
+	if numbers, ok := reflect.TypeAssert[[]int64](slice); ok && element == pgtype.Int8OID {
+		for _, n := range numbers {
+			out = order.AppendUint64(order.AppendUint32(out, 8), uint64(n))
+		}
+		return out, true
+	}
+	if numbers, ok := reflect.TypeAssert[[]float32](slice); ok && element == pgtype.Float4OID {
+		for _, n := range numbers {
+			out = order.AppendUint32(order.AppendUint32(out, 4), math.Float32bits(n))
+		}
+		return out, true
+	}
+	return out, false
+}
+
+// appendNumeric writes all five digits in base 10,000. Postgres drops the zeros at either end.
+func appendNumeric(out []byte, n uint64) []byte {
+	const digits, weightOfFirst, positive, scale = 5, 4, 0, 0
+	for _, word := range [...]uint64{
+		digits, weightOfFirst, positive, scale, n / 1e16, n / 1e12 % 1e4, n / 1e8 % 1e4, n / 1e4 % 1e4, n % 1e4,
+	} {
+		out = binary.BigEndian.AppendUint16(out, uint16(word))
+	}
+	return out
 }
 
 // rowWriter takes a struct whose fields are in the order of the type's.

@@ -6,16 +6,21 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/nats-io/nats.go"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
-var (
-	SendBatch = sendBatch
-	IsBadData = isBadData
-)
+var IsBadData = isBadData
+
+// WriteValue stores a value in the column n of a table, which has a key or is copied to.
+func WriteValue(ctx context.Context, conn *pgx.Conn, name string, key []string, value any) error {
+	t, columns := table{name: name, key: key}, []string{"n"}
+	s := &statement{columns: columns, insert: t.insert(columns), copy: t.copy(columns)}
+	return writeRows(ctx, conn, []placedRow{{s, row{"n": value}}})
+}
 
 // KindTables returns the tables of each kind, by the name of the kind.
 func KindTables() map[string][]string {

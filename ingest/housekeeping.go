@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 	"github.com/gpuledger/gpuledger/migrations"
@@ -13,12 +14,11 @@ import (
 )
 
 // storedOn is the partition that a lane's detail goes to: today's, or the one that is never dropped.
-// Postgres reads the word, so the clock that made the partitions also chooses among them.
-func storedOn(lane schema.Lane) string {
+func storedOn(lane schema.Lane, today pgtype.Date) pgtype.Date {
 	if lane == schema.Import {
-		return "infinity"
+		return pgtype.Date{InfinityModifier: pgtype.Infinity, Valid: true}
 	}
-	return "today"
+	return today
 }
 
 // ledgerDays is the least time for which a message that comes again is known.

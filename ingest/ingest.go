@@ -56,7 +56,7 @@ func (c Config) Defaults() Config {
 type ingester struct {
 	Config
 	pool       *pgxpool.Pool
-	statements map[string]statement // by table
+	statements map[string]*statement // by table
 	refresh    *refresh.Refresher
 	metrics    metrics
 	demangler  demangler.Demangler

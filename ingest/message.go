@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/gpuledger/gpuledger/schema"
 )
@@ -27,6 +28,8 @@ type message struct {
 	batch   schema.Batch
 	rows    []row
 
+	// These are known once it is being stored.
+	storedOn   pgtype.Date
 	followsGap bool // it is a fact, and an earlier one of its run has not landed
 }
 
@@ -116,7 +119,7 @@ func (m *message) envelope() row {
 		"seq":         m.batch.Seq,
 		"uptime_ns":   int64(m.batch.Uptime),
 		"received_at": m.receivedAt,
-		"stored_on":   storedOn(m.from.Lane),
+		"stored_on":   &m.storedOn,
 	}
 	if !m.batch.Wall.IsZero() {
 		r["host_read_at"] = m.batch.Wall

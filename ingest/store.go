@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 	"github.com/gpuledger/gpuledger/migrations"
@@ -115,7 +115,7 @@ func (in *ingester) store(ctx context.Context, messages []*message) error {
 		if err != nil {
 			return err
 		}
-		return in.writeRows(ctx, tx, fresh)
+		return in.write(ctx, tx, fresh)
 	})
 	if err != nil {
 		return err
@@ -146,46 +146,34 @@ func claim(ctx context.Context, tx pgx.Tx, messages []*message) (fresh []*messag
 			return err
 		})
 	}
-	err = sendBatch(ctx, tx.Conn(), &claims)
+	err = tx.SendBatch(ctx, &claims).Close()
 	return fresh, err
 }
 
-func (in *ingester) writeRows(ctx context.Context, tx pgx.Tx, messages []*message) error {
-	// This cannot be part of the batch, whose statements already take their locks as they are prepared.
-	if _, err := tx.Exec(ctx, fmt.Sprint("SET LOCAL lock_timeout = ", in.workLimit.Milliseconds()/4)); err != nil {
+// write stores the messages' rows within the time that a group may take.
+func (in *ingester) write(ctx context.Context, tx pgx.Tx, messages []*message) error {
+	// The clock that made the partitions also chooses among them.
+	const begin = "SELECT current_date FROM set_config('lock_timeout', $1, true)"
+	var today pgtype.Date
+	if err := tx.QueryRow(ctx, begin, fmt.Sprint(in.workLimit.Milliseconds()/4)).Scan(&today); err != nil {
 		return err
 	}
 
-	var inserts pgx.Batch
+	var rows []placedRow
 	for _, m := range messages {
+		m.storedOn = storedOn(m.from.Lane, today)
 		for _, t := range kinds[m.from.Kind].tables {
 			for _, r := range m.rows {
-				in.statements[t.name].queue(&inserts, r)
+				rows = append(rows, placedRow{in.statements[t.name], r})
 			}
 		}
 	}
 
 	writing, cancel := context.WithTimeoutCause(ctx, in.workLimit, errTooSlow)
 	defer cancel()
-	err := sendBatch(writing, tx.Conn(), &inserts)
+	err := writeRows(writing, tx.Conn(), rows)
 	if err != nil && errors.Is(context.Cause(writing), errTooSlow) {
 		return fmt.Errorf("%w to store: over %s", errTooSlow, in.workLimit)
-	}
-	return err
-}
-
-// An unfitValueError is pgx's own refusal of a value that does not fit its column.
-type unfitValueError struct{ error }
-
-// sendBatch runs a batch. Before pgx sends one, it has Postgres prepare the statements and then encodes the
-// values. Preparing fails only by an answer from Postgres or with the connection, so any other failure is a value's.
-func sendBatch(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
-	err := conn.SendBatch(ctx, batch).Close()
-
-	_, isUnsent := errors.AsType[pgx.ErrPreprocessingBatch](err)
-	_, isAnswer := errors.AsType[*pgconn.PgError](err)
-	if isUnsent && !isAnswer && !conn.IsClosed() {
-		return unfitValueError{err}
 	}
 	return err
 }

@@ -37,20 +37,22 @@ type table struct {
 	statement string
 }
 
+// A statement stores a table's rows. Its insert also tells the columns' types.
 type statement struct {
-	sql     string
 	columns []string
+	insert  string
+	copy    string // used instead where every row is added
 }
 
-func loadStatements(ctx context.Context, pool *pgxpool.Pool) (map[string]statement, error) {
-	statements := map[string]statement{}
+func loadStatements(ctx context.Context, pool *pgxpool.Pool) (map[string]*statement, error) {
+	statements := map[string]*statement{}
 	for _, kind := range kinds {
 		for _, t := range kind.tables {
 			var columns []string
 			if err := pool.QueryRow(ctx, sql("columns"), t.name).Scan(&columns); err != nil {
 				return nil, err
 			}
-			statements[t.name] = statement{sql: t.insert(columns), columns: columns}
+			statements[t.name] = &statement{columns: columns, insert: t.insert(columns), copy: t.copy(columns)}
 		}
 	}
 	return statements, nil
@@ -84,18 +86,17 @@ func (t table) insert(columns []string) string {
 	return fmt.Sprintf("%s ON CONFLICT (%s) DO UPDATE SET %s WHERE %s", insert, columnList("", t.key), replace, isLater)
 }
 
+func (t table) copy(columns []string) string {
+	if t.key != nil || t.statement != "" {
+		return ""
+	}
+	return fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT binary)", t.name, columnList("", columns))
+}
+
 func columnList(prefix string, names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
 		quoted[i] = prefix + pgx.Identifier{name}.Sanitize()
 	}
 	return strings.Join(quoted, ", ")
-}
-
-func (s statement) queue(batch *pgx.Batch, r row) {
-	values := make([]any, len(s.columns))
-	for i, column := range s.columns {
-		values[i] = r[column]
-	}
-	batch.Queue(s.sql, values...)
 }

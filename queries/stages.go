@@ -59,7 +59,7 @@ func Stages() []Stage {
 	history := stage(historyStage, "cache.history", "taken_cursor", steps(historyStage, `
 		topologies processes accounting hours derivations advance`))
 
-	return []Stage{facts, jobs, hosts, history}
+	return []Stage{facts, hosts, jobs, history}
 }
 
 func stage(name, queue, taken string, scripts []Script) Stage {

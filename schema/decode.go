@@ -93,17 +93,25 @@ func (d *decoder) slice(v reflect.Value, source arrow.Array, from, to int) {
 	d.spend((to - from) * int(v.Type().Elem().Size()))
 	switch values := v.Addr().Interface().(type) {
 	case *[]int64:
-		*values = append([]int64{}, source.(*array.Int64).Int64Values()[from:to]...)
+		*values = part(source.(*array.Int64).Int64Values(), from, to)
 	case *[]int16:
-		*values = append([]int16{}, source.(*array.Int16).Int16Values()[from:to]...)
+		*values = part(source.(*array.Int16).Int16Values(), from, to)
 	case *[]float32:
-		*values = append([]float32{}, source.(*array.Float32).Float32Values()[from:to]...)
+		*values = part(source.(*array.Float32).Float32Values(), from, to)
 	default:
 		v.Set(reflect.MakeSlice(v.Type(), to-from, to-from))
 		for i := from; i < to; i++ {
 			d.value(v.Index(i-from), source, i)
 		}
 	}
+}
+
+// part shares memory with the reader's own copy of the message. An empty list is not an unknown one.
+func part[T any](values []T, from, to int) []T {
+	if from == to {
+		return []T{}
+	}
+	return values[from:to:to]
 }
 
 func (d *decoder) value(v reflect.Value, source arrow.Array, i int) {

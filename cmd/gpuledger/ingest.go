@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"runtime/debug"
 
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,6 +15,9 @@ import (
 	"github.com/gpuledger/gpuledger/internal/demo/local"
 )
 
+// ingestGCPercent is twice the default, since each collection scans the NATS client's queues of a million slots.
+const ingestGCPercent = 200
+
 func ingestCommand(s *shared) *cobra.Command {
 	var config ingest.Config
 	var endpoint monitor.Endpoint
@@ -24,6 +28,7 @@ func ingestCommand(s *shared) *cobra.Command {
 			"--database-url postgres://gpuledger_ingest@db/gpuledger",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			debug.SetGCPercent(ingestGCPercent)
 			config.DatabaseURL, err = s.urlFor(local.Ingester)
 			if err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
@@ -26,6 +27,7 @@ func upCommand(s *shared) *cobra.Command {
 		Example: "  gpuledger up &\n  gpuledger status --wait",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			debug.SetGCPercent(ingestGCPercent)
 			remove, err := command.OpenRoot(&collecting.Root)
 			if err != nil {
 				return err

@@ -66,9 +66,8 @@ func (r *Refresher) advance(ctx context.Context, s *stage, after time.Duration) 
 		return didNothing, err
 	}
 
-	wasFull := queued > len(turns)*s.size()
 	s.batch = nextBatch(s.batch, longest)
-	if wasFull {
+	if taken < queued {
 		return leftSome, nil
 	}
 	return didAll, nil

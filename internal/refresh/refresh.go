@@ -33,6 +33,9 @@ type Refresher struct {
 	wake    chan struct{}
 	backlog backlog
 	skipLog rate.Sometimes // refresh_failures tells of each item, so the log does only now and then
+
+	// After a backlog the hosts go first, since their hours would have their jobs judged again.
+	awaitsHosts bool
 }
 
 // Open returns a refresher, which connects when it first runs.
@@ -113,19 +116,25 @@ func (r *Refresher) round(ctx context.Context) (busiest outcome, firstErr error)
 		return result
 	}
 
-	urgent := r.stages[0]
-	isBehind := advance(urgent, 0) == leftSome
+	facts, hosts := r.stages[0], r.stages[1]
+	isBehind := advance(facts, 0) == leftSome
 
 	for _, later := range r.stages[1:] {
 		began := time.Now()
+		isBacklog := isBehind || r.backlog.isOn(began)
 		var after time.Duration
-		if isBehind || r.backlog.isOn(began) {
+		if isBacklog || r.awaitsHosts && later != hosts {
 			after = patience
 		}
 
+		result := advance(later, after)
+		if later == hosts {
+			r.awaitsHosts = isBacklog || r.awaitsHosts && result == leftSome
+		}
+
 		// New jobs wait for no more than one long turn of a later stage.
-		if advance(later, after) != didNothing && time.Since(began) > turnTime/2 {
-			isBehind = advance(urgent, 0) == leftSome
+		if result != didNothing && time.Since(began) > turnTime/2 {
+			isBehind = advance(facts, 0) == leftSome
 		}
 	}
 	return busiest, firstErr

@@ -1,10 +1,25 @@
 -- Does the program's own GPU code lack a target for its GPUs?
-WITH own AS (
+WITH loaded AS (
+    SELECT binaries_key, isa, array_agg(DISTINCT job_key) AS jobs, bool_or(env ? 'ROCM_KPACK_DISABLE') AS may_lack_kpack
+    FROM process p, LATERAL (
+        SELECT DISTINCT binaries_key, isa FROM ledger.mapped JOIN chain USING (process_key)
+        WHERE process_key = p.process_key AND hip_index IS NOT NULL
+    ) mapped
+    GROUP BY binaries_key, isa
+), suspect AS (
+    -- What an old ROCm can load, any can. Most jobs need no closer look.
+    SELECT DISTINCT unnest(jobs) AS job_key
+    FROM loaded
+    WHERE may_lack_kpack OR (
+        SELECT bool_or(match = 'none')
+        FROM ledger.binaries, unnest(binaries) b, rules.code_target(isa, b.targets, b.format = 'kpack', '6.0', false)
+        WHERE binaries_key = loaded.binaries_key AND rules.is_own_code(b.is_program, b.path))
+), own AS (
     SELECT t.job_key, t.path, t.host, t.node_id, t.isa, bool_or(t.used) AS used,
         bool_and(t.match IS NOT DISTINCT FROM 'none') AS fails, bool_or(t.format = 'kpack') AS is_kpack,
         string_agg(nullif(array_to_string(t.targets, ', '), ''), ', ') AS targets
-    FROM job, LATERAL (
-        SELECT * FROM job_code_targets WHERE job_key = job.job_key AND rules.is_own_code(is_program, path)
+    FROM suspect, LATERAL (
+        SELECT * FROM job_code_targets WHERE job_key = suspect.job_key AND rules.is_own_code(is_program, path)
         OFFSET 0 -- so that the view is worked out for these jobs alone
     ) t
     GROUP BY t.job_key, t.path, t.host, t.node_id, t.isa

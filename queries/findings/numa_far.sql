@@ -1,13 +1,20 @@
 -- Is a process pinned to CPUs that are far from every GPU it uses?
-WITH far AS (
-    SELECT p.job_key, p.process_key, p.host, p.rank, p.pid, p.cpus, array_agg(g.node_id) AS nodes,
-        min(numa.node) AS numa_node, (array_agg(numa.cpus ORDER BY numa.node))[1] AS near_cpus
+WITH fed AS (
+    SELECT p.job_key, p.process_key, p.host, p.rank, p.pid, p.cpus, g.node_id, numa.node, numa.cpus AS near_cpus
     FROM process p
     JOIN cache.gpu g ON g.topology_key = p.topology_key AND g.node_id = ANY (p.used)
     JOIN ledger.topology t ON t.topology_key = p.topology_key
     LEFT JOIN LATERAL unnest(t.numa_nodes) numa ON numa.node = g.numa_node
-    GROUP BY p.job_key, p.process_key, p.host, p.rank, p.pid, p.cpus
-    HAVING bool_and((rules.number_set(numa.cpus) && rules.number_set(p.cpus)) IS FALSE)
+), compared AS MATERIALIZED ( -- so that each pair of lists is read once
+    SELECT cpus, near_cpus, rules.number_set(near_cpus) && rules.number_set(cpus) AS is_near
+    FROM (SELECT DISTINCT cpus, near_cpus FROM fed) pairs
+), far AS (
+    SELECT job_key, process_key, host, rank, pid, cpus, array_agg(node_id) AS nodes,
+        min(node) AS numa_node, (array_agg(near_cpus ORDER BY node))[1] AS near_cpus
+    FROM fed
+    WHERE EXISTS (SELECT FROM compared WHERE NOT is_near)
+    GROUP BY job_key, process_key, host, rank, pid, cpus
+    HAVING bool_and(((cpus, near_cpus) IN (SELECT cpus, near_cpus FROM compared WHERE NOT is_near)) IS TRUE)
 )
 SELECT job_key, 'advice', 'observed',
     format('%s ran far from the GPU. %s', rules.who(array_agg(rank), array_agg(process_key)), (array_agg(

@@ -76,3 +76,44 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     WHERE s.pci_address IS NOT NULL
     GROUP BY s.boot_id, s.topology_key, s.pci_address, s.sampled_at
 $$;
+
+-- The same in outline, which is far less work: each window's most memory, and the least that processes held.
+CREATE OR REPLACE FUNCTION rules.card_memory_bounds(host uuid, since timestamptz, until timestamptz)
+RETURNS TABLE (most_bytes bigint, least_owned_bytes bigint)
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT bounds.*
+    FROM rules.windows(host, since, until) w, LATERAL (
+        SELECT max(s.total), least(sum(s.owned), 2 ^ 52)::bigint
+        FROM (
+            SELECT rules.card_address(c.domain, c.location_id) AS pci_address,
+                (SELECT max(bytes) FROM unnest(c.vram_bytes) bytes) AS total, 0 AS owned
+            FROM unnest(w.cards) c
+            UNION ALL
+            SELECT (SELECT pci_address FROM cache.gpu g WHERE (g.topology_key, g.node_id) = (w.topology_key, p.node_id)),
+                NULL, (SELECT greatest(min(bytes), 0) FROM unnest(p.vram_bytes) bytes)
+            FROM unnest(w.processes) p
+        ) s
+        GROUP BY s.pci_address
+    ) bounds
+$$;
+
+-- Each card that did no work, or had a partition that did none, in some sample.
+CREATE OR REPLACE FUNCTION rules.idle_cards(host uuid, since timestamptz, until timestamptz) RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT rules.card_address(card.domain, card.location_id)
+    FROM rules.windows(host, since, until) w, unnest(w.cards, w.sensors) card
+    WHERE 0 = ANY (card.busy_percent || card.partition_busy)
+$$;
+
+-- Whether a running job need not be judged for a host's new samples: they come in order, show every card at work,
+-- and the job has been judged for another host's since they began. So a wide job is judged as often as a narrow one.
+CREATE OR REPLACE FUNCTION rules.is_routine_window(job uuid, host uuid, since timestamptz, until timestamptz)
+RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM cache.stall_cursor WHERE job_key = job AND read_until > since)
+        AND EXISTS (
+            SELECT FROM cache.stall_cursor
+            WHERE (job_key, host_key) = (job, host) AND read_until BETWEEN since - rules.sample_gap() AND since)
+        AND NOT EXISTS (SELECT FROM rules.idle_cards(host, since, until));
+END $$;

@@ -29,7 +29,14 @@ type Demangler struct {
 	child   *child
 	all     *rate.Limiter
 	senders map[string]*rate.Limiter // those that have had a slow name
+
+	// Each of a job's hosts sends the same names.
+	known      map[string]string
+	knownBytes int
 }
+
+// maxKnownBytes is how much is remembered. Past it, all is forgotten.
+const maxKnownBytes = 8 << 20
 
 var errNoTime = errors.New("too much time has gone on slow names")
 
@@ -41,6 +48,9 @@ func (d *Demangler) Name(sender, symbol string) (string, error) {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if name, isKnown := d.known[symbol]; isKnown {
+		return name, nil
+	}
 	if isSpent(d.all) || isSpent(d.senders[sender]) {
 		return symbol, errNoTime
 	}
@@ -48,11 +58,21 @@ func (d *Demangler) Name(sender, symbol string) (string, error) {
 	result, err := d.ask(symbol)
 	if err != nil {
 		result = answer{Name: symbol, Took: 2 * nameLimit} // with the cost of the next child
+	} else {
+		d.remember(symbol, result.Name)
 	}
 	if over := result.Took - freeTime - time.Duration(len(symbol))*freeTimePerByte; over > 0 {
 		d.charge(sender, over)
 	}
 	return result.Name, err
+}
+
+func (d *Demangler) remember(symbol, name string) {
+	if d.known == nil || d.knownBytes > maxKnownBytes {
+		d.known, d.knownBytes = map[string]string{}, 0
+	}
+	d.known[symbol] = name
+	d.knownBytes += len(symbol) + len(name)
 }
 
 func isSpent(budget *rate.Limiter) bool { return budget != nil && budget.Tokens() <= 0 }

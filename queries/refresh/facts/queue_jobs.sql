@@ -6,10 +6,9 @@
 INSERT INTO disturbed_host (host_key, during)
 SELECT host_key, unnest(range_agg(during))
 FROM (
-    SELECT host_key, during FROM mark WHERE kind = 'samples'
-    UNION ALL
     -- A reset's end bears on the jobs that its start killed, and it counts against the host from then on.
-    SELECT host_key, tstzrange(lower(during) - rules.longest_reset(), NULL) FROM mark WHERE kind = 'card_event'
+    SELECT host_key, tstzrange(lower(during) - rules.longest_reset(), NULL) AS during
+    FROM mark WHERE kind = 'card_event'
     UNION ALL
     -- A link is judged by its peers', so a reading of one bears on those before it.
     SELECT host_key, tstzrange(read_at - interval '1 hour', NULL) FROM mark WHERE kind = 'card_links'
@@ -42,6 +41,9 @@ FROM (
 ) change
 GROUP BY host_key;
 
+INSERT INTO disturbed_host (host_key, during, is_only_sampled)
+SELECT host_key, unnest(range_agg(during)), true FROM mark WHERE kind = 'samples' GROUP BY host_key;
+
 -- What happened as memory was stranded decides who left it, and so bears on all the jobs that found it.
 INSERT INTO disturbed_host (host_key, during)
 SELECT DISTINCT d.host_key, tstzrange(first_at, seen_until, '[]')
@@ -67,7 +69,8 @@ FROM (
     UNION
     SELECT job_key
     FROM (
-        SELECT host_key, coalesce(lower(during), '-infinity') AS since, coalesce(upper(during), 'infinity') AS until
+        SELECT host_key, is_only_sampled,
+            coalesce(lower(during), '-infinity') AS since, coalesce(upper(during), 'infinity') AS until
         FROM disturbed_host
     ) d, LATERAL (
         SELECT job_key, started_at FROM cache.job_host WHERE host_key = d.host_key AND ended_at >= d.since
@@ -77,6 +80,7 @@ FROM (
         WHERE host_key = d.host_key AND ended_at IS NULL
           AND (started_at > d.since - interval '1 day'
             OR (SELECT last_seen_at FROM rules.job WHERE job_key = h.job_key) > d.since - interval '1 day')
+          AND NOT (is_only_sampled AND rules.is_routine_window(job_key, host_key, d.since, d.until))
         OFFSET 0 -- so that each host's recent jobs are looked up in the index
     ) neighbour
     WHERE started_at - interval '1 minute' <= d.until

@@ -16,5 +16,9 @@ SELECT host_key, since, read_until
 FROM wanted JOIN moved USING (host_key)
 -- Most hosts have no such memory, and need no closer look.
 WHERE (SELECT true FROM cache.stranded WHERE host_key = wanted.host_key AND cleared_at >= since LIMIT 1)
-   OR (SELECT true FROM rules.card_memory(wanted.host_key, since, read_until)
-       WHERE rules.is_stranded(vram_bytes, owned_bytes) LIMIT 1);
+   OR EXISTS (
+        SELECT FROM rules.card_memory_bounds(wanted.host_key, since, read_until)
+        WHERE rules.is_stranded(most_bytes, least_owned_bytes))
+    AND EXISTS (
+        SELECT FROM rules.card_memory(wanted.host_key, since, read_until)
+        WHERE rules.is_stranded(vram_bytes, owned_bytes));

@@ -275,8 +275,9 @@ CREATE TEMP TABLE IF NOT EXISTS dropped_share (
 
 -- For each host, the times at which something changed that bears on the jobs that ran there.
 CREATE TEMP TABLE IF NOT EXISTS disturbed_host (
-    host_key uuid NOT NULL,
-    during   tstzrange NOT NULL
+    host_key        uuid NOT NULL,
+    during          tstzrange NOT NULL,
+    is_only_sampled boolean NOT NULL DEFAULT false
 ) ON COMMIT DELETE ROWS;
 
 -- The hosts whose samples are searched for stranded memory, and over what time.

@@ -22,6 +22,6 @@ WITH series AS MATERIALIZED ( -- so that a process and its GPU are looked up onc
     GROUP BY host_key, holder, model, node_id, at
 )
 SELECT together.host_key, hour, holder, model, 'peak_vram_bytes', least(max(bytes), 2 ^ 52)
-FROM together JOIN slice ON slice.host_key = together.host_key AND hour = date_trunc('hour', at)
+FROM together JOIN slice ON slice.host_key = together.host_key AND hour = date_bin('1 hour', at, 'epoch')
 WHERE ended_at > count_after
 GROUP BY together.host_key, hour, holder, model;

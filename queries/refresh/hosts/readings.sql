@@ -41,5 +41,5 @@ CROSS JOIN LATERAL (
         CASE WHEN is_second THEN rules.millijoules(first_joules[i], first_watts[i], weight)
             ELSE rules.millijoules(joules[i], power_watts[i], weight) END AS metered
 ) sample
-JOIN slice ON slice.host_key = p.host_key AND hour = date_trunc('hour', at)
+JOIN slice ON slice.host_key = p.host_key AND hour = date_bin('1 hour', at, 'epoch')
 WHERE upper(during) > count_after AND (busy IS NOT NULL OR metered IS NOT NULL);

@@ -200,7 +200,8 @@ CREATE TEMP TABLE IF NOT EXISTS card_use (
     holder     uuid NOT NULL,
     during     tstzrange NOT NULL,
     share      float8 NOT NULL,
-    is_touched boolean NOT NULL
+    is_touched boolean NOT NULL,
+    is_alone   boolean NOT NULL -- no other row has any part of the card meanwhile
 ) ON COMMIT DELETE ROWS;
 CREATE INDEX IF NOT EXISTS card_use_in_hour ON card_use (host_key, hour, card);
 

@@ -48,9 +48,7 @@ WHERE old.job_key = ANY (ARRAY(SELECT job_key FROM stall_search))
 -- Most jobs have no idle card in any of these samples, and need no closer look.
 DELETE FROM stall_search s
 WHERE NOT EXISTS (
-    SELECT FROM rules.windows(s.host_key, s.since, s.until) w, unnest(w.cards, w.sensors) card
-    WHERE 0 = ANY (card.busy_percent || card.partition_busy)
-      AND rules.card_address(card.domain, card.location_id) = ANY (s.cards)
+    SELECT FROM rules.idle_cards(s.host_key, s.since, s.until) card WHERE card = ANY (s.cards)
     OFFSET 0); -- so that each host's windows are looked up in the index
 
 -- Where the driver tells only how busy the whole card is, a partition is known to be idle only if all of them are.
