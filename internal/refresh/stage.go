@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -41,6 +42,8 @@ func openStage(ctx context.Context, declared queries.Stage, settings Config) (*s
 	config.MinConns = 0
 	config.MaxConnLifetime = 6 * time.Hour
 	config.AfterConnect = s.makeTables
+	names := config.ConnConfig.RuntimeParams
+	names["application_name"] = cmp.Or(names["application_name"], "gpuledger") + " " + s.Name
 
 	var err error
 	s.pool, err = pgxpool.NewWithConfig(ctx, config)

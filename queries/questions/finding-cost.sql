@@ -20,14 +20,15 @@ WITH asked AS NOT MATERIALIZED (SELECT
 ), price AS MATERIALIZED (
     SELECT * FROM prices
 ), job AS (
-    SELECT job_key, label AS job_id, j.cluster, codes, started_at::date AS first_day,
+    SELECT job_key, label AS job_id, j.cluster, array_agg(code) AS codes, started_at::date AS first_day,
         started_at >= since AND last_seen_at < until + 1
             AND NOT EXISTS (SELECT FROM price WHERE lower(during) BETWEEN started_at AND last_seen_at)
                 AS is_in_one_piece
-    FROM (SELECT job_key, array_agg(code) AS codes FROM job_findings GROUP BY job_key) raised
-    JOIN jobs j USING (job_key), asked
+    FROM jobs j JOIN job_findings USING (job_key), asked
     WHERE last_seen_at >= since AND coalesce(started_at, last_seen_at) < until + 1
+      AND (ended_at >= since OR ended_at IS NULL) -- which an index finds
       AND (asked.cluster IS NULL OR j.cluster = asked.cluster)
+    GROUP BY job_key, label, j.cluster, started_at, last_seen_at, since, until
 ), hours AS (
     SELECT job_key, sum(granted_hours) AS granted, sum(idle_hours) AS idle, sum(unused_hours) AS unused,
         sum(busy_hours) AS busy, sum(no_data_hours) AS no_data, sum(scheduler_hours) AS unwatched,

@@ -17,6 +17,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
         bool_and(loads_on && others) AS moves, min(path) FILTER (WHERE NOT loads_on && others) AS program
     FROM job_usage u JOIN kept USING (model) LEFT JOIN job_programs USING (job_key), asked
     WHERE last_hour >= since AND started_at < until + 1 AND granted_hours + touched_hours > 0
+      AND (ended_at >= since - 1 OR ended_at IS NULL) -- which an index finds
       AND (asked.isa IS NULL OR kept.isa = asked.isa)
       AND (asked.cluster IS NULL OR u.cluster = asked.cluster)
     GROUP BY job_key, model, kept.isa, account, user_name

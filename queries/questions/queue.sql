@@ -19,6 +19,7 @@ WITH asked AS NOT MATERIALIZED (SELECT
     FROM asked CROSS JOIN job_waits w
     CROSS JOIN LATERAL (SELECT CASE WHEN waited_until < until + 1 THEN w.outcome ELSE 'waiting' END) at_end (by_then)
     WHERE waited_until >= since AND ready_at < until + 1
+      AND (started_at >= since OR started_at IS NULL) AND (ended_at >= since OR ended_at IS NULL) -- which indexes find
       AND (asked.account IS NULL OR w.account = asked.account)
       AND (asked.model IS NULL OR w.model = asked.model)
       AND (asked.cluster IS NULL OR w.cluster = asked.cluster)

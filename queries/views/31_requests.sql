@@ -1,11 +1,12 @@
 -- What a scheduler's own record says of its jobs.
 
-CREATE OR REPLACE VIEW job_requests AS
+CREATE OR REPLACE VIEW rules.request AS
 SELECT j.job_id, job_key, j.cluster, account, user_name, partition, qos, asked_gpus, asked_nodes, gpu_type,
     time_limit_s * interval '1 second' AS time_limit, coalesce(tasks, 1) AS tasks,
     submitted_at, eligible_at, b.started_at, wait.until AS waited_until, wait.until - submitted_at AS waited,
     is_waiting, reason, (placement).hosts AS node_list, (placement).gpu_indexes,
-    restarts, image, image_digest, workload_kind, workload
+    restarts, image, image_digest, workload_kind, workload,
+    scheduler, booked_gpus, CASE WHEN NOT is_open THEN last_seen_at END AS ended_at
 FROM cache.booking b JOIN cache.job j USING (job_key)
 CROSS JOIN LATERAL (
     SELECT CASE WHEN b.started_at IS NOT NULL THEN b.started_at
@@ -14,6 +15,12 @@ CROSS JOIN LATERAL (
         WHEN scheduler_state = 'CANCELLED' AND j.started_at IS NULL THEN j.last_seen_at
     END AS until
 ) wait;
+
+CREATE OR REPLACE VIEW job_requests AS
+SELECT job_id, job_key, cluster, account, user_name, partition, qos, asked_gpus, asked_nodes, gpu_type, time_limit,
+    tasks, submitted_at, eligible_at, started_at, waited_until, waited, is_waiting, reason, node_list, gpu_indexes,
+    restarts, image, image_digest, workload_kind, workload
+FROM rules.request;
 
 CALL rules.describe('job_requests',
     'What each job asked for, and how it waited, by the scheduler''s own record: from a watcher or from sacct.', $$

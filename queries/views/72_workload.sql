@@ -24,19 +24,31 @@ CROSS JOIN LATERAL (
     FROM ledger.agent WHERE topology_key = card.topology_key AND node_id = ANY (node_ids)
 ) agent;
 
--- The steps are materialized, so that rules.code_target runs once for each build and ISA, and not for each job.
-CREATE OR REPLACE VIEW job_programs AS
-WITH built AS MATERIALIZED (
-    SELECT DISTINCT targets, is_kpack FROM cache.job_program
-), gpu AS MATERIALIZED (
-    SELECT DISTINCT processor, isa FROM gpu_models
-), build AS MATERIALIZED (
-    SELECT targets, is_kpack, array_agg(DISTINCT processor) FILTER (WHERE match <> 'none') AS loads_on
-    FROM built, gpu, rules.code_target(isa, targets, is_kpack, NULL, false)
-    GROUP BY targets, is_kpack
+-- Each build that any job had. They are few, so this skips through the index from one to the next.
+CREATE OR REPLACE VIEW rules.build AS
+WITH RECURSIVE program AS NOT MATERIALIZED (
+    SELECT hash_array_extended(targets, is_kpack::integer) AS hash, targets, is_kpack FROM cache.job_program
+), build AS (
+    (SELECT * FROM program ORDER BY hash LIMIT 1)
+    UNION ALL
+    SELECT next.* FROM build, LATERAL (SELECT * FROM program WHERE hash > build.hash ORDER BY hash LIMIT 1) next
 )
-SELECT job_key, path, targets, coalesce(loads_on, '{}') AS loads_on
-FROM cache.job_program LEFT JOIN build USING (targets, is_kpack);
+SELECT targets, is_kpack FROM build;
+
+CREATE OR REPLACE VIEW job_programs AS
+SELECT job_key, path, targets, loads_on
+FROM cache.job_program LEFT JOIN (
+    -- These are materialized, so that rules.code_target runs once for each build and ISA, and not for each job.
+    WITH gpu AS MATERIALIZED (
+        SELECT DISTINCT processor, isa FROM gpu_models
+    ), judged AS MATERIALIZED (
+        SELECT targets, is_kpack, ARRAY(
+            SELECT DISTINCT processor FROM gpu, rules.code_target(isa, targets, is_kpack, NULL, false)
+            WHERE match <> 'none' ORDER BY processor) AS loads_on
+        FROM rules.build
+    )
+    SELECT * FROM judged
+) build USING (targets, is_kpack);
 
 -- A job fits where its peak VRAM leaves a tenth to spare, and it is no busier than the partition for 95% of its time.
 CREATE OR REPLACE VIEW job_partition_fit AS

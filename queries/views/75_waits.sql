@@ -23,8 +23,8 @@ SELECT r.job_id, job_key, r.cluster, r.account, r.user_name,
         WHEN (SELECT state = 'pending' FROM rules.job WHERE job_key = r.job_key) THEN 'waiting'
         ELSE 'unknown'
     END AS outcome,
-    ready.since AS ready_at, waited_until, waited_until - ready.since AS waited, reason
-FROM job_requests r JOIN cache.job j USING (job_key)
+    ready.since AS ready_at, waited_until, waited_until - ready.since AS waited, reason, started_at, ended_at
+FROM rules.request r
 CROSS JOIN LATERAL (SELECT least(coalesce(eligible_at, r.submitted_at), r.started_at) AS since) ready
 WHERE coalesce(asked_gpus, booked_gpus) > 0 AND r.submitted_at IS NOT NULL AND ready.since <= waited_until
   -- A job that never started is demand only if it is known to have been ready.
@@ -35,7 +35,8 @@ CALL rules.describe('job_waits',
     'Each job''s wait for GPUs. The time in which a hold or a dependency kept it back is no part of it.', $$
     model: The one that it ran on; else the only one of its type or partition; any if several would do; or unknown.
     gpus: What it asked for, or else was given.
-    tasks, waited_until, reason: As in job_requests.
+    tasks, waited_until, reason, started_at: As in job_requests.
+    ended_at: As in jobs.
     outcome: started; waiting; cancelled; or unknown, if it waited when a watcher last saw it.
     ready_at: Its eligible_at, or else its submitted_at.
     waited: From then until waited_until.

@@ -29,7 +29,8 @@ CREATE OR REPLACE VIEW job_findings AS
 SELECT j.job_id, f.job_key, f.code, f.severity, f.basis, f.evidence, f.fix,
     coalesce(f.priority, rules.priority(f.severity, f.code)) AS priority,
     f.follows, rules.cause(coalesce(f.follows, f.code), j.scheduler_state) AS cause
-FROM cache.job_finding f JOIN cache.job j USING (job_key);
+FROM cache.job_finding f
+LEFT JOIN cache.job j USING (job_key); -- Each has a job, but only an outer join is left out when nothing reads it.
 
 CREATE OR REPLACE VIEW host_findings AS
 SELECT h.cluster, h.host, f.host_key, f.code, f.severity, f.basis, f.evidence, f.fix,

@@ -24,8 +24,9 @@ SELECT j.job_key, CASE
     ELSE coalesce(
         -- A job needs no probe to be clean, so it needs none of the probe's timings.
         (
-            SELECT min(kind) FROM job_gaps
+            SELECT kind FROM job_gaps
             WHERE job_key = j.job_key AND matters AND kind NOT IN ('timings_lost', 'no_probe')
+            ORDER BY kind LIMIT 1 -- For min(kind), Postgres would plan the view three times.
         ),
         (
             SELECT CASE WHEN state = 'unknown' THEN 'end_unseen'

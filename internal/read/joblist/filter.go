@@ -60,6 +60,9 @@ func hasFinding(condition string) string {
 func (f Filter) selection(ctx context.Context, db *pgx.Conn) (*selection, error) {
 	s := &selection{conditions: []string{"true"}, args: pgx.NamedArgs{"id": ""}}
 	s.search(f.Search)
+	if err := s.keepKnownID(ctx, db); err != nil {
+		return nil, err
+	}
 	s.whereGiven("user", f.User, "user_name = @user")
 	s.whereGiven("account", f.Account, "account = @account")
 	s.whereGiven("cluster", f.Cluster, "cluster = @cluster")
@@ -115,7 +118,8 @@ func (s *selection) period(ctx context.Context, db *pgx.Conn, since, until strin
 		case err != nil:
 			return err
 		case name == "since":
-			s.where("last_seen_at >= @since OR ended_at IS NULL AND state = 'pending'", pgx.NamedArgs{name: at})
+			s.where("ended_at >= @since OR ended_at IS NULL AND (last_seen_at >= @since OR state = 'pending')",
+				pgx.NamedArgs{name: at})
 			continue
 		}
 
@@ -136,20 +140,33 @@ func (s *selection) search(text string) {
 	}
 	id, lower := report.JobID(text), strings.ToLower(text)
 	if id != text {
-		s.where("@id IN (job_id, array_id) OR job_name = @search", pgx.NamedArgs{"id": id, "search": text})
+		s.where("@spoken IN (job_id, array_id) OR job_name = @search",
+			pgx.NamedArgs{"id": id, "spoken": id, "search": text})
 		return
 	}
 
+	words := `lower(coalesce(label, '') || E'\n' || job_id || E'\n' || coalesce(array_id, '') || E'\n'
+		|| coalesce(job_name, '') || E'\n' || coalesce(user_name, '') || E'\n' || coalesce(account, ''))`
 	from, to := otherCases(lower)
-	condition := `strpos(
-			translate(lower(concat_ws(E'\n', label, job_id, array_id, job_name, user_name, account)), @from, @to),
-			@search) > 0
+	if from != "" {
+		words = "translate(" + words + ", @from, @to)"
+	}
+	condition := "strpos(" + words + `, @search) > 0
 		OR job_key IN (SELECT job_key FROM job_hosts WHERE lower(host) = @search)
-		OR ` + hasFinding("code = upper(@search)")
+		OR job_key IN (SELECT job_key FROM job_findings WHERE code = upper(@search))`
 	if keyStart.MatchString(lower) {
 		condition += " OR starts_with(job_key::text, @search)"
 	}
+	condition = "(" + condition + ")::integer = 1" // so that Postgres expects few jobs, and searches with every core
 	s.where(condition, pgx.NamedArgs{"id": id, "search": strings.Map(plainCase, lower), "from": from, "to": to})
+}
+
+// keepKnownID forgets a searched id that no job has, since no index gives the order in which that job comes first.
+func (s *selection) keepKnownID(ctx context.Context, db *pgx.Conn) error {
+	var id string
+	err := db.QueryRow(ctx, "SELECT coalesce(min(job_id), '') FROM jobs WHERE job_id = @id", s.args).Scan(&id)
+	s.args["id"] = id
+	return err
 }
 
 // plainCase returns one letter for all the cases of a letter.

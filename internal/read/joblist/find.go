@@ -24,6 +24,9 @@ var findSQL string
 // mostJudged bounds how many jobs one page looks at for the verdicts clean and unknown, which take time to work out.
 const mostJudged = 1000
 
+// mostSorted is the number of jobs from which the index gives their order sooner than a sort.
+var mostSorted = 5000
+
 // A Window is which of the jobs are wanted. With neither cursor it is the newest.
 type Window struct {
 	Size          int
@@ -127,9 +130,18 @@ func (s *selection) candidates(
 		s.args["limit"] = max(mostJudged, window.Size)
 	}
 
-	query := fmt.Sprintf(findSQL, strings.Join(s.conditions, " AND "), beyond, order)
-	if err := db.QueryRow(ctx, query, s.args).Scan(&all, &ahead, &places); err != nil {
-		return nil, 0, 0, fmt.Errorf("find the jobs: %w", err)
+	// A few jobs are read once and sorted. Many are counted, and a page of them is then found by an index.
+	for _, way := range []struct{ reading, limit string }{
+		{"MATERIALIZED", fmt.Sprint("LIMIT ", mostSorted)},
+		{"NOT MATERIALIZED", ""},
+	} {
+		query := fmt.Sprintf(findSQL, way.reading, strings.Join(s.conditions, " AND "), way.limit, beyond, order)
+		if err := db.QueryRow(ctx, query, s.args).Scan(&all, &ahead, &places); err != nil {
+			return nil, 0, 0, fmt.Errorf("find the jobs: %w", err)
+		}
+		if all < mostSorted {
+			break
+		}
 	}
 	return places, all, ahead, nil
 }

@@ -39,16 +39,19 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 		Judgement
 		Findings []Finding `json:"findings"`
 	}
+	var kernels [1]struct {
+		Launched []Kernel      `json:"launched"`
+		InGraphs []GraphKernel `json:"in_graphs"`
+	}
 	var requests []*Request
 	var costs []*Cost
 	parts := []part{ // the slowest first
 		{"verdict", &verdicts},
 		{"gpus", &r.GPUs},
+		{"kernels", &kernels},
 		{"chains", &r.Chains},
 		{"targets", &r.Targets},
 		{"engines", &r.Engines},
-		{"kernels", &r.Kernels},
-		{"graph_kernels", &r.GraphKernels},
 		{"timeline", &r.Timeline},
 		{"gaps", &r.Gaps},
 		{"runtimes", &r.Runtimes},
@@ -84,6 +87,7 @@ func Load(ctx context.Context, db Database, job Job, further ...Database) (*Repo
 	}
 
 	r.Judgement, r.Findings = verdicts[0].Judgement, verdicts[0].Findings
+	r.Kernels, r.GraphKernels = kernels[0].Launched, kernels[0].InGraphs
 	if len(requests) > 0 {
 		r.Request = requests[0]
 	}

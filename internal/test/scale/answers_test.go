@@ -51,16 +51,15 @@ func addDayOfSamples(s *stacktest.Stack) {
 	s.Collect(h)
 }
 
-// BenchmarkAnswers times the report, every question and every page over 30 days of 1,000 hosts and 100,000 jobs.
+// BenchmarkAnswers times the report, every question and every page over a year of 1,000 hosts and a million jobs.
 func BenchmarkAnswers(b *testing.B) {
-	s := stacktest.New(b)
-	addDayOfSamples(s)
-	loadMonth(s, benchHosts())
+	s := up(b, copyOfYear(b)).Stack
+	keepReporting(s)
 	b.Log("hosts|jobs|ranks:", s.Rows("SELECT (SELECT count(*) FROM hosts), count(*), max(rank_count) FROM jobs"))
 
 	// The whole command, from its start to its exit.
 	binary := stacktest.Binary(b)
-	within(b, "report", 200*time.Millisecond, func() error {
+	within(b, "report", 150*time.Millisecond, func() error {
 		return exec.Command(binary, "report", bigJob, "--database-url", s.URL(local.Reader)).Run()
 	})
 	user := s.UserURL(s.Rows("SELECT user_name FROM jobs WHERE job_id = $1", bigJob)[0])
@@ -74,7 +73,7 @@ func BenchmarkAnswers(b *testing.B) {
 		"all":  {"--retire", "MI210", "--move-to", "MI300X", "--partition", "MI300X=CPX:4", "--reclaim-idle"},
 		"find": {"--growth", "40%", "--target-wait", "p95=2h"},
 	} {
-		args := append([]string{"plan", "--database-url", s.URL(local.Reader)}, change...)
+		args := append([]string{"plan", "--since", "30d", "--database-url", s.URL(local.Reader)}, change...)
 		within(b, "plan/"+name, 10*time.Second, func() error { return exec.Command(binary, args...).Run() })
 	}
 	for _, q := range ask.Questions() {
@@ -83,10 +82,10 @@ func BenchmarkAnswers(b *testing.B) {
 	benchmarkPages(b, s)
 }
 
-// within reports the median and the slowest of seven answers, and fails if the median misses the target.
+// within reports the times of three answers, and fails if the median misses the target.
 func within(b *testing.B, name string, target time.Duration, answer func() error) {
 	b.Run(name, func(b *testing.B) {
-		var times [7]time.Duration
+		times := make([]time.Duration, 3)
 		for i := range times {
 			began := time.Now()
 			if err := answer(); err != nil {
@@ -94,12 +93,13 @@ func within(b *testing.B, name string, target time.Duration, answer func() error
 			}
 			times[i] = time.Since(began)
 		}
-		slices.Sort(times[:])
+		slices.Sort(times)
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(times[3].Seconds()*1000, "ms")
-		b.ReportMetric(times[6].Seconds()*1000, "ms-slowest")
-		if times[3] > target {
-			b.Errorf("it took %s, and the target is %s", times[3], target)
+		b.ReportMetric(times[0].Seconds()*1000, "ms-quickest")
+		b.ReportMetric(times[1].Seconds()*1000, "ms")
+		b.ReportMetric(times[2].Seconds()*1000, "ms-slowest")
+		if times[1] > target {
+			b.Errorf("it took %s (%s to %s), and the target is %s", times[1], times[0], times[2], target)
 		}
 	})
 }
@@ -121,14 +121,14 @@ func benchmarkPages(b *testing.B, s *stacktest.Stack) {
 		{"jobs-unknown", "/jobs?verdict=unknown"},
 		{"findings", "/findings"},
 		{"hosts", "/hosts"},
-		{"comparison", "/jobs/100001?against=100002"},
+		{"comparison", "/jobs/1000001?against=1000002"},
 		{"search-user", "/jobs?q=user7"},
 		{"search-host", "/jobs?q=node0009"},
 		{"search-finding", "/jobs?q=granted_idle"},
 		{"search-in-vain", "/jobs?q=nothing"},
 		{"job-512-ranks", "/jobs/" + s.Rows("SELECT job_key FROM jobs WHERE job_id = $1", bigJob)[0]},
 		{"job-of-a-day", "/jobs/" + dayLongJob},
-		{"job-long-past", "/jobs/100001"},
+		{"job-long-past", "/jobs/1000001"},
 		{"job-by-name", "/jobs/train-7"},
 		{"host", "/hosts/node0000"},
 		{"host-64-partitions", "/hosts/" + s.Rows("SELECT host FROM hosts ORDER BY gpu_nodes DESC LIMIT 1")[0]},

@@ -16,10 +16,10 @@ import (
 
 const (
 	day         = 24 * time.Hour
-	fleetUptime = 60 * day
+	fleetUptime = 400 * day
 )
 
-// A fleetHost makes the messages of one host of loadMonth. Its times are ages.
+// A fleetHost makes the messages of one host of the year. Its times are ages.
 type fleetHost struct {
 	template *simulate.Host
 	number   int
@@ -84,7 +84,7 @@ func (h *fleetHost) hardware() {
 		put(h, schema.Facts, age, agents...)
 		put(h, schema.Facts, age, topology)
 	}
-	report(30*day, "6.8.5", uint64(2*h.number), agents)
+	report(365*day, "6.8.5", uint64(2*h.number), agents)
 	report(10*day+time.Duration(h.number)*time.Minute, "6.10.5", 0, nil)
 	for count := range int64(4) {
 		for _, card := range topology.Cards {

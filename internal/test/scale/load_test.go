@@ -87,7 +87,7 @@ func newLoad(t testing.TB, nodes int, probed share, start time.Time) *load {
 	}
 	for i := range nodes {
 		name := fmt.Sprintf("node%04d", i)
-		l.nodes = append(l.nodes, &node{name: name, number: i, boot: uuid.NewSHA1(uuid.Nil, []byte(name)), seq: map[schema.Lane]int64{}})
+		l.nodes = append(l.nodes, &node{name: name, number: i, boot: uuid.NewSHA1(uuid.Nil, []byte(name+" under load")), seq: map[schema.Lane]int64{}})
 	}
 	return l
 }

@@ -1,22 +1,20 @@
 package scale_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/nats-io/nats.go"
 	"github.com/prometheus/procfs"
 
 	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
-	"github.com/gpuledger/gpuledger/internal/demo/local"
 	"github.com/gpuledger/gpuledger/internal/read/status"
 	"github.com/gpuledger/gpuledger/internal/test/stacktest"
 )
@@ -25,49 +23,33 @@ func TestMain(m *testing.M) { stacktest.Main(m) }
 
 // A stack is the built program's `up`: broker and ingester in one process, and a Postgres that syncs its commits.
 type stack struct {
-	*testing.B
-	address local.Address
-	pid     int
-	nats    *nats.Conn
-	db      *pgx.Conn
+	*stacktest.Stack
+	pid  int
+	stop func()
 }
 
-func (s *stack) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
-func up(b *testing.B, flags ...string) *stack {
-	s, dir := &stack{B: b}, b.TempDir()
-	cmd := exec.Command(stacktest.Binary(b), append([]string{"up", "--data", dir, "--root", b.TempDir()}, flags...)...)
+func up(b *testing.B, dir string, flags ...string) *stack {
+	args := append([]string{"up", "--data", dir, "--root", b.TempDir()}, flags...)
+	cmd := exec.Command(stacktest.Binary(b), args...)
 	cmd.Stderr = os.Stderr
-	s.must(cmd.Start())
-	b.Cleanup(func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() })
-	s.must(exec.Command(stacktest.Binary(b), "status", "--wait", "--data", dir).Run())
-	var err error
-	s.pid = cmd.Process.Pid
-	s.address, err = local.Find(dir)
-	s.must(err)
-	s.nats, err = bus.Connect(bus.Access{URL: s.address.NATSURL()})
-	s.must(err)
-	b.Cleanup(s.nats.Close)
-	s.db = s.connect()
-	return s
-}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	if err := cmd.Start(); err != nil {
+		b.Fatal(err)
+	}
+	stop := sync.OnceFunc(func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() })
+	b.Cleanup(stop)
 
-func (s *stack) connect() *pgx.Conn {
-	db, err := pgx.Connect(s.Context(), s.address.DatabaseURL(local.Superuser))
-	s.must(err)
-	s.Cleanup(func() { _ = db.Close(context.Background()) })
-	return db
+	wait := exec.Command(stacktest.Binary(b), "status", "--wait", "--timeout", "10m", "--data", dir)
+	if output, err := wait.CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, output)
+	}
+	return &stack{Stack: stacktest.Attach(b, dir), pid: cmd.Process.Pid, stop: stop}
 }
 
 // publish waits while the stream is full, as a spool does.
 func (s *stack) publish(m message) error {
 	for limit := time.Now().Add(time.Minute); ; {
-		err := bus.Publish(s.Context(), s.nats, m.Subject, m.Payload)
+		err := bus.Publish(s.Context(), s.NATS, m.Subject, m.Payload)
 		if err == nil || time.Now().After(limit) || !outage.Sleep(s.Context(), 50*time.Millisecond) {
 			return err
 		}
@@ -77,24 +59,42 @@ func (s *stack) publish(m message) error {
 // land publishes as fast as it can, and returns when every view, finding and rollup reflects it all.
 func (s *stack) land(messages []message) {
 	for _, m := range messages {
-		s.must(s.publish(m))
+		s.Must(s.publish(m))
 	}
-	s.must(status.Wait(s.Context(), s.nats, s.db))
-	if refused := s.number("SELECT (SELECT count(*) FROM quarantine) + (SELECT count(*) FROM refresh_failures)"); refused > 0 {
+	s.Must(status.Wait(s.Context(), s.NATS, s.Admin))
+	const refusedSQL = "(SELECT count(*) FROM quarantine) + (SELECT count(*) FROM refresh_failures)"
+	if refused := s.number(refusedSQL); refused > 0 {
 		s.Fatalf("%v messages or items were refused", refused)
 	}
 }
 
 func (s *stack) number(query string) (n float64) {
-	s.must(s.db.QueryRow(s.Context(), fmt.Sprintf("SELECT (%s)::float8", query)).Scan(&n))
+	s.Must(s.Admin.QueryRow(s.Context(), fmt.Sprintf("SELECT (%s)::float8", query)).Scan(&n))
 	return n
 }
 
-// cost returns the CPU time so far and the memory now of the stack's processes, and the peak memory of broker and ingester.
+// stageSeconds returns the CPU time so far of the connections of one stage of the refresh.
+func (s *stack) stageSeconds(stage string) (seconds float64) {
+	const query = "SELECT pid FROM pg_stat_activity WHERE application_name = 'gpuledger ' || $1"
+	rows, _ := s.Admin.Query(s.Context(), query, stage) // CollectRows has the error
+	pids, err := pgx.CollectRows(rows, pgx.RowTo[int])
+	s.Must(err)
+	for _, pid := range pids {
+		process, err := procfs.NewProc(pid)
+		s.Must(err)
+		stat, err := process.Stat()
+		s.Must(err)
+		seconds += stat.CPUTime()
+	}
+	return seconds
+}
+
+// cost returns the CPU time so far of the stack's processes, the memory of Postgres now,
+// and the peak memory of broker and ingester.
 func (s *stack) cost() (cpuSeconds, postgresMB, peakMB float64) {
 	const ticksPerSecond = 100
 	all, err := procfs.AllProcs()
-	s.must(err)
+	s.Must(err)
 	family := []int{s.pid}
 	for i := 0; i < len(family); i++ {
 		for _, p := range all {

@@ -99,23 +99,41 @@ func Idle(t testing.TB) *Stack {
 	return s.open()
 }
 
-// open connects to the database, and starts the broker.
-func (s *Stack) open() *Stack {
-	t := s.TB
-	s.Reader = s.Connect(local.Reader)
-	s.Admin = s.Connect(local.Superuser)
-
-	const anyPort, password = -1, "test"
-	broker, err := local.StartBroker(t.TempDir(), anyPort, password)
+// Attach returns the stack that `gpuledger up` runs in a data directory.
+func Attach(t testing.TB, dir string) *Stack {
+	t.Helper()
+	s := &Stack{TB: t, database: "gpuledger"}
+	address, err := local.Find(dir)
 	s.Must(err)
-	t.Cleanup(func() {
+	s.Server = &local.Postgres{Port: address.PostgresPort, Passwords: address.Passwords}
+	s.NATSURL = address.NATSURL()
+	return s.connect()
+}
+
+// SharedPath names a file that lasts until all tests of the package have run.
+func SharedPath(name string) string { return filepath.Join(scratch, name) }
+
+// open starts the broker, and connects.
+func (s *Stack) open() *Stack {
+	const anyPort, password = -1, "test"
+	broker, err := local.StartBroker(s.TempDir(), anyPort, password)
+	s.Must(err)
+	s.Cleanup(func() {
 		broker.Shutdown()
 		broker.WaitForShutdown()
 	})
 	s.NATSURL = local.BrokerURL(broker.Addr().(*net.TCPAddr).Port, password)
+	return s.connect()
+}
+
+func (s *Stack) connect() *Stack {
+	s.Reader = s.Connect(local.Reader)
+	s.Admin = s.Connect(local.Superuser)
+
+	var err error
 	s.NATS, err = bus.Connect(bus.Access{URL: s.NATSURL})
 	s.Must(err)
-	t.Cleanup(s.NATS.Close)
+	s.Cleanup(s.NATS.Close)
 	return s
 }
 

@@ -1,7 +1,7 @@
 -- Replaces the reopened jobs by those that the sightings now make.
 -- Needs:  sighting, reopened_job
--- Reads:  reopened_job, sighting, job_member, cache.job
--- Writes: cache.job, rebuilt_job
+-- Reads:  reopened_job, sighting, job_member, rebuilt_job, cache.job
+-- Writes: cache.job, rebuilt_job, cache.job_finding
 WITH old AS (
     -- As an array, the keys are looked up one by one.
     DELETE FROM cache.job WHERE job_key = ANY (ARRAY(SELECT job_key FROM reopened_job))
@@ -59,3 +59,6 @@ ON CONFLICT (job_key) DO UPDATE
 SET payer = excluded.payer, cluster = excluded.cluster, scheduler = excluded.scheduler,
     started_at = excluded.started_at, ended_at = excluded.ended_at, last_seen_at = excluded.last_seen_at,
     booked_gpus = excluded.booked_gpus;
+
+-- A job that is gone takes its findings along. As an array, the keys are looked up one by one.
+DELETE FROM cache.job_finding WHERE job_key = ANY (ARRAY(SELECT job_key FROM rebuilt_job WHERE cluster IS NULL));

@@ -1,4 +1,4 @@
--- Stands in for the heartbeats of loadMonth's hosts.
+-- Stands in for the heartbeats of the year's hosts.
 UPDATE ledger.run SET uptime_ns = uptime_ns + 1e9 * extract(epoch FROM now() - read_at), read_at = now(), received_at = now()
 WHERE (host_key, run_id) IN (SELECT host_key, run_id FROM cache.host);
 
