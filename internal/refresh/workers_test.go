@@ -79,10 +79,10 @@ func TestWorkersShareABacklog(t *testing.T) {
 	alone, together := stacktest.Idle(t), stacktest.Idle(t)
 	messages := wideFleet(alone, time.Now().Add(-2*time.Hour).Truncate(time.Second))
 
-	// No job is judged while marks wait, each of which would have it judged again.
+	// No job is judged while marks or hosts wait, each of which would have it judged again.
 	alone.Exec(`CREATE FUNCTION too_soon() RETURNS trigger LANGUAGE plpgsql AS $$
 		BEGIN
-			PERFORM nextval('too_soon') WHERE EXISTS (TABLE cache.mark);
+			PERFORM nextval('too_soon') WHERE EXISTS (TABLE cache.mark) OR EXISTS (TABLE cache.stale_host);
 			RETURN NULL;
 		END $$;
 		CREATE SEQUENCE too_soon;
@@ -94,8 +94,8 @@ func TestWorkersShareABacklog(t *testing.T) {
 
 	killAtJobs, killAtHosts := holdUp(together, "kernel_day"), holdUp(together, "card_hour")
 	deriveBacklog(together, messages, 3, func() {
-		killAtJobs()
 		killAtHosts()
+		killAtJobs()
 		together.Ingest(ingest.Config{RefreshWorkers: 3})
 	})
 	together.Expect(derived, alone.Rows(derived)...)

@@ -76,6 +76,14 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     FROM rules.hip_variable(env) variable, coalesce(env ->> variable, '') list
 $$;
 
+-- A hash of all that rules.visibility and the CU masks read of a topology, but for the UUIDs.
+CREATE OR REPLACE FUNCTION rules.gpu_layout(topology uuid) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT md5(array_agg(
+        ROW(node_id, type, name, capability, gfx_target_version, simd_count > 0, cu_count) ORDER BY node_id)::text)
+    FROM ledger.agent WHERE topology_key = topology
+$$;
+
 -- A function's columns cannot be changed in place.
 DROP FUNCTION IF EXISTS rules.visibility;
 

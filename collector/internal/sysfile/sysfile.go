@@ -14,7 +14,7 @@ import (
 
 // consume passes a file to use, piece by piece. It makes the system calls itself: package os
 // would add four more to each of the thousands of files that a scan can read.
-func consume(path string, read func(int, []byte) (int, error), use func([]byte)) error {
+func consume(path string, read func(int, []byte) (int, error), use func([]byte) (wantsMore bool)) error {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return &os.PathError{Op: "open", Path: path, Err: err}
@@ -29,10 +29,8 @@ func consume(path string, read func(int, []byte) (int, error), use func([]byte))
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			return &os.PathError{Op: "read", Path: path, Err: err}
-		case n == 0:
+		case n == 0 || !use(buffer[:n]):
 			return nil
-		default:
-			use(buffer[:n])
 		}
 	}
 }
@@ -42,7 +40,10 @@ var buffers = sync.Pool{New: func() any { return new([8192]byte) }}
 // Read returns a file's content.
 func Read(path string) (string, error) {
 	var content strings.Builder
-	err := consume(path, syscall.Read, func(piece []byte) { content.Write(piece) })
+	err := consume(path, syscall.Read, func(piece []byte) bool {
+		content.Write(piece)
+		return true
+	})
 	return content.String(), err
 }
 
@@ -57,7 +58,11 @@ func Text(path string) *string {
 
 // Number returns the decimal or 0x number that a file holds.
 func Number(path string) *int64 {
-	content, _ := Read(path)
+	var content string
+	_ = consume(path, syscall.Read, func(piece []byte) bool { // an error leaves no number
+		content = string(piece)
+		return false // the kernel gives a number in one piece
+	})
 	number, err := strconv.ParseInt(strings.TrimSpace(content), 0, 64)
 	if err != nil {
 		return nil
@@ -67,7 +72,10 @@ func Number(path string) *int64 {
 
 // Names lists a directory, in no order.
 func Names(dir string) (names []string, err error) {
-	err = consume(dir, syscall.ReadDirent, func(piece []byte) { _, _, names = syscall.ParseDirent(piece, -1, names) })
+	err = consume(dir, syscall.ReadDirent, func(piece []byte) bool {
+		_, _, names = syscall.ParseDirent(piece, -1, names)
+		return true
+	})
 	return names, err
 }
 

@@ -15,11 +15,12 @@ import (
 	"github.com/gpuledger/gpuledger/internal/daemon/outage"
 )
 
-// Keep holds the whole process to two cores, and sheds what starting up left in memory, until ctx ends.
+// Keep holds the whole process to one core, and sheds what starting up left in memory, until ctx ends.
 func Keep(ctx context.Context) {
 	// Go keeps caches and a garbage-collection worker for each core, and a GPU node has hundreds.
+	// With a second, each small read of a scan would also wake a thread.
 	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
+		runtime.GOMAXPROCS(1)
 	}
 	go func() {
 		for pause := 2 * time.Second; outage.Sleep(ctx, pause); pause = min(4*pause, time.Hour) {

@@ -6,7 +6,7 @@ INSERT INTO cache.cu_mask (
     derivation_key, settings_key, node_id, hsa_gpus, most_cus,
     wgp_mode, hip_multiprocessors, enabled_cus, mask, hip_reported_mask, masked_by, problem)
 WITH wanted AS (
-    SELECT DISTINCT derivation_key, settings_key, settings, topology_key
+    SELECT DISTINCT ON (derivation_key, settings_key) derivation_key, settings_key, settings, topology_key
     FROM rules.process_cu_settings s
     -- As an array, the keys reach each table inside the view.
     WHERE process_key = ANY (ARRAY(SELECT process_key FROM changed_process))

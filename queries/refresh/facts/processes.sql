@@ -1,5 +1,6 @@
 -- Works out each marked process's rank, times and environment. What the probe saw replaces the environment at exec.
--- Reads:  mark, ledger.process, ledger.runtime, ledger.import_completion, cache.process, cache.stage
+-- Reads:  mark, changed_process, ledger.process, ledger.runtime, ledger.import_completion, cache.process,
+--         cache.stage
 -- Writes: changed_process
 INSERT INTO changed_process (
     process_key, host_key, has_news, topology_key, accessible, used, rocm_release, visibility_env, rank, started_at,
@@ -37,7 +38,16 @@ WHERE (is_itself OR was.group_key IS NOT NULL)
     OR EXISTS (SELECT FROM ledger.import_completion WHERE import_id = p.run_id AND repeats IS NULL));
 
 -- Processes that agree in all that bears on visibility share one derivation, under each version of the rules.
-UPDATE changed_process
-SET derivation_key = md5(ROW(topology_key, accessible, visibility_env, rocm_release,
+-- So do those of hosts whose GPUs differ only in their UUIDs, unless a list may name one: each begins with a G.
+WITH host AS MATERIALIZED ( -- so that each topology is read once
+    SELECT topology_key, rules.gpu_layout(topology_key) AS layout
+    FROM (SELECT DISTINCT topology_key FROM changed_process) changed
+    WHERE rules.has_gpus(topology_key)
+)
+UPDATE changed_process p
+SET derivation_key = md5(ROW(
+    CASE WHEN (SELECT bool_or(value ~ '[Gg]') FROM jsonb_each_text(visibility_env)) THEN p.topology_key END,
+    layout, accessible, visibility_env, rocm_release,
     (SELECT version FROM cache.stage WHERE stage = 'facts'))::text)::uuid
-WHERE rules.has_gpus(topology_key);
+FROM host
+WHERE p.topology_key = host.topology_key;

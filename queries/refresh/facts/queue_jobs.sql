@@ -80,7 +80,8 @@ FROM (
         WHERE host_key = d.host_key AND ended_at IS NULL
           AND (started_at > d.since - interval '1 day'
             OR (SELECT last_seen_at FROM rules.job WHERE job_key = h.job_key) > d.since - interval '1 day')
-          AND NOT (is_only_sampled AND rules.is_routine_window(job_key, host_key, d.since, d.until))
+          AND (is_only_sampled AND d.since > started_at + rules.sample_gap()
+            AND rules.is_routine_window(job_key, host_key, d.since, d.until)) IS NOT TRUE
         OFFSET 0 -- so that each host's recent jobs are looked up in the index
     ) neighbour
     WHERE started_at - interval '1 minute' <= d.until

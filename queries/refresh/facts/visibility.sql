@@ -8,7 +8,8 @@ INSERT INTO cache.visibility (
     derivation_key, node_id, version, accessible, isa, hidden_by, hidden_code, rocr_index, hsa_index, hip_index,
     cuda_index, opencl_index, opencl_hidden_by, cut_short, cut_code, sdk_hsa, sdk_hip)
 WITH wanted AS (
-    SELECT DISTINCT derivation_key, topology_key, accessible AS may_open, visibility_env AS env, rocm_release
+    SELECT DISTINCT ON (derivation_key)
+        derivation_key, topology_key, accessible AS may_open, visibility_env AS env, rocm_release
     FROM changed_process changed
     WHERE derivation_key IS NOT NULL
       AND NOT EXISTS (SELECT FROM cache.visibility WHERE derivation_key = changed.derivation_key)
