@@ -19,7 +19,7 @@ import (
 )
 
 // A fleet is one case of BenchmarkFleet. After a warm-up, one stretch of load is published at a multiple of real
-// time, and the next as fast as the broker takes it.
+// time, and another as fast as the broker takes it.
 type fleet struct {
 	name            string
 	nodes           int
@@ -47,8 +47,15 @@ func (f fleet) measure(b *testing.B) {
 	l := newLoad(b, f.nodes, f.probed, time.Now().Add(-f.warmUp-2*f.stretch))
 	s.land(l.next(f.warmUp))
 
-	f.measurePaced(b, s, l.next(f.stretch))
-	f.measureFlatOut(b, s, l.next(f.stretch))
+	if f.speed > 1 {
+		f.measurePaced(b, s, l.next(f.stretch))
+		f.measureFlatOut(b, s, l.next(f.stretch))
+	} else {
+		// Messages from the past are a backlog, in which the refresh does less. At real time they can be of the present.
+		f.measureFlatOut(b, s, l.next(f.stretch))
+		l.now = time.Since(l.start).Truncate(time.Second)
+		f.measurePaced(b, s, l.next(f.stretch))
+	}
 	b.ReportMetric(0, "ns/op")
 
 	if landed := s.number(launchesSQL) - launchesBefore; landed != float64(l.launched) {

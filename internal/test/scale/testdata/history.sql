@@ -135,3 +135,6 @@ SELECT new.* FROM ledger.run old JOIN ledger.host USING (host_key), generate_ser
         'uptime_ns', (uptime_ns - ago_ns)::bigint, 'since_ns', (since_ns - 3600e9 * n * 730)::bigint,
         'seq', 0, 'read_at', at, 'host_read_at', at, 'received_at', at, 'first_received_at', at)) new
 WHERE host LIKE 'node%';
+
+UPDATE cache.coverage c
+SET covered = (SELECT range_agg(rules.seconds_between(started_at, read_at)) FROM rules.run WHERE host_key = c.host_key);
