@@ -61,9 +61,9 @@ func Run(ctx context.Context, conn *nats.Conn, config Config) error {
 	_ = os.Remove(filepath.Join(c.spoolDir, stateFile)) // one that stays names a process that is gone
 
 	if c.Once {
-		return errors.Join(c.run.lost, c.drain(ctx, 30*time.Second))
+		return errors.Join(c.run.lost, c.spool.Drain(ctx, 30*time.Second))
 	}
-	if err := c.drain(sending, 2*time.Second); err != nil {
+	if err := c.spool.Drain(sending, 2*time.Second); err != nil {
 		c.Logger.Warn("stopping", "error", err)
 	}
 	return nil
@@ -94,12 +94,6 @@ func open(conn *nats.Conn, config Config) (*collector, error) {
 		wakeUp:   make(chan struct{}, 1),
 		tasks:    make(chan func()),
 	}, nil
-}
-
-func (c *collector) drain(ctx context.Context, limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return c.spool.Drain(ctx)
 }
 
 // wake asks for a scan now. It may be called from any goroutine.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -14,7 +15,7 @@ const maxJobID = 200
 // attribute sets a process's job. What the kernel says comes before what its environment claims.
 func (p *processSource) attribute(t *tracked, siblings slurmJobs) {
 	if t.containerID != "" {
-		t.Container = new(cmp.Or(p.kube.containers[t.containerID], orEmpty(t.Container), t.shortContainerID()))
+		t.Container = new(cmp.Or(p.kube.containers[t.containerID], optional.OrZero(t.Container), t.shortContainerID()))
 	}
 
 	job, claimedBy, inSlurm := p.slurm.jobOf(t, siblings)
@@ -37,7 +38,7 @@ func (p *processSource) attribute(t *tracked, siblings slurmJobs) {
 	default:
 		user := "unknown"
 		if t.UID != nil {
-			user = cmp.Or(orEmpty(t.User), fmt.Sprint(*t.UID))
+			user = cmp.Or(optional.OrZero(t.User), fmt.Sprint(*t.UID))
 		}
 		t.Job = schema.Job{Scheduler: "user", JobID: user + "@" + p.Host}
 	}
@@ -47,7 +48,7 @@ func (p *processSource) attribute(t *tracked, siblings slurmJobs) {
 	case isMonitor:
 		t.Role = new(roleMonitor)
 		t.Used = t.held[:0:0] // it stays nil while that is unknown
-	case inSlurm || orEmpty(t.Role) == roleMonitor:
+	case inSlurm || optional.OrZero(t.Role) == roleMonitor:
 		t.Role = nil
 	}
 }
@@ -77,10 +78,3 @@ func (t *tracked) variable(name string) *string {
 
 // shortContainerID is the id as docker ps shows it.
 func (t *tracked) shortContainerID() string { return t.containerID[:12] }
-
-func orEmpty(text *string) string {
-	if text == nil {
-		return ""
-	}
-	return *text
-}

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuledger/gpuledger/collector/internal/kfd"
 	"github.com/gpuledger/gpuledger/collector/internal/kube"
 	"github.com/gpuledger/gpuledger/collector/internal/slurm"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -169,7 +170,7 @@ func (k *kubeSource) attribute(t *tracked) {
 	if k.runsSlurm[t.podUID] {
 		t.Role = new(roleSlurmNode)
 	}
-	if orEmpty(t.Role) == roleSlurmNode && t.OpenedKFD && t.containerID != "" {
+	if optional.OrZero(t.Role) == roleSlurmNode && t.OpenedKFD && t.containerID != "" {
 		t.Scheduler, t.JobID = "container", t.shortContainerID()
 		t.Granted = nil
 	}

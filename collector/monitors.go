@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 )
 
 // The values of schema.Process.Role.
@@ -48,7 +50,7 @@ func (p *processSource) isMonitor(t *tracked) bool {
 	return slices.ContainsFunc(p.Monitors, func(monitor string) bool {
 		if strings.Contains(monitor, "/") {
 			// The kubelet can forget a pod before its processes end.
-			wasNamed := t.podUID != "" && orEmpty(t.Role) == roleMonitor
+			wasNamed := t.podUID != "" && optional.OrZero(t.Role) == roleMonitor
 			return wasNamed || (isNamed && matches(monitor, pod.Namespace+"/"+pod.Pod))
 		}
 		if len(monitor) > commandBytes && !strings.Contains(monitor[:commandBytes], "*") {

@@ -192,7 +192,7 @@ func (p *probeSource) read(ctx context.Context, s *sender, reader *bufio.Reader)
 		}
 		// The exit waits for the broker, so that `status --wait` finds a job's kernels as soon as the job has ended.
 		if ending && p.conn.IsConnected() {
-			_ = p.drain(ctx, brokerWait) // they are safe in the spool
+			_ = p.spool.Drain(ctx, brokerWait) // they are safe in the spool
 		}
 		if ending || place != nil || s.taken.Load() {
 			s.taken.Store(false)

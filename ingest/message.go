@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/gpuledger/gpuledger/internal/bus"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -35,7 +36,7 @@ type message struct {
 
 // isLate reports whether the message has waited in the stream, or in its sender's spool.
 func (m *message) isLate() bool {
-	wasSpooled := !m.batch.Wall.IsZero() && m.receivedAt.Sub(m.batch.Wall) > clockSlack
+	wasSpooled := !m.batch.Wall.IsZero() && m.receivedAt.Sub(m.batch.Wall) > bus.ClockSlack
 	return wasSpooled || time.Since(m.receivedAt) > 3*time.Second
 }
 
@@ -128,13 +129,10 @@ func (m *message) envelope() row {
 	return r
 }
 
-// clockSlack is how far a sender's clock may be ahead of the broker's. rules.clock_slack has the same.
-const clockSlack = time.Minute
-
 // bounded replaces a sender's time by the broker's if it cannot be true, since nothing is sent before it is read.
 func (r row) bounded(at time.Time) time.Time {
 	receivedAt := r["received_at"].(time.Time)
-	if r["lane"] != string(schema.Import) && at.Sub(receivedAt) > clockSlack {
+	if r["lane"] != string(schema.Import) && at.Sub(receivedAt) > bus.ClockSlack {
 		return receivedAt
 	}
 	return at

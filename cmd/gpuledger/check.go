@@ -109,11 +109,15 @@ func (s shared) nodeToCheck(config collector.Config, socket string) check.Node {
 
 func (s shared) serverToCheck() check.Server {
 	s.useDeployedKey("status.nk")
+	store := packagedStore
+	if s.NATS.URL == "" {
+		store = filepath.Join(s.DataDir(), "nats")
+	}
 	return check.Server{
 		Connect: s.connectNATS,
 		Database: func(ctx context.Context) (*pgx.Conn, error) {
 			return s.connectDatabase(ctx, local.Reader, anyPooler)
 		},
-		Stores: []string{filepath.Join(s.DataDir(), "nats"), packagedStore},
+		Store: store,
 	}
 }

@@ -48,6 +48,9 @@ func (w Waiting) CopiesHeard(within time.Duration) int {
 	return heard
 }
 
+// ClockSlack is how far a sender's clock may be from the broker's. rules.clock_slack has the same.
+const ClockSlack = time.Minute
+
 // ClockSubject has the broker describe the asker's own login, in an answer that carries the broker's time.
 const ClockSubject = "$SYS.REQ.USER.INFO"
 

@@ -98,8 +98,10 @@ func (s *Spool) Expose(registry prometheus.Registerer) {
 	})
 }
 
-// Drain returns when Send has emptied the spool.
-func (s *Spool) Drain(ctx context.Context) error {
+// Drain returns when Send has emptied the spool, or fails at the limit.
+func (s *Spool) Drain(ctx context.Context, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	for {
 		bytes, _ := s.State()
 		if bytes == 0 {

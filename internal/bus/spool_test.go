@@ -79,10 +79,10 @@ func (r *rig) queue(lane schema.Lane, bytes int64) jetstream.Consumer {
 
 // send sends until the spool is empty or the time is up.
 func (r *rig) send(limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(r.Context(), limit)
+	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	drained := make(chan error, 1)
-	go func() { drained <- r.Drain(ctx); cancel() }()
+	go func() { drained <- r.Drain(ctx, limit); cancel() }()
 	r.Send(ctx, r.conn, slog.New(slog.DiscardHandler))
 	return <-drained
 }

@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// A clock that is further off raises CLOCK_WRONG.
-	wrongClock = time.Minute
 	// NTP keeps a clock far closer than this.
 	driftingClock = 2 * time.Second
 
@@ -102,7 +100,7 @@ func (r *Report) clock(ctx context.Context, conn *nats.Conn) {
 	offset := asked.Add(time.Since(asked) / 2).Sub(answer.Server.Time).Abs()
 	found := fmt.Sprintf("it is %s off the broker's", offset.Round(time.Millisecond))
 	switch {
-	case offset > wrongClock:
+	case offset > bus.ClockSlack:
 		r.fail("clock", found, mend)
 	case offset > driftingClock:
 		r.warn("clock", found, mend)

@@ -46,24 +46,21 @@ func (r *Report) databaseDisk(db *pgx.Conn, p postgres) {
 	}
 }
 
-func (r *Report) brokerDisk(stores []string, streams []bus.Waiting) {
+func (r *Report) brokerDisk(store string, streams []bus.Waiting) {
+	free, _, err := space(store)
+	if err != nil {
+		r.skip("broker disk", "its store is not on this machine")
+		return
+	}
+
 	var needed float64
 	for _, stream := range streams {
 		needed += float64(stream.MaxBytes) - float64(stream.Bytes)
 	}
-
-	for _, store := range stores {
-		free, _, err := space(store)
-		if err != nil {
-			continue
-		}
-		found := fmt.Sprintf("%.1f GiB are free in %s, and the streams may grow by %.1f", free/gib, store, needed/gib)
-		if free < needed {
-			r.warn("broker disk", found, "make room, or lower stream-size")
-		} else {
-			r.pass("broker disk", "%s", found)
-		}
-		return
+	found := fmt.Sprintf("%.1f GiB are free in %s, and the streams may grow by %.1f", free/gib, store, needed/gib)
+	if free < needed {
+		r.warn("broker disk", found, "make room, or lower stream-size")
+	} else {
+		r.pass("broker disk", "%s", found)
 	}
-	r.skip("broker disk", "its store is not on this machine")
 }

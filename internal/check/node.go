@@ -16,6 +16,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/gpuledger/gpuledger/collector"
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -58,15 +60,15 @@ func (r *Report) Node(ctx context.Context, n Node) {
 
 func (r *Report) driver(n Node) (schema.Topology, []schema.Agent) {
 	topology, agents, err := collector.Describe(n.Config)
-	gpus := slices.DeleteFunc(agents, func(a schema.Agent) bool { return value(a.SIMDCount) == 0 })
+	gpus := slices.DeleteFunc(agents, func(a schema.Agent) bool { return optional.OrZero(a.SIMDCount) == 0 })
 
 	var unlisted []string
 	for _, card := range topology.Cards {
 		isOnCard := func(a schema.Agent) bool {
-			return value(a.Domain) == card.Domain && value(a.LocationID)&^7 == card.LocationID
+			return optional.OrZero(a.Domain) == card.Domain && optional.OrZero(a.LocationID)&^7 == card.LocationID
 		}
 		if !slices.ContainsFunc(gpus, isOnCard) {
-			unlisted = append(unlisted, pciAddress(card.Domain, card.LocationID))
+			unlisted = append(unlisted, amdname.PCIAddress(card.Domain, card.LocationID))
 		}
 	}
 
@@ -80,7 +82,7 @@ func (r *Report) driver(n Node) (schema.Topology, []schema.Agent) {
 		r.warn("driver", fmt.Sprintf("it lists %d GPUs, but not the cards %s", len(gpus), strings.Join(unlisted, ", ")),
 			"unless those are for display or a virtual machine, see what `dmesg` says of them")
 	default:
-		r.pass("driver", "it lists %d GPUs of %s", len(gpus), value(gpus[0].Name))
+		r.pass("driver", "it lists %d GPUs of %s", len(gpus), optional.OrZero(gpus[0].Name))
 	}
 	return topology, gpus
 }
@@ -144,15 +146,4 @@ func checkOpenToAll(path string, permission fs.FileMode) error {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func value[T any](optional *T) (v T) {
-	if optional != nil {
-		v = *optional
-	}
-	return v
-}
-
-func pciAddress(domain, location uint32) string {
-	return fmt.Sprintf("%04x:%02x:%02x.%d", domain, location>>8, location>>3&31, location&7)
 }

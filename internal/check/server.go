@@ -15,7 +15,7 @@ import (
 type Server struct {
 	Connect  func(...nats.Option) (*nats.Conn, error)
 	Database func(context.Context) (*pgx.Conn, error)
-	Stores   []string // where a broker on this machine may keep its streams
+	Store    string // where the broker keeps its streams, if it is on this machine
 }
 
 const (
@@ -55,7 +55,7 @@ func (r *Report) Server(ctx context.Context, s Server) {
 	}
 	r.quorum(streams)
 	r.streams(streams)
-	r.brokerDisk(s.Stores, streams)
+	r.brokerDisk(s.Store, streams)
 }
 
 func (r *Report) quorum(streams []bus.Waiting) {

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
 	"github.com/gpuledger/gpuledger/internal/text/hostlist"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -81,10 +83,10 @@ func (r *Report) rocminfo(ctx context.Context, gpus []schema.Agent) {
 	}
 	for _, gpu := range gpus {
 		uuid := "GPU-XX"
-		if id := value(gpu.UniqueID); id != 0 {
+		if id := optional.OrZero(gpu.UniqueID); id != 0 {
 			uuid = fmt.Sprintf("GPU-%016x", id)
 		}
-		ours = append(ours, fmt.Sprintf(format, value(gpu.Name), uuid, value(gpu.CUCount)))
+		ours = append(ours, fmt.Sprintf(format, optional.OrZero(gpu.Name), uuid, optional.OrZero(gpu.CUCount)))
 	}
 	r.compare("rocminfo", "targets, UUIDs and compute units", ours, theirs, reportIt)
 }
@@ -104,7 +106,7 @@ func (r *Report) amdSMI(ctx context.Context, gpus []schema.Agent) {
 		theirs = append(theirs, card+".0")
 	}
 	for _, gpu := range inPCIOrder(gpus) {
-		ours = append(ours, pciAddress(value(gpu.Domain), value(gpu.LocationID)&^7))
+		ours = append(ours, amdname.PCIAddress(optional.OrZero(gpu.Domain), optional.OrZero(gpu.LocationID)&^7))
 	}
 	r.compare("amd-smi", "cards", ours, theirs, reportIt)
 }
@@ -147,21 +149,21 @@ func renderNodeOf(file string) string {
 
 func inPCIOrder(gpus []schema.Agent) []schema.Agent {
 	return slices.SortedStableFunc(slices.Values(gpus), func(a, b schema.Agent) int {
-		byDomain := cmp.Compare(value(a.Domain), value(b.Domain))
-		return cmp.Or(byDomain, cmp.Compare(value(a.LocationID), value(b.LocationID)))
+		byDomain := cmp.Compare(optional.OrZero(a.Domain), optional.OrZero(b.Domain))
+		return cmp.Or(byDomain, cmp.Compare(optional.OrZero(a.LocationID), optional.OrZero(b.LocationID)))
 	})
 }
 
 // gresOrder lists render minors as gpu_nodes.gres_index orders them. A node has no database to ask, so a test
 // holds this to the SQL.
 func gresOrder(topology schema.Topology, gpus []schema.Agent) (minors []int32) {
-	isDetected := value(topology.GresAutoDetect) == "rsmi"
+	isDetected := optional.OrZero(topology.GresAutoDetect) == "rsmi"
 	if !isDetected && topology.GresMinors != nil {
 		return topology.GresMinors
 	}
 
 	for _, gpu := range inPCIOrder(gpus) {
-		minor := int32(value(gpu.DRMRenderMinor))
+		minor := int32(optional.OrZero(gpu.DRMRenderMinor))
 		if topology.GresMinors == nil || slices.Contains(topology.GresMinors, minor) {
 			minors = append(minors, minor)
 		}

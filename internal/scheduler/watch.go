@@ -112,20 +112,14 @@ func Run(ctx context.Context, conn *nats.Conn, config Config, source Source) err
 		metrics: newMetrics(config.Metrics, spool),
 	}
 	if config.Once {
-		return errors.Join(w.poll(ctx), drain(ctx, spool, 30*time.Second))
+		return errors.Join(w.poll(ctx), spool.Drain(ctx, 30*time.Second))
 	}
 
 	w.pollUntil(ctx)
-	if err := drain(sending, spool, 2*time.Second); err != nil {
+	if err := spool.Drain(sending, 2*time.Second); err != nil {
 		w.Logger.Warn("stopping", "error", err)
 	}
 	return nil
-}
-
-func drain(ctx context.Context, spool *bus.Spool, limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return spool.Drain(ctx)
 }
 
 func (w *watcher) pollUntil(ctx context.Context) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -95,7 +96,7 @@ func deriveCPU(a *schema.Agent, cpuinfo string) {
 	a.Type = "CPU"
 	a.VendorName = new("CPU")
 	a.CUCount = a.CPUCoresCount
-	a.GPUID = new(orZero(a.GPUID))
+	a.GPUID = new(optional.OrZero(a.GPUID))
 	a.Name, a.FamilyID = describeCPU(cpuinfo, a.CPUCoreIDBase)
 	a.ProductName = a.Name
 }
@@ -108,7 +109,7 @@ func deriveGPU(a *schema.Agent) {
 	a.GridMaxSize = new(uint32(math.MaxUint32))
 	a.GridMaxDim = []uint32{math.MaxInt32, 65535, 65535}
 
-	if version := orZero(a.GFXTargetVersion); version > 0 {
+	if version := optional.OrZero(a.GFXTargetVersion); version > 0 {
 		major, minor, stepping := version/10000%100, version/100%100, version%100
 		a.Name = new(fmt.Sprintf("gfx%d%d%x", major, minor, stepping))
 	}

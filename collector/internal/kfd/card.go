@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -47,7 +49,7 @@ func (root FS) addCards(s *Snapshot) {
 func (root FS) cardDir(agent *schema.Agent) (dir string, found bool) {
 	for _, dir := range []string{
 		root.path("sys/bus/pci/devices/%s", cardOf(agent)),
-		root.path("sys/class/drm/renderD%d/device", orZero(agent.DRMRenderMinor)),
+		root.path("sys/class/drm/renderD%d/device", optional.OrZero(agent.DRMRenderMinor)),
 	} {
 		if _, err := os.Stat(dir); err == nil {
 			return dir, true
@@ -57,7 +59,9 @@ func (root FS) cardDir(agent *schema.Agent) (dir string, found bool) {
 }
 
 // cardOf is the PCI address of a GPU node's card.
-func cardOf(agent *schema.Agent) string { return address(orZero(agent.Domain), *agent.LocationID&^7) }
+func cardOf(agent *schema.Agent) string {
+	return amdname.PCIAddress(optional.OrZero(agent.Domain), *agent.LocationID&^7)
+}
 
 // gpusOnBus maps the addresses of AMD's display and accelerator devices to their directories.
 func (root FS) gpusOnBus() map[string]string {

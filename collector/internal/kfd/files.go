@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 )
 
 // These patterns name all that this package reads, but for the topology's tree and the driver's clients.
@@ -47,7 +48,7 @@ func (root FS) Files(s *Snapshot) (paths []string) {
 		}
 		add(dir, firmwareFiles...)
 		for _, agent := range s.Partitions(card) {
-			add(root.path("sys/class/drm/renderD%d", orZero(agent.DRMRenderMinor)), "device/xcp/xcp_metrics")
+			add(root.path("sys/class/drm/renderD%d", optional.OrZero(agent.DRMRenderMinor)), "device/xcp/xcp_metrics")
 		}
 	}
 	return paths

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuledger/gpuledger/collector/internal/gpumetrics"
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -76,7 +77,7 @@ func (root FS) partitionBusy(ofCard []int64, partitions []*schema.Agent) (percen
 		}
 		if percent == gpumetrics.Unknown {
 			file, _ := sysfile.Read(
-				root.path("sys/class/drm/renderD%d/device/xcp/xcp_metrics", orZero(agent.DRMRenderMinor)))
+				root.path("sys/class/drm/renderD%d/device/xcp/xcp_metrics", optional.OrZero(agent.DRMRenderMinor)))
 			percent = gpumetrics.PartitionBusy([]byte(file))
 		}
 		if percent == gpumetrics.Unknown {
@@ -99,7 +100,7 @@ func (s *Snapshot) Partitions(card int) (agents []*schema.Agent) {
 }
 
 func isOn(card schema.Card, a *schema.Agent) bool {
-	return a.LocationID != nil && *a.LocationID&^7 == card.LocationID && orZero(a.Domain) == card.Domain
+	return a.LocationID != nil && *a.LocationID&^7 == card.LocationID && optional.OrZero(a.Domain) == card.Domain
 }
 
 // NodesWithNoCard returns the GPU nodes whose card has no directory, and so tells nothing of its memory.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -79,18 +81,7 @@ func Address(agent *schema.Agent) string {
 	if agent.LocationID == nil {
 		return ""
 	}
-	return address(orZero(agent.Domain), *agent.LocationID)
+	return amdname.PCIAddress(optional.OrZero(agent.Domain), *agent.LocationID)
 }
 
-func address(domain, location uint32) string {
-	return fmt.Sprintf("%04x:%02x:%02x.%d", domain, location>>8, location>>3&31, location&7)
-}
-
-func orZero(number *uint32) uint32 {
-	if number == nil {
-		return 0
-	}
-	return *number
-}
-
-func isSet(number *uint32) bool { return orZero(number) > 0 }
+func isSet(number *uint32) bool { return optional.OrZero(number) > 0 }

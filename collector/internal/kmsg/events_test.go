@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gpuledger/gpuledger/internal/test/testenv"
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -24,8 +25,10 @@ const (
 func show(events []schema.CardEvent) string {
 	var all []string
 	for _, e := range events {
-		all = append(all, strings.Join(strings.Fields(fmt.Sprintf("%s %x:%x %d %s %s %d", e.Event, orZero(e.Domain),
-			orZero(e.LocationID), orZero(e.LoggedPID), orZero(e.Part), orZero(e.Address), orZero(e.Count))), " "))
+		line := fmt.Sprintf("%s %x:%x %d %s %s %d", e.Event,
+			optional.OrZero(e.Domain), optional.OrZero(e.LocationID), optional.OrZero(e.LoggedPID),
+			optional.OrZero(e.Part), optional.OrZero(e.Address), optional.OrZero(e.Count))
+		all = append(all, strings.Join(strings.Fields(line), " "))
 	}
 	return strings.Join(all, "; ")
 }

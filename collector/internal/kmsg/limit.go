@@ -3,6 +3,7 @@ package kmsg
 import (
 	"time"
 
+	"github.com/gpuledger/gpuledger/internal/text/optional"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -30,7 +31,10 @@ func (l *Limit) Apply(events []schema.CardEvent) (kept []schema.CardEvent, leftO
 			*l = Limit{since: event.AtNS, counts: map[string]int{}, faults: map[fault]bool{}}
 		}
 
-		same := fault{event.Event, orZero(event.Domain), orZero(event.LocationID), orZero(event.LoggedPID)}
+		same := fault{
+			event.Event,
+			optional.OrZero(event.Domain), optional.OrZero(event.LocationID), optional.OrZero(event.LoggedPID),
+		}
 		switch {
 		case l.faults[same]:
 		case l.counts[event.Event] == mostOfAKind:
@@ -42,11 +46,4 @@ func (l *Limit) Apply(events []schema.CardEvent) (kept []schema.CardEvent, leftO
 		}
 	}
 	return kept, leftOut
-}
-
-func orZero[T any](value *T) (zero T) {
-	if value == nil {
-		return zero
-	}
-	return *value
 }

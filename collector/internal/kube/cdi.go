@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
 )
 
 // A cdiSpec is a file in which a DRA driver tells the container runtime what a claim's devices are. JSON is YAML too.
@@ -27,7 +28,7 @@ type cdiSpec struct {
 func RenderNodes(root string) map[string][]uint32 {
 	minors := map[string][]uint32{}
 	for _, dir := range []string{"etc/cdi", "run/cdi", "var/run/cdi"} {
-		for _, file := range sysfile.Glob(root, dir+"/*"+draDriver+"*") {
+		for _, file := range sysfile.Glob(root, dir+"/*"+amdname.DRADriver+"*") {
 			var spec cdiSpec
 			if text, err := os.ReadFile(file); err == nil && yaml.Unmarshal(text, &spec) == nil {
 				spec.addTo(minors)

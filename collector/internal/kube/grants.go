@@ -3,14 +3,13 @@ package kube
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
-)
 
-const draDriver = "gpu.amd.com"
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
+)
 
 // A Grant is what the kubelet lists for a pod.
 type Grant struct {
@@ -52,8 +51,7 @@ func Grants(ctx context.Context, socket string) (map[Name]Grant, error) {
 
 func devicesOf(container *podresources.ContainerResources) (devices []Device) {
 	for _, resource := range container.GetDevices() {
-		// AMD's network operator shares the prefix.
-		if name := resource.GetResourceName(); strings.HasPrefix(name, "amd.com/") && !strings.HasSuffix(name, "nic") {
+		if amdname.IsGPUResource(resource.GetResourceName()) {
 			for _, id := range resource.GetDeviceIds() {
 				devices = append(devices, Device{ID: id})
 			}
@@ -62,7 +60,7 @@ func devicesOf(container *podresources.ContainerResources) (devices []Device) {
 
 	for _, claim := range container.GetDynamicResources() {
 		for _, resource := range claim.GetClaimResources() {
-			if resource.GetDriverName() != draDriver {
+			if resource.GetDriverName() != amdname.DRADriver {
 				continue
 			}
 			device := Device{ID: resource.GetDeviceName()}

@@ -14,9 +14,6 @@ import (
 type Mapping struct {
 	Path    string // in the process's own root
 	Deleted bool   // Path no longer names it
-	Range   string // of addresses, which names it in /proc/PID/map_files
-	Device  string // MAJOR:MINOR in hex
-	Inode   uint64
 }
 
 const maxMappings = 4096
@@ -52,9 +49,7 @@ func (root FS) Mappings(pid int32) ([]Mapping, error) {
 		}
 		path, deleted := strings.CutSuffix(strings.TrimLeft(fields[5], " "), " (deleted)")
 		if strings.HasPrefix(path, "/") && !seen[path] {
-			inode, _ := strconv.ParseUint(fields[4], 10, 64)
-			mapping := Mapping{Path: path, Deleted: deleted, Range: fields[0], Device: fields[3], Inode: inode}
-			mappings = append(mappings, mapping)
+			mappings = append(mappings, Mapping{Path: path, Deleted: deleted})
 			seen[path] = true
 		}
 	}

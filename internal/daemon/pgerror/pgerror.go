@@ -28,6 +28,7 @@ const (
 	UndefinedTable         = "42P01"
 	DuplicateDatabase      = "42P04"
 	QueryCanceled          = "57014" // by statement_timeout, or by an administrator
+	RaiseException         = "P0001" // by a function itself
 )
 
 // badDataClasses are the classes of codes that a statement's data causes.

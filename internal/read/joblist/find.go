@@ -25,7 +25,7 @@ var findSQL string
 const mostJudged = 1000
 
 // mostSorted is the number of jobs from which the index gives their order sooner than a sort.
-var mostSorted = 5000
+const mostSorted = 5000
 
 // A Window is which of the jobs are wanted. With neither cursor it is the newest.
 type Window struct {

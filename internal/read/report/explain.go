@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/gpuledger/gpuledger/internal/daemon/pgerror"
 )
 
 // A Plan is a job that has not been submitted. Its empty fields have defaults.
@@ -42,15 +44,12 @@ type Outlook struct {
 	OpenCLHiddenBy *string `json:"opencl_hidden_by"`
 }
 
-// raiseException is Postgres's code for an error that a function raised itself.
-const raiseException = "P0001"
-
 // Explain applies the rules of process_visibility to a plan.
 func Explain(ctx context.Context, db Database, plan Plan) (*Explanation, error) {
 	e := &Explanation{Plan: plan, Ignored: []string{}}
 	err := fetch(ctx, db, part{"explain", &e.GPUs},
 		plan.Host, plan.Env, plan.Grant, !plan.Unconfined, plan.Release, plan.Cluster)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == raiseException {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == pgerror.RaiseException {
 		return nil, fmt.Errorf("%s. %s", refusal.Message, refusal.Hint)
 	}
 	if err != nil {

@@ -7,11 +7,9 @@ import (
 	resource "k8s.io/api/resource/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
 	"github.com/gpuledger/gpuledger/schema"
 )
-
-// draDriver is also the name of the device class that it installs.
-const draDriver = "gpu.amd.com"
 
 // A claim is all that is kept of a ResourceClaim.
 type claim struct {
@@ -29,14 +27,14 @@ func reduceClaim(object any) (any, error) {
 	c := &claim{ObjectMeta: identity(whole.ObjectMeta)}
 	if allocation := whole.Status.Allocation; allocation != nil {
 		for _, device := range allocation.Devices.Results {
-			if device.Driver == draDriver {
+			if device.Driver == amdname.DRADriver {
 				c.gpus++
 			}
 		}
 		return c, nil
 	}
 	for _, request := range whole.Spec.Devices.Requests {
-		if exact := request.Exactly; exact != nil && strings.HasSuffix(exact.DeviceClassName, draDriver) {
+		if exact := request.Exactly; exact != nil && strings.HasSuffix(exact.DeviceClassName, amdname.DRADriver) {
 			c.gpus += int32(min(max(exact.Count, 1), 1<<20))
 		}
 	}

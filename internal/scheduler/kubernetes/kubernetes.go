@@ -25,6 +25,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/gpuledger/gpuledger/internal/scheduler"
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -185,15 +186,10 @@ func (s *Source) list(deleted []deletion) (listing scheduler.Listing) {
 	return listing
 }
 
-// isGPU knows the device plugin's resources, whose prefix AMD's network operator shares.
-func isGPU(name core.ResourceName) bool {
-	return strings.HasPrefix(string(name), "amd.com/") && !strings.HasSuffix(string(name), "nic")
-}
-
 // countGPUs also gives their type, where the resource's name has one, as amd.com/cpx_nps4 does.
 func countGPUs(resources core.ResourceList) (gpus int32, kind *string) {
 	for name, amount := range resources {
-		if !isGPU(name) || amount.IsZero() {
+		if !amdname.IsGPUResource(string(name)) || amount.IsZero() {
 			continue
 		}
 		kind = nil

@@ -4,6 +4,7 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gpuledger/gpuledger/internal/text/amdname"
 	"github.com/gpuledger/gpuledger/schema"
 )
 
@@ -22,7 +23,7 @@ func reduceNode(object any) (any, error) {
 
 	// With no such resource, the node's GPUs may be offered through claims.
 	for name := range whole.Status.Capacity {
-		if isGPU(name) {
+		if amdname.IsGPUResource(string(name)) {
 			gpus, kind := countGPUs(whole.Status.Allocatable)
 			offer.GPUs, offer.GPUType = &gpus, kind
 		}

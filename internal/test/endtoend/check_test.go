@@ -45,6 +45,12 @@ func checkTheServer(s site, root shell) {
 	root.checks("server", "ok Postgres", "ok lz4", "warn durability", "ok roles", "ok schema", "ok ingest",
 		"ok view lag", "ok broker", "ok TLS", "ok quorum: 1 of 1", "ok streams", "ok stream lag")
 
+	s.write("leftover/nats/none", "")
+	lines, _ := root.with("GPULEDGER_DATA="+s.path("leftover")).command("gpuledger", "check", "server").Output()
+	if !strings.Contains(string(lines), "broker disk") || strings.Contains(string(lines), "leftover") {
+		root.Errorf("the store of an old local stack is taken for the deployed broker's: %s", lines)
+	}
+
 	settings := s.write("elsewhere/gpuledger.yaml", s.read(s.path("/etc/gpuledger/gpuledger.yaml")))
 	said := root.with("GPULEDGER_CONFIG="+settings).fails("give --database-url", "gpuledger", "status")
 	if strings.Contains(said, "gpuledger up") {

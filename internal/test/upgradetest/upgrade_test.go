@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gpuledger/gpuledger/ingest"
 	"github.com/gpuledger/gpuledger/internal/bus"
@@ -70,7 +71,7 @@ func TestWhatEarlierReleasesStoredOpens(t *testing.T) {
 				return nil
 			})
 			defer stop()
-			f.Must(spool.Drain(t.Context()))
+			f.Must(spool.Drain(t.Context(), 5*time.Minute))
 			if _, dropped := spool.State(); dropped.Facts != 0 || dropped.Detail != 1 {
 				t.Errorf("it was stored with one drop of detail, and now has %+v", dropped)
 			}
