@@ -211,6 +211,12 @@ func TestAWithdrawnKeyIsShutOutAtReload(t *testing.T) {
 		!strings.Contains(err.Error(), "--nats-credential") {
 		t.Errorf("connecting with no key: %v", err)
 	}
+	// The broker may read from the connection until it has closed the socket, a moment after the reload.
+	for began := time.Now(); withdrawn.IsConnected(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			t.Fatal("the withdrawn key keeps its connection")
+		}
+	}
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	// The count below tells whether this one was stored.
