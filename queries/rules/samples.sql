@@ -89,7 +89,8 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
                 (SELECT max(bytes) FROM unnest(c.vram_bytes) bytes) AS total, 0 AS owned
             FROM unnest(w.cards) c
             UNION ALL
-            SELECT (SELECT pci_address FROM cache.gpu g WHERE (g.topology_key, g.node_id) = (w.topology_key, p.node_id)),
+            SELECT
+                (SELECT pci_address FROM cache.gpu g WHERE (g.topology_key, g.node_id) = (w.topology_key, p.node_id)),
                 NULL, (SELECT greatest(min(bytes), 0) FROM unnest(p.vram_bytes) bytes)
             FROM unnest(w.processes) p
         ) s

@@ -163,6 +163,9 @@ func (s *selection) search(text string) {
 
 // keepKnownID forgets a searched id that no job has, since no index gives the order in which that job comes first.
 func (s *selection) keepKnownID(ctx context.Context, db *pgx.Conn) error {
+	if s.args["id"] == "" {
+		return nil
+	}
 	var id string
 	err := db.QueryRow(ctx, "SELECT coalesce(min(job_id), '') FROM jobs WHERE job_id = @id", s.args).Scan(&id)
 	s.args["id"] = id

@@ -87,7 +87,8 @@ func newLoad(t testing.TB, nodes int, probed share, start time.Time) *load {
 	}
 	for i := range nodes {
 		name := fmt.Sprintf("node%04d", i)
-		l.nodes = append(l.nodes, &node{name: name, number: i, boot: uuid.NewSHA1(uuid.Nil, []byte(name+" under load")), seq: map[schema.Lane]int64{}})
+		boot := uuid.NewSHA1(uuid.Nil, []byte(name+" under load"))
+		l.nodes = append(l.nodes, &node{name: name, number: i, boot: boot, seq: map[schema.Lane]int64{}})
 	}
 	return l
 }

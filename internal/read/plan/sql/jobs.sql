@@ -8,7 +8,9 @@ WITH placed AS (
         CASE WHEN sum(no_data_hours + scheduler_hours) <= sum(granted_hours) / 100
             THEN sum(unused_hours) / nullif(sum(granted_hours), 0) END AS unused_part,
         sum(sampled_hours) > sum(touched_hours + no_data_hours + scheduler_hours) / 2 AS is_sampled
-    FROM job_usage WHERE @needs_usage AND cluster = @cluster AND (ended_at >= @since OR ended_at IS NULL) GROUP BY job_key
+    FROM job_usage
+    WHERE @needs_usage AND cluster = @cluster AND (ended_at >= @since OR ended_at IS NULL)
+    GROUP BY job_key
 ), fit AS (
     SELECT job_key, min(partitions) AS parts FROM job_partition_fit WHERE @needs_fit GROUP BY job_key
 ), code AS (

@@ -109,7 +109,8 @@ SELECT job_key, model, granted, touched, granted - touched, granted - touched, 0
 FROM rate;
 
 INSERT INTO cache.usage_day
-SELECT started_at::date, rules.usage_key('simulated', account, user_name, model), 'simulated', account, user_name, model,
+SELECT started_at::date, rules.usage_key('simulated', account, user_name, model),
+    'simulated', account, user_name, model,
     sum(granted), sum(touched), sum(granted - touched), sum(granted - touched), 0, sum(touched), sum(busy)
 FROM rate GROUP BY started_at::date, account, user_name, model
 ORDER BY started_at::date
