@@ -147,11 +147,7 @@ func (c *collector) readGPUs(f *facts, before process.Stat, depth depth) {
 
 	if depth >= memory || f.Accessible == nil {
 		accessible := c.kfd.Accessible(f.PID)
-		for _, id := range accessible {
-			if !slices.Contains(f.usedIDs, id) && c.holdsVRAM(f.PID, id) {
-				used = append(used, id)
-			}
-		}
+		used = append(used, c.kfd.HoldingMore(f.PID, accessible, maxIdleVRAM)...)
 		nodes := nodesOf(f.topology, accessible)
 		isMore := f.Accessible == nil || len(nodes) > len(f.Accessible)
 		if accessible != nil && nodes != nil && isMore && c.hasLivedOn(before) {
@@ -164,11 +160,6 @@ func (c *collector) readGPUs(f *facts, before process.Stat, depth depth) {
 		f.usedIDs = used
 		f.held = nodesOf(f.topology, used)
 	}
-}
-
-func (c *collector) holdsVRAM(pid, gpuID int32) bool {
-	bytes := c.kfd.VRAM(pid, gpuID)
-	return bytes != nil && *bytes > maxIdleVRAM
 }
 
 // nodesOf turns gpu_ids into KFD nodes. It is nil, unknown, if the topology lacks one of them.

@@ -57,7 +57,7 @@ func (p *processSource) watch(pid int32) *tracked {
 
 // leaders returns the processes that already stand for a task or a container.
 func (p *processSource) leaders() map[int32]bool {
-	leaders := map[int32]bool{}
+	leaders := make(map[int32]bool, len(p.byPID))
 	for pid, t := range p.byPID {
 		leaders[pid] = t.isLeader
 	}

@@ -23,20 +23,20 @@ type slurmSource struct {
 
 type slurmTree struct {
 	inUse   bool
-	jobs    map[string]jobCgroup // by path
+	changed map[jobCgroup]int64 // the scan since which each has been as it is
 	leaders []int32
 }
 
 type jobCgroup struct {
-	steps, processes int
-	changedAt        int64 // the scan
+	slurm.JobDir
+	processes int
 }
 
 func (j *slurmSource) scan(s *scan) error {
 	// The gate may outlast this scan, so it gets copies.
 	before := j.tree
 	leaders := j.processes.leaders()
-	members := map[string]int{} // the processes in each job directory
+	members := make(map[string]int, len(before.changed)) // the processes in each job directory
 	for _, t := range j.processes.byPID {
 		members[t.slurm.Dir]++
 	}
@@ -52,22 +52,19 @@ func (j *slurmSource) scan(s *scan) error {
 
 func (j *slurmSource) readTree(s *scan, before slurmTree, leaders map[int32]bool, members map[string]int) slurmTree {
 	dirs, inUse := slurm.JobDirs(j.Root)
-	tree := slurmTree{inUse: inUse, jobs: make(map[string]jobCgroup, len(dirs))}
+	tree := slurmTree{inUse: inUse, changed: make(map[jobCgroup]int64, len(dirs))}
 	for i, dir := range dirs {
-		job := jobCgroup{
-			steps:     slurm.Steps(dir),
-			processes: members[filepath.Base(dir)],
-			changedAt: before.jobs[dir].changedAt,
+		job := jobCgroup{dir, members[dir.Name]}
+		changedAt, isAsBefore := before.changed[job]
+		if !isAsBefore {
+			changedAt = s.number
 		}
-		if job != before.jobs[dir] {
-			job.changedAt = s.number
-		}
-		tree.jobs[dir] = job
+		tree.changed[job] = changedAt
 
-		hasJustChanged := s.number-job.changedAt < queueScans
+		hasJustChanged := s.number-changedAt < queueScans
 		hasTurn := (s.number+int64(i))%walkJobScans == 0
 		if hasJustChanged || job.processes == 0 || hasTurn {
-			tree.leaders = append(tree.leaders, j.proc.Leaders(dir, leaders)...)
+			tree.leaders = append(tree.leaders, j.proc.Leaders(filepath.Join(dir.Parent, dir.Name), leaders)...)
 		}
 	}
 	return tree
@@ -84,7 +81,7 @@ type slurmJob struct {
 }
 
 func (j *slurmSource) identify(oldestFirst []*tracked) slurmJobs {
-	jobs := slurmJobs{}
+	jobs := make(slurmJobs, len(j.tree.changed))
 	for _, t := range oldestFirst {
 		if t.slurm.Dir == "" || t.isEndedSlurmProcess() {
 			continue

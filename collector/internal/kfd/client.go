@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strconv"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
 )
@@ -38,6 +39,22 @@ func (root FS) Queues(pid int32, before []int32) (known, newGPUs []int32) {
 		}
 	}
 	return known, newGPUs
+}
+
+// HoldingMore returns those of some GPUs on which a client holds more than so many bytes.
+func (root FS) HoldingMore(pid int32, gpuIDs []int32, bytes int64) (holding []int32) {
+	client, err := sysfile.Open(root.path(clientDir+"/%d", pid))
+	if err != nil {
+		return nil // it has gone
+	}
+	defer client.Close()
+
+	for _, id := range gpuIDs {
+		if held := client.Number("vram_" + strconv.Itoa(int(id))); held != nil && *held > bytes {
+			holding = append(holding, id)
+		}
+	}
+	return holding
 }
 
 // VRAM returns the bytes that a client holds on a GPU.

@@ -4,7 +4,6 @@ package kfd
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
@@ -36,12 +35,13 @@ type Snapshot struct {
 
 // Generation changes whenever the topology does, and is cheap to read. It is empty with no driver.
 func (root FS) Generation() string {
-	nodes, err := sysfile.Numbered(root.path(topologyDir+"/nodes"), "")
-	if errors.Is(err, fs.ErrNotExist) {
+	// The driver's own count may stay as it is when a node is removed.
+	links := sysfile.Anywhere.Links(root.path(topologyDir + "/nodes"))
+	if links == 0 {
 		return ""
 	}
-	id, _ := sysfile.Read(root.path(topologyDir + "/generation_id")) // without one, the list of nodes has to do
-	return fmt.Sprint(id, nodes)
+	id, _ := sysfile.Read(root.path(topologyDir + "/generation_id")) // without one, the number of nodes has to do
+	return fmt.Sprint(id, links)
 }
 
 // Read returns the topology. With no driver it has no agents, but still the cards on the bus.

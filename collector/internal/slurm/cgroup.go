@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/gpuledger/gpuledger/collector/internal/sysfile"
 )
@@ -61,26 +60,43 @@ func isUnderUser(path, place string) bool {
 // Under v1 only the devices and cpuset hierarchies tell a step's tasks apart.
 var hierarchiesV1 = []string{"devices", "cpuset", "freezer"}
 
+// A JobDir is the cgroup of a job.
+type JobDir struct {
+	Parent, Name string
+	Steps        int // rises and falls with the job's steps
+}
+
 // JobDirs lists the cgroups of the jobs on the host, and whether Slurm keeps cgroups here at all.
-func JobDirs(root string) (dirs []string, inUse bool) {
-	add := func(top, jobs string) {
-		inUse = true
-		for _, entry := range sysfile.Glob(top, jobs) {
-			if jobDirPattern.MatchString(filepath.Base(entry)) {
-				dirs = append(dirs, entry)
-			}
+func JobDirs(root string) (dirs []JobDir, inUse bool) {
+	parents := scopes(filepath.Join(root, "sys/fs/cgroup"), 0)
+	inUse = parents != nil
+	for _, hierarchy := range hierarchiesV1 {
+		for _, top := range sysfile.Glob(root, "sys/fs/cgroup/"+hierarchy+"/slurm*") {
+			inUse = true
+			parents = append(parents, sysfile.Glob(top, "uid_*")...)
 		}
 	}
 
-	for _, scope := range scopes(filepath.Join(root, "sys/fs/cgroup"), 0) {
-		add(scope, "*")
-	}
-	for _, hierarchy := range hierarchiesV1 {
-		for _, top := range sysfile.Glob(root, "sys/fs/cgroup/"+hierarchy+"/slurm*") {
-			add(top, "uid_*/*")
-		}
+	for _, parent := range parents {
+		dirs = appendJobs(dirs, parent)
 	}
 	return dirs, inUse
+}
+
+func appendJobs(dirs []JobDir, parent string) []JobDir {
+	dir, err := sysfile.Open(parent)
+	if err != nil {
+		return dirs // a user's cgroup goes with their last job
+	}
+	defer dir.Close()
+
+	names, _ := sysfile.Names(parent)
+	for _, name := range names {
+		if jobDirPattern.MatchString(name) {
+			dirs = append(dirs, JobDir{Parent: parent, Name: name, Steps: dir.Links(name)})
+		}
+	}
+	return dirs
 }
 
 // maxSliceDepth bounds the search. Each dash in a slice's name nests it one deeper.
@@ -113,11 +129,4 @@ func RunsInPod(dir string) bool {
 		return strings.HasSuffix(name, "slurmstepd.scope") ||
 			(isContainer && len(scopes(filepath.Join(dir, name), 0)) > 0)
 	})
-}
-
-// Steps is a number that rises and falls with the steps of the job in dir. It costs one system call.
-func Steps(dir string) int {
-	var info syscall.Stat_t
-	_ = syscall.Stat(dir, &info) // a job that has ended has none
-	return int(info.Nlink)
 }

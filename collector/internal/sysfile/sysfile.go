@@ -14,8 +14,8 @@ import (
 
 // consume passes a file to use, piece by piece. It makes the system calls itself: package os
 // would add four more to each of the thousands of files that a scan can read.
-func consume(path string, read func(int, []byte) (int, error), use func([]byte) (wantsMore bool)) error {
-	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+func (d Dir) consume(path string, read func(int, []byte) (int, error), use func([]byte) (wantsMore bool)) error {
+	fd, err := syscall.Openat(int(d), path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return &os.PathError{Op: "open", Path: path, Err: err}
 	}
@@ -40,7 +40,7 @@ var buffers = sync.Pool{New: func() any { return new([8192]byte) }}
 // Read returns a file's content.
 func Read(path string) (string, error) {
 	var content strings.Builder
-	err := consume(path, syscall.Read, func(piece []byte) bool {
+	err := Anywhere.consume(path, syscall.Read, func(piece []byte) bool {
 		content.Write(piece)
 		return true
 	})
@@ -57,9 +57,12 @@ func Text(path string) *string {
 }
 
 // Number returns the decimal or 0x number that a file holds.
-func Number(path string) *int64 {
+func Number(path string) *int64 { return Anywhere.Number(path) }
+
+// Number is the same for a path from the directory.
+func (d Dir) Number(path string) *int64 {
 	var content string
-	_ = consume(path, syscall.Read, func(piece []byte) bool { // an error leaves no number
+	_ = d.consume(path, syscall.Read, func(piece []byte) bool { // an error leaves no number
 		content = string(piece)
 		return false // the kernel gives a number in one piece
 	})
@@ -72,7 +75,7 @@ func Number(path string) *int64 {
 
 // Names lists a directory, in no order.
 func Names(dir string) (names []string, err error) {
-	err = consume(dir, syscall.ReadDirent, func(piece []byte) bool {
+	err = Anywhere.consume(dir, syscall.ReadDirent, func(piece []byte) bool {
 		_, _, names = syscall.ParseDirent(piece, -1, names)
 		return true
 	})
