@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -48,9 +47,7 @@ func Decode[T Record](message []byte) (batch Batch, records []T, err error) {
 		}
 	}()
 
-	stream := message[:len(message)-crc32.Size]
-	checkFrames(stream)
-	reader, err := ipc.NewReader(bytes.NewReader(stream))
+	reader, err := ipc.NewReaderFromMessageReader(checkFrames(message[:len(message)-crc32.Size]))
 	if err != nil {
 		return batch, nil, err
 	}
@@ -93,7 +90,11 @@ func (d *decoder) slice(v reflect.Value, source arrow.Array, from, to int) {
 	d.spend((to - from) * int(v.Type().Elem().Size()))
 	switch values := v.Addr().Interface().(type) {
 	case *[]int64:
-		*values = part(source.(*array.Int64).Int64Values(), from, to)
+		if narrow, isNarrow := source.(*array.Uint32); isNarrow {
+			*values = converted[int64](narrow.Uint32Values()[from:to])
+		} else {
+			*values = part(source.(*array.Int64).Int64Values(), from, to)
+		}
 	case *[]int16:
 		*values = part(source.(*array.Int16).Int16Values(), from, to)
 	case *[]float32:

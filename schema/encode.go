@@ -54,7 +54,7 @@ func Encode[T Record](batch Batch, records []T, limit int) ([][]byte, error) {
 
 func encodeMessage(batch Batch, kind string, records reflect.Value) ([]byte, error) {
 	metadata := batch.metadata(kind)
-	layout := arrow.NewSchema(arrowFields(records.Type().Elem()), &metadata)
+	layout := arrow.NewSchema(narrowedFields(records), &metadata)
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, layout)
 	for i, c := range columnsOf(records.Type().Elem()) {
 		for row := range records.Len() {
@@ -119,7 +119,11 @@ func appendValue(builder array.Builder, v reflect.Value) {
 func appendElements(builder array.Builder, slice reflect.Value) {
 	switch values := slice.Interface().(type) {
 	case []int64:
-		builder.(*array.Int64Builder).AppendValues(values, nil)
+		if narrow, isNarrow := builder.(*array.Uint32Builder); isNarrow {
+			narrow.AppendValues(converted[uint32](values), nil)
+		} else {
+			builder.(*array.Int64Builder).AppendValues(values, nil)
+		}
 	case []int16:
 		builder.(*array.Int16Builder).AppendValues(values, nil)
 	default:

@@ -2,7 +2,10 @@ package schema
 
 import (
 	"encoding/binary"
+	"io"
 
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/apache/arrow/go/v17/arrow/memory"
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
@@ -42,14 +45,30 @@ func require(condition bool, otherwise string) {
 	}
 }
 
+// frames hands Arrow's reader the parts of a stream where they lie. Its own way begins with a copy of each.
+type frames struct{ unread []*ipc.Message }
+
+func (f *frames) Retain()  {}
+func (f *frames) Release() {}
+
+func (f *frames) Message() (*ipc.Message, error) {
+	if len(f.unread) == 0 {
+		return nil, io.EOF
+	}
+	next := f.unread[0]
+	f.unread = f.unread[1:]
+	return next, nil
+}
+
 // checkFrames panics unless stream is a schema, one record batch and the end marker.
-func checkFrames(stream []byte) {
+func checkFrames(stream []byte) *frames {
 	const schemaHeader, batchHeader = 1, 3
-	layout, _, stream := nextFrame(stream, schemaHeader)
+	var found frames
+	layout, _, stream := found.next(stream, schemaHeader)
 	entries := 0
 	checkFields(layout, schemaFields, schemaMetadata, 0, &entries)
 
-	rows, bodyBytes, stream := nextFrame(stream, batchHeader)
+	rows, bodyBytes, stream := found.next(stream, batchHeader)
 	isPlain := rows.offset(batchCompression) == 0 && rows.length(batchVariadicCounts) == 0
 	require(isPlain, "compressed and variadic buffers are not part of the format")
 	for i := range rows.length(batchNodes) {
@@ -63,9 +82,10 @@ func checkFrames(stream []byte) {
 	}
 
 	require(string(stream) == "\xff\xff\xff\xff\x00\x00\x00\x00", "the end marker is missing")
+	return &found
 }
 
-func nextFrame(stream []byte, headerType byte) (header table, bodyBytes uint64, rest []byte) {
+func (f *frames) next(stream []byte, headerType byte) (header table, bodyBytes uint64, rest []byte) {
 	require(len(stream) > 8 && string(stream[:4]) == "\xff\xff\xff\xff", "it is not an Arrow IPC stream")
 	size := int(binary.LittleEndian.Uint32(stream[4:]))
 	require(size <= min(maxHeaderBytes, len(stream)-8), "a header is too long")
@@ -79,6 +99,8 @@ func nextFrame(stream []byte, headerType byte) (header table, bodyBytes uint64, 
 
 	bodyBytes = message.GetUint64Slot(slot(messageBodyLength), 0)
 	require(bodyBytes <= uint64(len(rest)), "a body is cut short")
+
+	f.unread = append(f.unread, ipc.NewMessage(memory.NewBufferBytes(bytes), memory.NewBufferBytes(rest[:bodyBytes])))
 	return message.at(message.Pos + message.offset(messageHeader)), bodyBytes, rest[bodyBytes:]
 }
 
