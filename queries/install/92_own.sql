@@ -8,9 +8,10 @@ SELECT * FROM (
     OFFSET 0 -- so that no condition of a user's meets another's row; likewise below
 ) own_rows;
 
--- The one test of whose a row is. The row is called r.
+-- The one test of whose a row is. The row is called r. As a subquery, the viewer is worked out once for all rows.
 SELECT set_config('gpuledger.is_own', $$
-    (r.user_name = rules.viewer() OR (r.cluster, r.account) IN (SELECT cluster, account FROM own.site_coordinators))
+    (r.user_name = (SELECT rules.viewer())
+        OR (r.cluster, r.account) IN (SELECT cluster, account FROM own.site_coordinators))
 $$, true);
 
 DO $do$
@@ -24,6 +25,8 @@ DECLARE
         open_findings, probe_sessions, process_cu_masks, process_kernels, process_samples, process_visibility,
         processes, stalls_daily, stream_cu_masks, workload_pods}$$;
     of_hosts constant name[] := '{gpu_occupancy, host_findings}';
+    -- A condition on one of these finds its jobs in an index.
+    indexed constant name[] := '{job_key, job_id, array_id}';
 
     discreet constant jsonb := jsonb_build_object(
         'evidence', 'coalesce(rules.evidence_for_users(v.code), v.evidence)',
@@ -38,12 +41,12 @@ DECLARE
     view name;
     columns text;
 BEGIN
-    EXECUTE format('CREATE OR REPLACE VIEW rules.own_job AS SELECT job_key, job_id FROM public.jobs r WHERE %s',
-        is_own);
+    EXECUTE format('CREATE OR REPLACE VIEW rules.own_job AS SELECT %s FROM public.jobs r WHERE %s',
+        array_to_string(indexed, ', '), is_own);
 
     FOREACH view IN ARRAY of_jobs || of_hosts LOOP
         SELECT string_agg(format('%s AS %I', coalesce(masks -> view ->> attname,
-            format('%s.%I', CASE WHEN attname IN ('job_key', 'job_id') THEN 'o' ELSE 'v' END, attname)), attname),
+            format('%s.%I', CASE WHEN attname = ANY (indexed) THEN 'o' ELSE 'v' END, attname)), attname),
             ', ' ORDER BY attnum)
         INTO columns
         FROM pg_attribute WHERE attrelid = format('public.%I', view)::regclass;

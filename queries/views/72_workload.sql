@@ -16,8 +16,9 @@ SELECT job_key, host_key, topology_key, node_id, rank, kernels, timed::bigint, r
 CREATE OR REPLACE VIEW gpu_models AS
 SELECT model, processor, cu_count, vram_bytes, isa,
     ARRAY(SELECT n FROM generate_series(2, least(dies, 8)::integer) n WHERE dies % n = 0) AS divides_into
-FROM (
-    SELECT DISTINCT ON (model) * FROM cache.card ORDER BY model, vram_bytes DESC NULLS LAST, topology_key, pci_address
+FROM (SELECT DISTINCT model AS name FROM cache.card) known
+CROSS JOIN LATERAL (
+    SELECT * FROM cache.card WHERE model = name ORDER BY vram_bytes DESC NULLS LAST, topology_key, pci_address LIMIT 1
 ) card
 CROSS JOIN LATERAL (
     SELECT sum(num_xcc) AS dies, min(rules.isa(name, capability, false, '{}')) AS isa
