@@ -29,7 +29,9 @@ type Config struct {
 // A Refresher goes round the stages.
 type Refresher struct {
 	config  Config
-	stages  []*stage
+	stages  []*stage // the most urgent first
+	facts   *stage
+	hosts   *stage
 	wake    chan struct{}
 	backlog backlog
 	skipLog rate.Sometimes // refresh_failures tells of each item, so the log does only now and then
@@ -48,6 +50,12 @@ func Open(ctx context.Context, config Config) (*Refresher, error) {
 			return nil, err
 		}
 		r.stages = append(r.stages, s)
+		switch s.Name {
+		case "facts":
+			r.facts = s
+		case "hosts":
+			r.hosts = s
+		}
 	}
 	return r, nil
 }
@@ -116,25 +124,27 @@ func (r *Refresher) round(ctx context.Context) (busiest outcome, firstErr error)
 		return result
 	}
 
-	facts, hosts := r.stages[0], r.stages[1]
-	isBehind := advance(facts, 0) == leftSome
+	isBehind := advance(r.facts, 0) == leftSome
 
-	for _, later := range r.stages[1:] {
+	for _, later := range r.stages {
+		if later == r.facts {
+			continue
+		}
 		began := time.Now()
 		isBacklog := isBehind || r.backlog.isOn(began)
 		var after time.Duration
-		if isBacklog || r.awaitsHosts && later != hosts {
+		if isBacklog || r.awaitsHosts && later != r.hosts {
 			after = patience
 		}
 
 		result := advance(later, after)
-		if later == hosts {
+		if later == r.hosts {
 			r.awaitsHosts = isBacklog || r.awaitsHosts && result == leftSome
 		}
 
 		// New jobs wait for no more than one long turn of a later stage.
 		if result != didNothing && time.Since(began) > turnTime/2 {
-			isBehind = advance(facts, 0) == leftSome
+			isBehind = advance(r.facts, 0) == leftSome
 		}
 	}
 	return busiest, firstErr

@@ -7,6 +7,7 @@ WITH oldest AS (
     FOR UPDATE SKIP LOCKED
 ), weighed AS (
     -- A job takes time by its processes. A full batch of wide jobs would keep new ones waiting for seconds.
+    -- Each process counts as two of the batch's marks.
     SELECT job_key, sum(processes) OVER (ORDER BY since ROWS UNBOUNDED PRECEDING) - processes AS processes_before
     FROM oldest, coalesce((SELECT process_count FROM cache.job WHERE job_key = oldest.job_key), 0) processes
 ), taken AS (
