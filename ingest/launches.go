@@ -3,21 +3,10 @@ package ingest
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gpuledger/gpuledger/schema"
 )
-
-// Totals travel in two lanes, whose sequences say nothing of each other, so the one that has counted more wins.
-func adaptTotals(totals schema.KernelTotals, r row) error {
-	var progress int64
-	for _, total := range totals.Totals {
-		progress += total.Calls + total.Timed
-	}
-	r["progress"] = progress
-	return nil
-}
 
 func adaptKernel(kernel schema.Kernel, r row) error {
 	r["kernel_key"] = kernel.Key()
@@ -56,7 +45,7 @@ func adaptLaunches(launches schema.Launches, r row) error {
 		}
 	}
 	r["launches"] = len(launches.Shape)
-	r["shape"] = pack(launches.Shape, 2)
+	r["shape"] = packShapes(launches.Shape)
 
 	timeColumns := map[string][]int64{
 		"start_ns":      launches.StartNS,
@@ -69,27 +58,47 @@ func adaptLaunches(launches schema.Launches, r row) error {
 		if times != nil && len(times) != len(launches.Shape) {
 			return fmt.Errorf("%d launches have %d values of %s", len(launches.Shape), len(times), name)
 		}
-		width := 4
-		if slices.ContainsFunc(times, func(ns int64) bool { return ns>>32 != 0 }) {
-			width = 8
-		}
-		r[name] = pack(times, width)
+		r[name] = packTimes(times)
 	}
 	return nil
 }
 
-// pack writes the first byte of every number, then every second byte, and so on. rules.packed_time reads it.
-func pack[T int16 | int64](numbers []T, width int) []byte {
-	if numbers == nil {
+// packShapes writes the low byte of every index, and then every high one.
+func packShapes(indexes []int16) []byte {
+	if indexes == nil {
 		return nil
 	}
-	packed := make([]byte, width*len(numbers))
-	for place := range width {
-		plane := packed[place*len(numbers):][:len(numbers)]
-		shift := uint(8*place) & 63 // the mask spares the loop a check of the shift's range
-		for i, n := range numbers {
-			plane[i] = byte(n >> shift)
-		}
+	packed := make([]byte, 2*len(indexes))
+	low, high := packed[:len(indexes)], packed[len(indexes):][:len(indexes)]
+	for i, n := range indexes {
+		low[i], high[i] = byte(n), byte(n>>8)
 	}
 	return packed
+}
+
+// packTimes writes the first byte of every time, then every second byte, and so on. It stops after the fourth if
+// that is the last that any of them needs. rules.packed_time reads it.
+func packTimes(times []int64) []byte {
+	if times == nil {
+		return nil
+	}
+	packed, anyBits := fourPlanes(times, 0)
+	if anyBits>>32 != 0 {
+		upper, _ := fourPlanes(times, 32)
+		return append(packed, upper...)
+	}
+	return packed
+}
+
+// fourPlanes packs four bytes of each number, from a bit on. It also returns the bits that are set in any number.
+func fourPlanes(numbers []int64, from uint) (packed []byte, anyBits int64) {
+	count := len(numbers)
+	packed = make([]byte, 4*count)
+	a, b, c, d := packed[:count], packed[count:][:count], packed[2*count:][:count], packed[3*count:][:count]
+	for i, n := range numbers {
+		anyBits |= n
+		n >>= from & 63 // the mask spares the loop a check of the shift's range
+		a[i], b[i], c[i], d[i] = byte(n), byte(n>>8), byte(n>>16), byte(n>>24)
+	}
+	return packed, anyBits
 }

@@ -5,13 +5,16 @@
 CREATE OR REPLACE FUNCTION rules.summed_totals(processes uuid[]) RETURNS ledger.kernel_total[]
 LANGUAGE sql STABLE AS $$
     WITH whole AS (
-        SELECT unnest(totals) AS total FROM ledger.kernel_totals
+        SELECT unnest(totals) AS total, unnest(histograms) AS histogram FROM ledger.kernel_totals
         WHERE process_key = ANY (processes) AND job_totals IS NULL
     ), percentile AS (
         SELECT kernel_key, ARRAY(
-            SELECT floor(16 * ln(rules.percentile_ns(parts, share)) / ln(2))::smallint
+            SELECT floor(16 * ln(rules.percentile_ns(parts, histograms, share)) / ln(2))::smallint
             FROM unnest('{0.5,0.99}'::float8[]) share) AS buckets
-        FROM (SELECT (total).kernel_key, array_agg(total) AS parts FROM whole GROUP BY 1) kernel
+        FROM (
+            SELECT (total).kernel_key, array_agg(total) AS parts, array_agg(histogram) AS histograms
+            FROM whole GROUP BY 1
+        ) kernel
     ), summed AS (
         -- Calls that were never timed stay apart, since the views count them at the mean of the others.
         SELECT kernel_key, engine_id, rules.as_bigint(sum(calls)) AS calls, rules.as_bigint(sum(timed)) AS timed,
@@ -67,7 +70,7 @@ BEGIN
     -- The rows are locked, so that none changes between being summed and being emptied.
     PERFORM FROM ledger.kernel_totals WHERE process_key = ANY (processes) FOR UPDATE;
     UPDATE ledger.kernel_totals k
-    SET totals = rules.kept_totals(totals, compared),
+    SET totals = rules.kept_totals(totals, compared), histograms = NULL,
         job_totals = CASE place WHEN 1 THEN rules.summed_totals(processes) ELSE '{}' END
     FROM (
         SELECT process_key, session, part, row_number() OVER () AS place FROM ledger.kernel_totals

@@ -74,23 +74,30 @@ LEFT JOIN ledger.kernel k USING (kernel_key);
 CREATE OR REPLACE VIEW job_kernels AS
 SELECT j.job_id, j.job_key, k.demangled AS kernel, t.calls, t.timed, t.total_ns,
     t.total_ns / nullif(t.calls, 0) AS mean_ns,
-    rules.percentile_ns(t.parts, 0.5) AS p50_ns, rules.percentile_ns(t.parts, 0.99) AS p99_ns,
+    rules.percentile_ns(t.parts, t.histograms, 0.5) AS p50_ns,
+    rules.percentile_ns(t.parts, t.histograms, 0.99) AS p99_ns,
     t.share, t.timed < t.calls AS estimated, k.name AS symbol, t.correction_ns, t.graph_calls
 FROM cache.job j
 CROSS JOIN LATERAL (
     SELECT sums.*, (total_ns / nullif(sum(total_ns) OVER (), 0))::float8 AS share
     FROM (
         SELECT kernel_key, rules.as_bigint(sum(calls)) AS calls, rules.as_bigint(sum(timed)) AS timed,
-            array_agg(total) AS parts,
+            array_agg(total) AS parts, array_agg(histograms[place]) AS histograms,
             rules.as_bigint(coalesce(sum(graph_calls), 0)) AS graph_calls,
             -- Calls on a GPU where none was timed count at the mean of the others.
             rules.as_bigint(sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))
                 AS total_ns,
             rules.as_bigint(sum(correction_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))
                 AS correction_ns
-        FROM cache.process JOIN ledger.kernel_totals USING (process_key),
-            unnest(coalesce(job_totals, totals)) total
-        WHERE job_key = j.job_key GROUP BY kernel_key
+        FROM (
+            -- Appending an empty array makes a decompressed copy, and only if a percentile is asked for.
+            SELECT coalesce(job_totals, totals) AS totals, histograms || '{}'::bytea[] AS histograms
+            FROM cache.process JOIN ledger.kernel_totals USING (process_key)
+            WHERE job_key = j.job_key
+            OFFSET 0 -- once for each row, and not for each of its totals
+        ) stored, LATERAL (SELECT unnest(totals) AS total, generate_subscripts(totals, 1) AS place) each,
+            LATERAL (SELECT (total).*) fields
+        GROUP BY kernel_key
     ) sums
 ) t
 LEFT JOIN ledger.kernel k USING (kernel_key);
