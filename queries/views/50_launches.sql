@@ -82,7 +82,8 @@ CROSS JOIN LATERAL (
     SELECT sums.*, (total_ns / nullif(sum(total_ns) OVER (), 0))::float8 AS share
     FROM (
         SELECT kernel_key, rules.as_bigint(sum(calls)) AS calls, rules.as_bigint(sum(timed)) AS timed,
-            array_agg(total) AS parts, array_agg(histograms[place]) AS histograms,
+            array_agg(parts[ordinality]) FILTER (WHERE buckets IS NOT NULL) AS parts,
+            array_agg(histograms[ordinality]) AS histograms,
             rules.as_bigint(coalesce(sum(graph_calls), 0)) AS graph_calls,
             -- Calls on a GPU where none was timed count at the mean of the others.
             rules.as_bigint(sum(total_ns) * sum(calls) / nullif(sum(calls) FILTER (WHERE total_ns IS NOT NULL), 0))
@@ -91,12 +92,13 @@ CROSS JOIN LATERAL (
                 AS correction_ns
         FROM (
             -- Appending an empty array makes a decompressed copy, and only if a percentile is asked for.
-            SELECT coalesce(job_totals, totals) AS totals, histograms || '{}'::bytea[] AS histograms
+            SELECT coalesce(job_totals, totals) AS totals,
+                coalesce(job_totals, totals) || '{}'::ledger.kernel_total[] AS parts,
+                histograms || '{}'::bytea[] AS histograms
             FROM cache.process JOIN ledger.kernel_totals USING (process_key)
             WHERE job_key = j.job_key
             OFFSET 0 -- once for each row, and not for each of its totals
-        ) stored, LATERAL (SELECT unnest(totals) AS total, generate_subscripts(totals, 1) AS place) each,
-            LATERAL (SELECT (total).*) fields
+        ) stored, unnest(totals) WITH ORDINALITY
         GROUP BY kernel_key
     ) sums
 ) t
