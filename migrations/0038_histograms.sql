@@ -1,4 +1,7 @@
 -- +goose Up
+-- Readers wait for these changes, so none of them reads or rewrites a table.
+LOCK TABLE ledger.kernel_totals;
+
 -- One histogram for each of a row's totals, packed as rules.percentile_ns reads it. Postgres takes these in without a
 -- call for each number, and a query that wants no percentile never opens them.
 -- It is NULL where the totals have their own buckets and weights, as in older and folded rows.
