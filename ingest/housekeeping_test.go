@@ -76,6 +76,17 @@ func TestPartitionsAreMadeAheadAndDroppedByManyAtOnce(t *testing.T) {
 	}
 }
 
+func TestNewPartitionsGatherNoStatisticsOfTheirArrays(t *testing.T) {
+	s := stacktest.Idle(t)
+	s.Exec("SELECT ledger.keep_days('ledger.launches', 3), ledger.keep_days('ledger.samples', 3)")
+	s.Expect(`SELECT DISTINCT parent.relname, ARRAY(
+			SELECT attname::text FROM pg_attribute
+			WHERE attrelid = inhrelid AND attnum > 0 AND attstattarget = 0 ORDER BY attnum)
+		FROM pg_inherits JOIN pg_class parent ON parent.oid = inhparent
+		WHERE parent.relname IN ('launches', 'samples') ORDER BY 1`,
+		"launches|{shapes}", "samples|{cards,nodes,processes,sensors}")
+}
+
 func TestRetentionDropsOnlyDetail(t *testing.T) {
 	s := stacktest.Idle(t)
 	stop := s.Ingest(ingest.Config{})

@@ -219,12 +219,14 @@ func TestAFileThatStopsReadersSaysLockTable(t *testing.T) {
 	const filesOfFirstRelease = 9 // they run only on an empty database
 	stopsReaders := regexp.MustCompile(`(?m)^(ALTER TABLE \S+\s+(ADD|ALTER|DROP|RENAME)|DROP (TABLE|INDEX)|TRUNCATE)`)
 
+	stopsNobody := regexp.MustCompile(`ALTER \w+ SET STATISTICS`)
 	names, _ := filepath.Glob("0*.sql") // the pattern is valid
 	for _, name := range names[filesOfFirstRelease:] {
 		text, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
 		}
+		text = stopsNobody.ReplaceAll(text, nil)
 		if stopsReaders.Match(text) && !strings.Contains(string(text), "\nLOCK TABLE ") {
 			t.Errorf("%s has %q, and no line that starts with LOCK TABLE", name, stopsReaders.Find(text))
 		}

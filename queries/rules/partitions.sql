@@ -26,6 +26,7 @@ DECLARE
     today constant date := (now() AT TIME ZONE 'UTC')::date;
     day date;
     child text;
+    unanalysed name;
     expired text;
 BEGIN
     -- Keeps other ingesters out of this function, but neither writers nor readers out of the table.
@@ -36,6 +37,13 @@ BEGIN
         CONTINUE WHEN to_regclass(child) IS NOT NULL;
         EXECUTE format('CREATE TABLE %s (LIKE %s INCLUDING COMPRESSION INCLUDING STORAGE INCLUDING CONSTRAINTS)',
                        child, parent);
+        -- LIKE does not copy which columns ANALYZE leaves out.
+        FOR unanalysed IN
+            SELECT attname FROM pg_attribute
+            WHERE attrelid = parent AND attnum > 0 AND NOT attisdropped AND attstattarget = 0
+        LOOP
+            EXECUTE format('ALTER TABLE %s ALTER %I SET STATISTICS 0', child, unanalysed);
+        END LOOP;
         EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES IN (%L)', parent, child, day);
     END LOOP;
 
