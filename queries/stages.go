@@ -44,7 +44,7 @@ func Stages() []Stage {
 		sampled_hosts stranded stall_cursors drift queue_jobs queue_hosts`))
 
 	jobs := stage(jobsStage, "cache.stale_job", "taken_job", slices.Concat(
-		steps(jobsStage, "layout booked_hours recount kernels pace programs workers"),
+		steps(jobsStage, "layout booked_hours recount kernels pace pace_start programs workers"),
 		steps(jobsStage, "handover dirt last_memory stalls page_faults faults throttling"),
 		jobFindings(),
 		steps(jobsStage, "twins causes seen judgements totals")))

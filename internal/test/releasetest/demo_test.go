@@ -25,6 +25,7 @@ var corrections = []exception{
 		'MASKS_DISAGREE', 'GFX_OVERRIDE', 'MIXED_HARDWARE', 'NUMA_FAR', 'XGMI_SPLIT')`},
 	{view: "job_findings", column: "evidence", where: "code = 'DIRTY_AT_START'", reason: "It names whose memory it was."},
 	{view: "host_findings", column: "fix", where: "code = 'HARDWARE_ERRORS'", reason: "Deferred errors count too."},
+	{view: "gpu_pace", column: "started_at", reason: "It stayed behind when the job's start moved."},
 	{view: "node_samples", where: "true", reason: "It has every GPU, and a partition has its own memory."},
 	{view: "capacity_hourly", column: "sampled_hours", where: lastHour, reason: waitsForHeartbeat},
 	{view: "capacity_hourly", column: "busy_hours", where: lastHour, reason: waitsForHeartbeat},
