@@ -43,7 +43,8 @@ func readsTheDemo(s shell, demo, other *stacktest.Stack) {
 	s.fails("Its GRES indexes are 0-7", "gpuledger", "explain", "--host", "sim-mi250x-1", "--grant", "99")
 	s.fails("is unknown", "gpuledger", "report", "4211", "--cluster", "simulated", "--as", "user1")
 	s.says("gpuledger plan --cluster simulated --add MI300X=16", "MI300X 9 25")
-	for job, want := range map[string]int{"4212": 0, "4214": 2, "4211": 3, "4711": 4, "no-such-job": 1} {
+	// The clean job has ended. One that runs would lose its verdict once the demo's hosts count as silent.
+	for job, want := range map[string]int{"4234": 0, "4214": 2, "4211": 3, "4711": 4, "no-such-job": 1} {
 		cmd := s.command("gpuledger", "report", job, "--brief", "--exit-code", "--cluster", "simulated")
 		if output, _ := cmd.Output(); cmd.ProcessState.ExitCode() != want || strings.Count(string(output), "\n") > 7 {
 			s.Errorf("the brief report on %s ends with %s, want %d:\n%s", job, cmd.ProcessState, want, output)
