@@ -63,6 +63,7 @@ func TestAHistogramThatCannotBeTrueFailsNoQuery(t *testing.T) {
 	report("4", []int16{1, 2}, 1)
 	s.Collect(h)
 
-	s.Expect("SELECT job_id, p50_ns, round(log(2, p99_ns)) FROM job_kernels ORDER BY 1", "1|1|63", "2|NULL|NULL", "3|1046|10")
+	s.Expect("SELECT job_id, p50_ns, round(log(2, p99_ns)) FROM job_kernels ORDER BY 1",
+		"1|1|63", "2|NULL|NULL", "3|1046|10")
 	s.Expect("SELECT reason FROM quarantine", "malformed: a histogram of 2 buckets has 1 weights")
 }
